@@ -1,0 +1,23 @@
+"""Where the public reference data lies, and what happens to a test without it."""
+
+import os
+from pathlib import Path
+
+import pytest
+
+REPO = Path(__file__).resolve().parent.parent
+REFERENCE = REPO.parent / "shared" / "reference"
+
+
+def unavailable(reason):
+    """Skip the test or module, except in CI, where nothing may be missing."""
+    if os.environ.get("CI"):
+        pytest.fail(reason, pytrace=False)
+    pytest.skip(reason, allow_module_level=True)
+
+
+def reference(*parts):
+    path = REFERENCE.joinpath(*parts)
+    if not path.exists():
+        unavailable(f"the reference data is missing: ../shared/reference/{'/'.join(parts)}")
+    return path

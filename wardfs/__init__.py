@@ -1,0 +1,3 @@
+"""wardfs guards an agent's identity and memory files. The public API is `wardfs.client`."""
+
+__version__ = "0.1.0"
