@@ -1,0 +1,103 @@
+"""The path rules of either dialect, as one list."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+from pydantic import ValidationError
+
+from wardfs.policy.globs import CONTENTS, BadGlob, Pattern, contract_glob, expand
+from wardfs.policy.parsing import Table, strings, table, tables
+from wardfs.policy.problems import Report, key_name, quote
+from wardfs.policy.rules import POLICY_FILE, Rule, Tier
+from wardfs.policy.schema import Surface
+
+# Plain names are found by hashing. Each other glob costs time at every look-up.
+_WILDCARD_BUDGET = 50_000
+_WILDCARD = re.compile(r"[*?\[{]")
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Entry:
+    """One glob in the file, and what it says of the paths that it matches."""
+
+    key: str
+    glob: str
+    rule: Rule
+    patterns: tuple[Pattern, ...] = ()
+
+
+ITSELF = Entry(
+    POLICY_FILE,
+    POLICY_FILE,
+    Rule(Tier.PROTECTED, why=f"{POLICY_FILE} is always protected"),
+    ((POLICY_FILE,),),
+)
+
+
+def read_entries(raw: Table, dialect: str, report: Report) -> list[Entry]:
+    entries, spent = [], 0
+    for entry in (*_listed(raw, dialect), *_surfaces(raw, report)):
+        try:
+            patterns = expand(entry.glob)
+        except BadGlob as error:
+            report.error(entry.key, f"{quote(entry.glob)} {error}")
+            continue
+        if _WILDCARD.search(entry.glob):
+            spent += len(entry.glob) * len(patterns)
+        if spent > _WILDCARD_BUDGET:
+            report.error(
+                entry.key,
+                f"the globs with wildcards come to over {_WILDCARD_BUDGET:,} characters here, "
+                "counting each alternative; use fewer and broader ones",
+            )
+            break
+        if entry.rule.tier is Tier.PROTECTED:
+            patterns += _also_protected(entry, patterns)
+        entries.append(replace(entry, patterns=tuple(dict.fromkeys(patterns))))
+    return entries
+
+
+def _also_protected(entry: Entry, patterns: list[Pattern]) -> list[Pattern]:
+    """Other things that a protected path may mean: a folder, or a name such as `draft[1].md`."""
+    more = [(*p, *CONTENTS) for p in patterns if p and isinstance(p[-1], str)]
+    if entry.key == "protected.files" and "*" not in entry.glob and not entry.glob.endswith("/"):
+        more.append(tuple(entry.glob.split("/")))
+    return more
+
+
+def _listed(raw: Table, dialect: str) -> Iterator[Entry]:
+    # A half-converted dialect B file still gets the protection that it spells out.
+    lists = [("protected", "files", Tier.PROTECTED)]
+    if dialect == "A":
+        lists += [("editable", "paths", Tier.REVIEWED), ("editable", "patterns", Tier.REVIEWED)]
+    for parent, name, tier in lists:
+        key = f"{parent}.{name}"
+        admission = dialect == "A" and tier is Tier.PROTECTED
+        for path in filter(None, strings(table(raw, parent), name)):
+            glob = contract_glob(path)
+            yield Entry(
+                key, glob, Rule(tier, admission=admission, why=f"{key} lists {quote(glob)}")
+            )
+
+
+def _surfaces(raw: Table, report: Report) -> Iterator[Entry]:
+    for index, found in tables(raw, "surface").items():
+        try:
+            surface = Surface.model_validate(found)
+        except ValidationError:
+            continue  # Reported with the rest of the document.
+        tier = Tier(surface.tier)
+        rule = Rule(tier, why=f"[[surface]] path = {quote(surface.path)}")
+        if tier is Tier.LOGGED:
+            rule = replace(rule, keep=surface.keep)
+        if rule.guarded:
+            writers = None if surface.writers is None else frozenset(surface.writers)
+            rule = replace(rule, writers=writers, block=surface.block)
+        for key in ("keep", "writers", "block"):
+            if key in found and getattr(rule, key) is None:
+                report.warn(
+                    key_name("surface", index, key),
+                    f"has no effect on tier {tier.value}; remove it, or set tier = 2",
+                )
+        yield Entry(key_name("surface", index, "path"), surface.path, rule)

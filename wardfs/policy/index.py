@@ -1,0 +1,127 @@
+"""All patterns in one tree, walked a path component at a time.
+
+A walk holds the set of nodes that the components so far can reach, so `**` never backtracks and
+plain names cost a dictionary look-up however many there are. wcmatch sees only single names.
+"""
+
+import unicodedata
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, field
+
+from wcmatch import fnmatch
+
+from wardfs.policy.entries import Entry
+from wardfs.policy.globs import ANY_NAME, Pattern, Segment, Span, Wild
+from wardfs.policy.rules import Tier
+from wardfs.policy.scratch import GIT
+
+_FLAGS = fnmatch.DOTMATCH | fnmatch.FORCEUNIX | fnmatch.CASE
+
+
+@dataclass(frozen=True, slots=True)
+class Match:
+    entry: Entry
+    names_file: bool
+    """The pattern spells out the last component."""
+    names_git: bool
+    """The pattern spells out a `.git` component."""
+
+
+@dataclass(slots=True, eq=False)
+class _Node:
+    children: dict[Segment, "_Node"] = field(default_factory=dict)
+    wild: list[tuple[Callable[[str], bool], "_Node"]] = field(default_factory=list)
+    spans: bool = False
+    matches: list[Match] = field(default_factory=list)
+    guards_below: bool = False
+    guards_git_below: bool = False
+
+
+class Index:
+    """Protected patterns stand in a second tree too, which ignores letter case."""
+
+    def __init__(self, entries: Iterable[Entry]) -> None:
+        self._exact, self._folded = _Node(), _Node()
+        # Sorting puts the strictest of each node's matches first.
+        for entry in sorted(entries, key=lambda entry: entry.rule.tier):
+            for pattern in filter(None, entry.patterns):
+                _insert(self._exact, pattern, entry)
+                if entry.rule.tier is Tier.PROTECTED:
+                    _insert(self._folded, tuple(map(_fold, pattern)), entry)
+
+    def matches(self, names: list[str]) -> list[Match]:
+        return [match for node in self._reach(names) for match in node.matches]
+
+    def covering(self, pattern: Pattern) -> list[Entry]:
+        """Entries sure to match all that the pattern does, the strictest among them."""
+        return [node.matches[0].entry for node in self._reach(pattern) if node.matches]
+
+    def guards_below(self, names: list[str]) -> bool:
+        if names[0] == GIT:
+            return any(node.guards_git_below for node in self._reach(names))
+        return any(node.guards_below for node in self._reach(names))
+
+    def matches_all_below(self, names: list[str]) -> bool:
+        ends = (node.children.get(ANY_NAME) for node in self._reach(names) if node.spans)
+        return any(end and end.matches for end in ends)
+
+    def _reach(self, path: Iterable[Segment]) -> list[_Node]:
+        return _walk(self._exact, path) + _walk(self._folded, map(_fold, path))
+
+
+def _fold(segment: Segment) -> Segment:
+    match segment:
+        case str():
+            # Upper case first, as casefold alone keeps the dotless i apart from I.
+            decomposed = unicodedata.normalize("NFD", segment)
+            return unicodedata.normalize("NFC", decomposed.upper().casefold())
+        case Wild(glob):
+            return Wild(str(_fold(glob)))
+        case _:
+            return segment
+
+
+def _insert(node: _Node, pattern: Pattern, entry: Entry) -> None:
+    match = Match(entry, names_file=isinstance(pattern[-1], str), names_git=GIT in pattern)
+    for segment in pattern:
+        if entry.rule.guarded:
+            node.guards_below = True
+            node.guards_git_below |= match.names_git
+        if segment not in node.children:
+            child = node.children[segment] = _Node(spans=segment is Span.FOLDERS)
+            if isinstance(segment, Wild):
+                node.wild.append((fnmatch.compile(segment.glob, flags=_FLAGS).match, child))
+        node = node.children[segment]
+    node.matches.append(match)
+
+
+def _walk(root: _Node, path: Iterable[Segment]) -> list[_Node]:
+    nodes = _with_spans([root])
+    for segment in path:
+        if not nodes:
+            break
+        nodes = _with_spans(after for node in nodes for after in _step(node, segment))
+    return nodes
+
+
+def _step(node: _Node, segment: Segment) -> Iterator[_Node]:
+    """Where a name leads; or, for a wildcard, where every name that it matches would lead."""
+    if node.spans:
+        yield node
+    if child := node.children.get(segment):
+        yield child
+    if isinstance(segment, str):
+        yield from (child for matches, child in node.wild if matches(segment))
+    elif isinstance(segment, Wild) and (child := node.children.get(ANY_NAME)):
+        yield child
+
+
+def _with_spans(nodes: Iterable[_Node]) -> list[_Node]:
+    """Add the `**` nodes that follow these, as `**` may stand for no folder at all."""
+    reached: dict[_Node, None] = {}
+    for start in nodes:
+        node: _Node | None = start
+        while node and node not in reached:
+            reached[node] = None
+            node = node.children.get(Span.FOLDERS)
+    return list(reached)

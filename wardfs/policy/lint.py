@@ -1,0 +1,76 @@
+"""Rules that are well formed, but cannot do what their author meant."""
+
+import re
+
+from wardfs.policy.entries import Entry
+from wardfs.policy.globs import Pattern, Wild
+from wardfs.policy.index import Index
+from wardfs.policy.problems import Report, quote
+from wardfs.policy.scratch import GIT, scratch_name
+
+_MISTAKES = {
+    r"\A(?:/|~/|[A-Za-z]:[/\\])": "is absolute; write it relative to the ward's folder",
+    r"(?:\A|/)\.\.(?:/|\Z)": "has a .. in it, so it matches nothing; name a path inside the ward",
+    r"\A\.\Z": 'names no file; write "**" for everything in the ward',
+    r"[\x00-\x1f]": "holds a control character, as a backslash in double quotes makes one; "
+    "separate folders with /",
+    r"(?<!\\)\\\w": "has a backslash, which only escapes the next letter; separate folders with /",
+    r"(?:\A|/)\s|\s(?:/|\Z)": "has a name that starts or ends with a space; remove the space",
+    r"\A!": "starts with !, which negates nothing here; remove the rule, or escape the !",
+}
+
+
+def lint(entries: list[Entry], index: Index, report: Report) -> None:
+    first: dict[object, Entry] = {}
+    for entry in entries:
+        rule = entry.rule
+        original = first.setdefault((entry.patterns, rule.tier, rule.writers, rule.block), entry)
+        cause = _mistake(entry) or _repeat(entry, original) or _shadow(entry, index)
+        if cause:
+            report.warn(entry.key, f"{quote(entry.glob)} {cause}")
+
+
+def _mistake(entry: Entry) -> str | None:
+    for mistake, cause in _MISTAKES.items():
+        if re.search(mistake, entry.glob):
+            return cause
+    if entry.rule.guarded and all(map(_only_scratch, entry.patterns)):
+        return "matches only scratch names, which no wildcard guards; name each file in full"
+    return None
+
+
+def _only_scratch(pattern: Pattern) -> bool:
+    """A name that is scratch whether its stars stand for a plain word or for a note."""
+    match pattern:
+        case (*_, Wild(glob)):
+            return all(scratch_name(glob.replace("*", fill)) for fill in ("x", "x.md"))
+    return False
+
+
+def _repeat(entry: Entry, original: Entry) -> str | None:
+    if original is entry:
+        return None
+    return f"is already a rule of this tier, in {original.key}; keep one of the two"
+
+
+def _shadow(entry: Entry, index: Index) -> str | None:
+    rule = entry.rule
+    # These two count even where another entry sets the tier.
+    if rule.writers is not None or rule.block is not None:
+        return None
+    stricter = None
+    for pattern in entry.patterns:
+        if _names_scratch(pattern):
+            return None
+        stricter = next((e for e in index.covering(pattern) if e.rule.tier < rule.tier), None)
+        if stricter is None:
+            return None
+    return stricter and (
+        f"never applies, as the lowest tier wins and {stricter.rule.why} "
+        f"(tier {stricter.rule.tier.value}) covers it; remove one rule, or narrow the other"
+    )
+
+
+def _names_scratch(pattern: Pattern) -> bool:
+    """Such a pattern reaches files that the broader globs around it pass over."""
+    return GIT in pattern or any(isinstance(n, str) and scratch_name(n) for n in pattern[-1:])

@@ -1,0 +1,26 @@
+"""Ready-made policies, put together from the commented parts in `templates/`."""
+
+from importlib.resources import files
+from string import Template
+
+import tomlkit
+
+from wardfs.errors import BadInput
+from wardfs.policy.problems import quote
+
+_PARTS = {
+    "default": ("header", "workspace", "memory-kept", "limits"),
+    "claude-memory": ("header", "notes", "limits"),
+    "strict": ("header", "workspace", "memory-reviewed", "limits"),
+}
+PRESETS: tuple[str, ...] = tuple(_PARTS)
+
+
+def preset(name: str, fingerprint: str) -> bytes:
+    """A dialect B `ward.toml` for the principal whose key has this fingerprint."""
+    if name not in _PARTS:
+        raise BadInput(f"There is no preset {quote(name)}. Choose one of: {', '.join(PRESETS)}.")
+    folder = files("wardfs.policy") / "templates"
+    text = "\n".join((folder / f"{part}.toml.in").read_text("utf-8") for part in _PARTS[name])
+    quoted = tomlkit.string(fingerprint).as_string()
+    return Template(text).substitute(name=name, fingerprint=quoted).encode()

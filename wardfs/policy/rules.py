@@ -1,0 +1,48 @@
+"""What a policy answers with: tiers, rules and limits."""
+
+from dataclasses import dataclass
+from enum import IntEnum
+
+MIB = 1024 * 1024
+POLICY_FILE = "ward.toml"
+MAX_POLICY_BYTES = MIB
+
+
+class Tier(IntEnum):
+    """What becomes of a change by the familiar. The lower, the stricter."""
+
+    PROTECTED = 0
+    REVIEWED = 1
+    LOGGED = 2
+    FREE = 3
+
+
+@dataclass(frozen=True, slots=True)
+class Rule:
+    """All that the policy says about one path."""
+
+    tier: Tier
+    keep: float | None = None
+    """The share of the text that an edit must leave. Only ever set on tier 2."""
+    writers: frozenset[str] | None = None
+    """Who may write. None is anyone, and the empty set is no one."""
+    block: str | None = None
+    admission: bool = False
+    """An addition is held rather than refused. Only for dialect A's MEMORY.md."""
+    scratch: bool = False
+    why: str = ""
+
+    @property
+    def guarded(self) -> bool:
+        return self.tier < Tier.FREE
+
+
+@dataclass(frozen=True, slots=True)
+class Limits:
+    """The `[wardfs]` table."""
+
+    surface_bytes: int = 64 * MIB
+    staged_bytes: int = 512 * MIB
+    proposals: int = 1000
+    policy_bytes: int = MAX_POLICY_BYTES
+    """The limit for the next ward.toml: a file's size is checked before it is read."""
