@@ -64,7 +64,8 @@ def _check_protected_surface(raw: Table, report: Report) -> None:
     tier_0 = {
         entry["path"].removeprefix("./")
         for entry in tables(raw, "surface").values()
-        if entry.get("tier") == 0 and isinstance(entry.get("path"), str)
+        # The schema reports a tier in quotes, and its path is no second problem.
+        if entry.get("tier") in (0, "0") and isinstance(entry.get("path"), str)
     }
     for path in sorted(tier_0 - listed):
         report.error("protected_surface", f"lacks {quote(path)}, which has tier = 0; add it")
@@ -78,11 +79,9 @@ def _check_protected_surface(raw: Table, report: Report) -> None:
 
 def _check_probe(index: int, probe: Table, report: Report) -> None:
     for parameter, owner in _PROBE_PARAMETERS.items():
-        if parameter in probe and probe.get("id") != owner:
+        if parameter in probe and probe.get("id", owner) != owner:
             key = key_name("probe", index, parameter)
             report.error(key, f"only the probe {quote(owner)} accepts it; remove it")
-    if probe.get("id") == "parse" and "format" not in probe:
-        report.error(key_name("probe", index, "format"), 'the probe "parse" needs it; add it')
 
     glob, key = probe.get("surface"), key_name("probe", index, "surface")
     if not isinstance(glob, str):

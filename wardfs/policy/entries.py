@@ -13,7 +13,7 @@ from wardfs.policy.rules import POLICY_FILE, Rule, Tier
 from wardfs.policy.schema import Surface
 
 # Plain names are found by hashing. Each other glob costs time at every look-up.
-_WILDCARD_BUDGET = 50_000
+_WILDCARD_BUDGET = 10_000
 _WILDCARD = re.compile(r"[*?\[{]")
 
 

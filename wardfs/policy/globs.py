@@ -7,6 +7,7 @@ from enum import Enum
 import bracex
 
 _LONGEST_GLOB = 1024
+_MOST_SLASHES = 32
 _MOST_BRACES = 8
 _MOST_ALTERNATIVES = 256
 _MOST_STARS = 8
@@ -46,7 +47,10 @@ def contract_glob(path: str) -> str:
 def expand(glob: str) -> list[Pattern]:
     if len(glob) > _LONGEST_GLOB:
         raise BadGlob(f"is longer than {_LONGEST_GLOB} characters; shorten it")
-    return [_pattern(text) for text in _alternatives(glob)]
+    if glob.count("/") > _MOST_SLASHES:
+        raise BadGlob(f"has more than {_MOST_SLASHES} slashes; use ** for the folders between")
+    # An absolute glob matches nothing: read as relative, "/" on tier 3 would free the ward.
+    return [_pattern(text) for text in _alternatives(glob) if not text.startswith("/")]
 
 
 def _alternatives(glob: str) -> list[str]:

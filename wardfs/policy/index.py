@@ -1,11 +1,13 @@
 """All patterns in one tree, walked a path component at a time.
 
 A walk holds the set of nodes that the components so far can reach, so `**` never backtracks and
-plain names cost a dictionary look-up however many there are. wcmatch sees only single names.
+plain names cost a dictionary look-up however many there are. wcmatch sees only single names,
+and must be a version that compiles `*` to atomic groups, as 13 does.
 """
 
+import re
 import unicodedata
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
 from wcmatch import fnmatch
@@ -30,7 +32,7 @@ class Match:
 @dataclass(slots=True, eq=False)
 class _Node:
     children: dict[Segment, "_Node"] = field(default_factory=dict)
-    wild: list[tuple[Callable[[str], bool], "_Node"]] = field(default_factory=list)
+    wild: list[tuple[re.Pattern[str], "_Node"]] = field(default_factory=list)
     spans: bool = False
     matches: list[Match] = field(default_factory=list)
     guards_below: bool = False
@@ -90,7 +92,8 @@ def _insert(node: _Node, pattern: Pattern, entry: Entry) -> None:
         if segment not in node.children:
             child = node.children[segment] = _Node(spans=segment is Span.FOLDERS)
             if isinstance(segment, Wild):
-                node.wild.append((fnmatch.compile(segment.glob, flags=_FLAGS).match, child))
+                (regex,), _ = fnmatch.translate(segment.glob, flags=_FLAGS)
+                node.wild.append((re.compile(regex), child))
         node = node.children[segment]
     node.matches.append(match)
 
@@ -111,7 +114,7 @@ def _step(node: _Node, segment: Segment) -> Iterator[_Node]:
     if child := node.children.get(segment):
         yield child
     if isinstance(segment, str):
-        yield from (child for matches, child in node.wild if matches(segment))
+        yield from (child for regex, child in node.wild if regex.fullmatch(segment))
     elif isinstance(segment, Wild) and (child := node.children.get(ANY_NAME)):
         yield child
 

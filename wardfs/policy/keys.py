@@ -1,6 +1,6 @@
 """Keys that are missing, mistyped, misspelt or misplaced, told in the file's own terms."""
 
-from typing import get_args
+from typing import Any, get_args
 
 from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
@@ -62,7 +62,7 @@ def _explain(model: type[Document], error: ErrorDetails) -> str:
 def _keys_at(model: type[BaseModel], location: list[str | int]) -> list[str]:
     for key in location:
         if isinstance(key, str):
-            annotation = model.model_fields[key].annotation
+            annotation: Any = model.model_fields[key].annotation
             # A table's type is its model, a list of that, or that or None.
             model = (*get_args(annotation), annotation)[0]
     return list(model.model_fields)

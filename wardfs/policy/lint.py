@@ -8,10 +8,12 @@ from wardfs.policy.index import Index
 from wardfs.policy.problems import Report, quote
 from wardfs.policy.scratch import GIT, scratch_name
 
+# Each check tries every wildcard, so a generated file could otherwise take minutes to load.
+_MOST_SHADOW_CHECKS = 500
+
 _MISTAKES = {
-    r"\A(?:/|~/|[A-Za-z]:[/\\])": "is absolute; write it relative to the ward's folder",
+    r"\A(?:/|~/|[A-Za-z]:[/\\])": "is absolute, so it matches nothing; make it relative",
     r"(?:\A|/)\.\.(?:/|\Z)": "has a .. in it, so it matches nothing; name a path inside the ward",
-    r"\A\.\Z": 'names no file; write "**" for everything in the ward',
     r"[\x00-\x1f]": "holds a control character, as a backslash in double quotes makes one; "
     "separate folders with /",
     r"(?<!\\)\\\w": "has a backslash, which only escapes the next letter; separate folders with /",
@@ -22,10 +24,12 @@ _MISTAKES = {
 
 def lint(entries: list[Entry], index: Index, report: Report) -> None:
     first: dict[object, Entry] = {}
-    for entry in entries:
+    for position, entry in enumerate(entries):
         rule = entry.rule
         original = first.setdefault((entry.patterns, rule.tier, rule.writers, rule.block), entry)
-        cause = _mistake(entry) or _repeat(entry, original) or _shadow(entry, index)
+        cause = _mistake(entry) or _repeat(entry, original)
+        if not cause and position < _MOST_SHADOW_CHECKS:
+            cause = _shadow(entry, index)
         if cause:
             report.warn(entry.key, f"{quote(entry.glob)} {cause}")
 
@@ -34,6 +38,8 @@ def _mistake(entry: Entry) -> str | None:
     for mistake, cause in _MISTAKES.items():
         if re.search(mistake, entry.glob):
             return cause
+    if not any(entry.patterns):
+        return 'names no file; write "**" for everything in the ward'
     if entry.rule.guarded and all(map(_only_scratch, entry.patterns)):
         return "matches only scratch names, which no wildcard guards; name each file in full"
     return None
@@ -58,14 +64,16 @@ def _shadow(entry: Entry, index: Index) -> str | None:
     # These two count even where another entry sets the tier.
     if rule.writers is not None or rule.block is not None:
         return None
+    if any(map(_names_scratch, entry.patterns)):
+        return None
     stricter = None
     for pattern in entry.patterns:
-        if _names_scratch(pattern):
-            return None
         stricter = next((e for e in index.covering(pattern) if e.rule.tier < rule.tier), None)
         if stricter is None:
-            return None
-    return stricter and (
+            break
+    if stricter is None:
+        return None
+    return (
         f"never applies, as the lowest tier wins and {stricter.rule.why} "
         f"(tier {stricter.rule.tier.value}) covers it; remove one rule, or narrow the other"
     )

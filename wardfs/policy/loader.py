@@ -11,18 +11,18 @@ from wardfs.policy.problems import PolicyError, Report
 from wardfs.policy.rules import MAX_POLICY_BYTES, POLICY_FILE
 from wardfs.policy.schema import DialectA, DialectB
 
-_DIALECTS = {"A": (DialectA, check_dialect_a), "B": (DialectB, check_dialect_b)}
-
 
 def load(data: bytes, *, strict: bool = False, max_bytes: int = MAX_POLICY_BYTES) -> Policy:
     """Read either dialect. With `strict`, whatever would be a warning is refused."""
     raw = parse(data, max_bytes)
     dialect = _dialect(raw)
-    model, check = _DIALECTS[dialect]
-
     report = Report()
-    document = validate(model, raw, report)
-    check(raw, report)
+    if dialect == "A":
+        document = validate(DialectA, raw, report)
+        check_dialect_a(raw, report)
+    else:
+        document = validate(DialectB, raw, report)
+        check_dialect_b(raw, report)
     entries = read_entries(raw, dialect, report)
     index = Index([*entries, ITSELF])
     lint(entries, index, report)

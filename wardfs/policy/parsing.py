@@ -4,7 +4,7 @@ import re
 import tomllib
 from typing import Any
 
-from wardfs.policy.problems import PolicyError
+from wardfs.policy.problems import PolicyError, quote
 from wardfs.policy.rules import POLICY_FILE
 
 Table = dict[str, Any]
@@ -35,7 +35,13 @@ def parse(data: bytes, max_bytes: int) -> Table:
     except RecursionError:
         raise _refusal(_TOO_DEEP) from None
     except ValueError as error:
-        raise _refusal(f"not valid TOML: {error}; correct the syntax there") from None
+        raise _refusal(f"not valid TOML: {error}; correct {_line_at(error, text)}") from None
+
+
+def _line_at(error: ValueError, text: str) -> str:
+    """Quoting the line shows what an editor hides, such as a no-break space."""
+    place = re.search(r"at line (\d+), column \d+\)\Z", str(error))
+    return quote(text.split("\n")[int(place[1]) - 1].removesuffix("\r")) if place else "the syntax"
 
 
 def _refusal(cause: str) -> PolicyError:
