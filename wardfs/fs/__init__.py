@@ -1,0 +1,1 @@
+"""Translates kernel calls into changes: inodes, handles and staging. It decides nothing."""

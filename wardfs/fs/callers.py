@@ -1,0 +1,98 @@
+"""From the thread id on a request to the process behind it and its ancestors.
+
+Only `status` and `comm` are read. `stat` and `cmdline` take locks that a process can hold while it
+waits for this very daemon (closing files in exec, or in a page fault), and that would deadlock.
+"""
+
+import os
+from collections import OrderedDict
+from dataclasses import dataclass, field
+
+from pyfuse3 import RequestContext
+
+from wardfs.gate.change import Process, Writer
+
+_REMEMBERED = 256
+_ANCESTORS = 12
+
+
+@dataclass(slots=True)
+class _Known:
+    pid: int
+    folder: int  # /proc/PID, held open: it goes dead with the process, though the pid is reused
+    ancestors: tuple[str, ...]
+    process: Process = field(default_factory=Process)
+
+    def has_thread(self, thread: int) -> bool:
+        return os.access(f"task/{thread}", os.F_OK, dir_fd=self.folder)
+
+
+class Callers:
+    def __init__(self) -> None:
+        self._processes: OrderedDict[int, _Known] = OrderedDict()
+        self._threads: dict[int, int] = {}
+
+    def process(self, ctx: RequestContext) -> Process:
+        known = self._find(ctx.pid)
+        return known.process if known else Process()
+
+    def writer(self, ctx: RequestContext) -> Writer:
+        """A caller that cannot be seen is a stranger each time, and so may lose nothing."""
+        known = self._find(ctx.pid)
+        if known is None:
+            return Writer(uid=ctx.uid, gid=ctx.gid, chain=(f"unknown[{ctx.pid}]",))
+        # The name is read anew, because exec changes it.
+        name = _read(f"/proc/{known.pid}/comm").rstrip("\n") or "unknown"
+        chain = (f"{name}[{known.pid}]", *known.ancestors)
+        return Writer(uid=ctx.uid, gid=ctx.gid, chain=chain, process=known.process)
+
+    def _find(self, thread: int) -> _Known | None:
+        known = self._processes.get(self._threads.get(thread, thread))
+        if known is None or not known.has_thread(thread):
+            known = self._meet(thread)
+        if known:
+            self._processes.move_to_end(known.pid)
+        return known
+
+    def _meet(self, thread: int) -> _Known | None:
+        status = _status(thread)
+        if not status:
+            return None
+        pid = int(status["Tgid"])
+        if len(self._threads) > _REMEMBERED * 16:
+            self._threads.clear()
+        self._threads[thread] = pid
+        if known := self._processes.get(pid):
+            if known.has_thread(thread):
+                return known
+            os.close(self._processes.pop(pid).folder)
+        if len(self._processes) >= _REMEMBERED:
+            self._make_room()
+        try:
+            folder = os.open(f"/proc/{pid}", os.O_PATH | os.O_DIRECTORY)
+        except OSError:
+            return None
+        ancestors: list[str] = []
+        while len(ancestors) < _ANCESTORS and (status := _status(int(status["PPid"]))):
+            ancestors.append(f"{status['Name']}[{status['Tgid']}]")
+        known = self._processes[pid] = _Known(pid, folder, tuple(ancestors))
+        return known
+
+    def _make_room(self) -> None:
+        """The dead go first: a harness must outlast the thousands of commands that it runs."""
+        dead = [pid for pid, known in self._processes.items() if not known.has_thread(pid)]
+        for pid in dead or [next(iter(self._processes))]:
+            os.close(self._processes.pop(pid).folder)
+
+
+def _status(pid: int) -> dict[str, str]:
+    lines = _read(f"/proc/{pid}/status").split("\n")[:12]
+    return {key: value for key, _, value in (line.partition(":\t") for line in lines) if value}
+
+
+def _read(file: str) -> str:
+    try:
+        with open(file, "rb", buffering=0) as source:
+            return source.read(1024).decode(errors="replace")
+    except OSError:
+        return ""

@@ -1,0 +1,75 @@
+"""Open files that need no judging: free files, and texts that the daemon makes up."""
+
+import os
+from abc import ABC, abstractmethod
+
+from wardfs.gate.change import Writer
+from wardfs.fs.nodes import Node
+
+
+def is_writing(flags: int) -> bool:
+    return bool(flags & (os.O_WRONLY | os.O_RDWR | os.O_TRUNC))
+
+
+class Handle(ABC):
+    node: Node
+
+    @abstractmethod
+    def read(self, offset: int, size: int) -> bytes: ...
+
+    @abstractmethod
+    def write(self, offset: int, data: bytes) -> int: ...
+
+    @abstractmethod
+    def truncate(self, size: int) -> None: ...
+
+    def flush(self) -> None:
+        return None
+
+    def fsync(self, data_only: bool) -> None:
+        return None
+
+    def release(self) -> None:
+        return None
+
+
+class FreeHandle(Handle):
+    """It keeps its writer and flags, for the day that its file takes a surface's name."""
+
+    def __init__(self, node: Node, descriptor: int, flags: int, writer: Writer) -> None:
+        self.node = node
+        self.descriptor = descriptor
+        self.flags = flags
+        self.writer = writer
+
+    def read(self, offset: int, size: int) -> bytes:
+        return os.pread(self.descriptor, size, offset)
+
+    def write(self, offset: int, data: bytes) -> int:
+        return os.pwrite(self.descriptor, data, offset)
+
+    def truncate(self, size: int) -> None:
+        os.ftruncate(self.descriptor, size)
+
+    def fsync(self, data_only: bool) -> None:
+        (os.fdatasync if data_only else os.fsync)(self.descriptor)
+
+    def release(self) -> None:
+        os.close(self.descriptor)
+
+
+class TextHandle(Handle):
+    """Fixed bytes. Only an echo can open one for writing, and its writes mean nothing."""
+
+    def __init__(self, node: Node, text: bytes) -> None:
+        self.node = node
+        self._text = text
+
+    def read(self, offset: int, size: int) -> bytes:
+        return self._text[offset : offset + size]
+
+    def write(self, offset: int, data: bytes) -> int:
+        return len(data)
+
+    def truncate(self, size: int) -> None:
+        return None

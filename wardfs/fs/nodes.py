@@ -1,0 +1,125 @@
+"""The inodes that the kernel knows, as a tree of names.
+
+A node's number is what `stat` shows, and it stays with the file through renames, because tools
+compare a temp file's number with the target's afterwards.
+"""
+
+import errno
+import itertools
+import os
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from enum import Enum, auto
+
+from pyfuse3 import ROOT_INODE, FUSEError
+
+from wardfs.gate.change import Meta, Process
+from wardfs.gate.tree import Surface
+
+
+class Kind(Enum):
+    FOLDER = auto()
+    FREE = auto()
+    SURFACE = auto()
+    NOTICE = auto()
+
+
+@dataclass(slots=True)
+class Draft:
+    """A guarded name that is open but has no committed version yet."""
+
+    meta: Meta
+    creator: Process
+    public: bool  # an empty file would land here, so others may see one
+    failed: bool = False
+
+
+@dataclass(slots=True, eq=False)
+class Node:
+    id: int
+    kind: Kind
+    lookups: int = 0
+    links: list[tuple["Node", str]] = field(default_factory=list)
+    children: dict[str, "Node"] = field(default_factory=dict)
+    handles: set[int] = field(default_factory=set)
+    backing: tuple[int, int] | None = None  # a free file's inode number and type in the vault
+    draft: Draft | None = None
+    # For a node that has lost its last name, but that the kernel still refers to:
+    pin: int | None = None  # a free file or a folder: an O_PATH descriptor
+    last: Surface | None = None  # a surface: how it last looked
+    replaced_at: str | None = None  # a surface that was saved over: its handles follow the name
+    stale: bool = False  # it went without the kernel's knowing
+
+    def path(self) -> str | None:
+        names, node = [], self
+        while node.links:
+            node, name = node.links[0]
+            names.append(name)
+        return "/".join(reversed(names)) if node.id == ROOT_INODE else None
+
+    def subtree(self) -> Iterator["Node"]:
+        waiting = [self]
+        while waiting:
+            node = waiting.pop()
+            waiting.extend(node.children.values())
+            yield node
+
+
+class Nodes:
+    def __init__(self) -> None:
+        self.root = Node(ROOT_INODE, Kind.FOLDER, lookups=1)
+        self._by_id = {ROOT_INODE: self.root}
+        self._by_backing: dict[tuple[int, int], Node] = {}
+        self._spare_ids = itertools.count(1 << 48)
+
+    def __getitem__(self, number: int) -> Node:
+        if node := self._by_id.get(number):
+            return node
+        raise FUSEError(errno.ESTALE)
+
+    def at(self, path: str) -> Node | None:
+        node: Node | None = self.root
+        for name in path.split("/") if path else ():
+            node = node.children.get(name) if node else None
+        return node
+
+    def new(self, kind: Kind, wanted_id: int = 0) -> Node:
+        """The vault's own inode number, where it is not taken, outlasts a remount."""
+        taken = not wanted_id or wanted_id in self._by_id
+        node = Node(next(self._spare_ids) if taken else wanted_id, kind)
+        self._by_id[node.id] = node
+        return node
+
+    def backed_by(self, backing: tuple[int, int]) -> Node | None:
+        return self._by_backing.get(backing)
+
+    def set_backing(self, node: Node, backing: tuple[int, int] | None) -> None:
+        if node.backing and self._by_backing.get(node.backing) is node:
+            del self._by_backing[node.backing]
+        node.backing = backing
+        if backing:
+            self._by_backing[backing] = node
+
+    def attach(self, parent: Node, name: str, node: Node) -> None:
+        if parent.children.get(name) is not node:
+            self.detach(parent, name)
+            parent.children[name] = node
+            node.links.append((parent, name))
+
+    def detach(self, parent: Node, name: str) -> Node | None:
+        if node := parent.children.pop(name, None):
+            node.links.remove((parent, name))
+        return node
+
+    def forget(self, node: Node, lookups: int) -> None:
+        node.lookups -= lookups
+        if node.lookups > 0 or node.handles or node is self.root:
+            return
+        for parent, name in list(node.links):
+            self.detach(parent, name)
+        for name in list(node.children):
+            self.detach(node, name)
+        self.set_backing(node, None)
+        if node.pin is not None:
+            os.close(node.pin)
+        del self._by_id[node.id]

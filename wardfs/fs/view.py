@@ -1,0 +1,208 @@
+"""The mount's state, and looking things up in it."""
+
+import errno
+import itertools
+import os
+import stat
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from pyfuse3 import EntryAttributes, FUSEError, RequestContext
+
+from wardfs import paths
+from wardfs.fs import kernel
+from wardfs.fs.callers import Callers
+from wardfs.fs.handles import Handle
+from wardfs.fs.nodes import Kind, Node, Nodes
+from wardfs.fs.staging import Budget
+from wardfs.fs.surface_handle import SurfaceHandle
+from wardfs.gate.change import Meta, Writer
+from wardfs.gate.gate import Gate
+from wardfs.gate.routes import Routes
+from wardfs.gate.tree import Surface, Tree
+
+NOTICES = ("last", "status")
+_BETWEEN_OPEN_AND_READ = 1.0  # seconds
+
+
+def backing_of(found: os.stat_result) -> tuple[int, int]:
+    return found.st_ino, stat.S_IFMT(found.st_mode)
+
+
+class View:
+    def __init__(self, gate: Gate) -> None:
+        self.gate = gate
+        self.tree = Tree(gate)
+        self.routes = Routes(gate)
+        self.nodes = Nodes()
+        self.callers = Callers()
+        self.handles: dict[int, Handle] = {}
+        self.numbers = itertools.count(1)
+        self._budget = Budget()
+
+    def path_of(self, node: Node) -> str:
+        if (path := node.path()) is None:
+            raise FUSEError(errno.ESTALE if node.stale else errno.ENOENT)
+        return path
+
+    def place(self, folder: int, raw_name: bytes) -> tuple[Node, str, str]:
+        """The folder, the name and the path that a call is about to change."""
+        parent, name = self.nodes[folder], paths.decode(raw_name)
+        path = paths.join(self.path_of(parent), name)
+        if paths.is_within(path, paths.NOTICE_FOLDER):
+            raise FUSEError(errno.EROFS)
+        return parent, name, path
+
+    def add_handle(self, handle: Handle) -> int:
+        number = next(self.numbers)
+        self.handles[number] = handle
+        handle.node.handles.add(number)
+        return number
+
+    def surface_handle(self, node: Node, flags: int, writer: Writer) -> SurfaceHandle:
+        return SurfaceHandle(node, flags, writer, self.gate, self.tree, self._budget)
+
+    def surface_handles(self, node: Node) -> list[SurfaceHandle]:
+        each = (self.handles[number] for number in node.handles)
+        return [handle for handle in each if isinstance(handle, SurfaceHandle)]
+
+    def lookup(self, parent: Node, name: str, ctx: RequestContext | None) -> EntryAttributes | None:
+        """Counts as a reference of the kernel's. `ctx` is None for a listing."""
+        path = paths.join(self.path_of(parent), name)
+        known = parent.children.get(name)
+        if paths.is_within(path, paths.NOTICE_FOLDER):
+            if parent.kind is Kind.NOTICE and name not in NOTICES:
+                return None
+            node, found = known or self.nodes.new(Kind.NOTICE), None
+        elif (found := self.tree.find(path)) is not None:
+            node = self._node_for(path, found, known)
+        elif known and (draft := known.draft):
+            mine = ctx is not None and self.callers.process(ctx) is draft.creator
+            if draft.failed or not (draft.public or mine):
+                return None
+            node = known
+        else:
+            self.lose(parent, name)
+            return None
+        if known and known is not node:
+            self.lose(parent, name)
+        self.nodes.attach(parent, name, node)
+        node.lookups += 1
+        if isinstance(found, os.stat_result):
+            return kernel.of_stat(node, found)
+        return self.attributes(node, ctx)
+
+    def entry(self, parent: Node, name: str, ctx: RequestContext) -> EntryAttributes:
+        if (entry := self.lookup(parent, name, ctx)) is None:
+            raise FUSEError(errno.ENOENT)
+        return entry
+
+    def attributes(self, node: Node, ctx: RequestContext | None) -> EntryAttributes:
+        if node.kind is Kind.SURFACE:
+            return self._surface_attributes(node, ctx)
+        if node.kind is Kind.NOTICE:
+            if node.path() == paths.NOTICE_FOLDER:
+                return kernel.uncached(node, stat.S_IFDIR, Meta(0o555), 0, time.time_ns())
+            size = len(self.notice(node))
+            return kernel.uncached(node, stat.S_IFREG, Meta(0o444), size, time.time_ns())
+        if node.kind is Kind.FOLDER and (path := node.path()) is not None:
+            found = self.tree.find(path)
+            if isinstance(found, os.stat_result) and stat.S_ISDIR(found.st_mode):
+                return kernel.of_stat(node, found)
+        with self.pinned(node) as descriptor:
+            return kernel.of_stat(node, os.fstat(descriptor))
+
+    def notice(self, node: Node) -> bytes:
+        notices = self.gate.notices
+        return (notices.last() if node.links[0][1] == "last" else notices.status()).encode()
+
+    @contextmanager
+    def pinned(self, node: Node) -> Iterator[int]:
+        """A descriptor for the very inode of a free file or a folder."""
+        if node.pin is not None:
+            yield node.pin
+            return
+        descriptor = self.open_backing(node, os.O_PATH)
+        try:
+            yield descriptor
+        finally:
+            os.close(descriptor)
+
+    def open_backing(self, node: Node, flags: int) -> int:
+        """ESTALE makes the kernel look the name up again."""
+        if node.pin is not None:
+            return os.open(f"/proc/self/fd/{node.pin}", flags)
+        if (path := node.path()) is None:
+            raise FUSEError(errno.ESTALE)
+        try:
+            if node.kind is Kind.FOLDER:
+                return self.routes.open_folder(path, flags)
+            descriptor = self.routes.open_free(path, flags)
+        except (FileNotFoundError, NotADirectoryError):
+            raise FUSEError(errno.ESTALE) from None
+        if backing_of(os.fstat(descriptor)) != node.backing:
+            os.close(descriptor)
+            raise FUSEError(errno.ESTALE)
+        return descriptor
+
+    def lose(self, parent: Node, name: str) -> None:
+        """A name has gone, and the kernel was not the one to take it."""
+        gone = self.nodes.detach(parent, name)
+        for node in gone.subtree() if gone and not gone.links else ():
+            node.stale = node.path() is None
+            kernel.drop_attributes(node)
+
+    def _node_for(self, path: str, found: Surface | os.stat_result, known: Node | None) -> Node:
+        if isinstance(found, Surface):
+            if known and known.kind is Kind.SURFACE:
+                known.draft = None
+                return known
+            return self.nodes.new(Kind.SURFACE, self.tree.inode(path))
+        if stat.S_ISDIR(found.st_mode):
+            is_folder = known and known.kind is Kind.FOLDER
+            return known if known and is_folder else self.nodes.new(Kind.FOLDER, found.st_ino)
+        node = self.nodes.backed_by(backing_of(found))
+        if node is None or (node.stale and node.pin is None):
+            node = self.nodes.new(Kind.FREE, found.st_ino)
+            self.nodes.set_backing(node, backing_of(found))
+        return node
+
+    def _surface_attributes(self, node: Node, ctx: RequestContext | None) -> EntryAttributes:
+        path = node.path()
+        handles = self.surface_handles(node)
+        mine = [h for h in handles if ctx and h.writer.process is self.callers.process(ctx)]
+        if path is not None and (surface := self.tree.surface(path)):
+            node.last = surface
+            return self._committed_attributes(node, surface, handles, mine)
+        if node.stale and not handles:
+            raise FUSEError(errno.ESTALE)
+        own_sizes = [len(h.staged.data if h.staged else h.snapshot) for h in mine]
+        if node.last and path is None:
+            entry = kernel.of_surface(node, node.last, max(own_sizes, default=node.last.size))
+            entry.entry_timeout = entry.attr_timeout = 0
+        else:
+            meta = node.draft.meta if node.draft else Meta(0o600)
+            size = max(own_sizes, default=0)
+            entry = kernel.uncached(node, stat.S_IFREG, meta, size, time.time_ns())
+        entry.st_nlink = int(path is not None)
+        return entry
+
+    def _committed_attributes(
+        self, node: Node, surface: Surface, handles: list[SurfaceHandle], mine: list[SurfaceHandle]
+    ) -> EntryAttributes:
+        size, cacheable = surface.size, True
+        for handle in handles:
+            if handle.staged and len(handle.staged.data) > surface.size:
+                handle.told_end = surface.size
+            # Some readers open, ask for the size, and read only that much. If the file shrank in
+            # between, its new size would cut their snapshot short.
+            opened = handle.unread_since
+            about_to_read = opened and time.monotonic() - opened < _BETWEEN_OPEN_AND_READ
+            if about_to_read and not handle.flags & os.O_RDWR and len(handle.snapshot) > surface.size:
+                cacheable = False
+                size = max(size, len(handle.snapshot)) if handle in mine else size
+        entry = kernel.of_surface(node, surface, size)
+        if not cacheable:
+            entry.attr_timeout = 0
+        return entry

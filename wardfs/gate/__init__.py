@@ -1,0 +1,1 @@
+"""Turns each change into a decision, and is the only code that commits to a surface."""

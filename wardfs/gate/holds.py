@@ -1,0 +1,197 @@
+"""Turns held changes into as few proposals as will lose none of them."""
+
+import posixpath
+from dataclasses import replace
+
+from blake3 import blake3
+
+from wardfs import paths
+from wardfs.errors import OverLimit
+from wardfs.gate import words
+from wardfs.gate.change import Change
+from wardfs.gate.decision import Hold
+from wardfs.store.contents import Base, Bytes
+from wardfs.store.ledger import Entry
+from wardfs.store.permit import Append, Edit, Remove, Restat, Write
+from wardfs.store.proposals import Closed, Origin, Proposal, Proposed
+from wardfs.store.store import Store
+
+_AT_ONCE = 5 * 10**9  # the longest pause between two removals of one `rm -r`
+_COMPARED = 8  # so that a hold costs the same however many proposals wait on the file
+
+
+class Holds:
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self._proposals = store.proposals
+
+    def hold(self, change: Change, held: Hold, entry: Entry, limit: int) -> int:
+        """Keep the change, and return its proposal's id."""
+        drafts = [self._draft(change, edit) for edit in held.edits]
+        with self._store.db.transaction():
+            own = self._own(change)
+            number = self._twin([edit for edit, _ in drafts])
+            if number is None:
+                number = self._keep(change, held, entry, drafts, own)
+                # A tenth of the room is reserved, so that a flood cannot crowd out memory.
+                if self._proposals.waiting() > (limit if held.is_memory else limit - limit // 10):
+                    raise OverLimit(held.path)
+            elif not own or own.id != number:
+                self._proposals.mark_repeated(number)
+                self._store.repeats.note(replace(entry, proposal=number))
+                if own:
+                    self.close(own, "withdrawn", f"it became the same as proposal {number}")
+            self._withdraw_removals(change)
+        if change.save:
+            change.save.proposal = number
+        return number
+
+    def after_saving(self, change: Change) -> None:
+        """A save that passed makes moot what the same writer tried on the way to it."""
+        if own := self._own(change):
+            self.close(own, "withdrawn", "the same save went on, and passed")
+        if change.save:
+            change.save.proposal = None
+        self._withdraw_removals(change)
+
+    def close(
+        self, proposal: Proposal, state: Closed, reason: str | None, by: Entry | None = None
+    ) -> None:
+        entry = replace(
+            by or Entry("proposal"),
+            event="proposal",
+            path=proposal.path,
+            decision=state,
+            reason=reason,
+            proposal=proposal.id,
+        )
+        with self._store.db.transaction():
+            self._proposals.close(proposal.id, state, self._store.clock())
+            self._store.ledger.append(entry)
+
+    def _draft(self, change: Change, edit: Edit) -> tuple[Proposed, Bytes | None]:
+        surface = self._store.catalog.get(edit.path)
+        data: Bytes | None = None
+        mode = None
+        match edit:
+            case Write():
+                # A temp file's own mode is an accident of the route, unless the file is new.
+                data, mode = edit.data, None if surface else edit.meta.mode
+            case Append():
+                data = (self._store.bodies.of(surface).data if surface else b"") + edit.data
+            case Restat() if surface:
+                data, mode = self._store.bodies.of(surface).data, edit.meta.mode
+        return Proposed(
+            path=edit.path,
+            base_version=surface.version if surface else None,
+            base_hash=surface.hash if surface else None,
+            read_version=change.writer.process.seen.get(edit.path),
+            content=None,
+            hash=None if data is None else blake3(data).digest(),
+            mode=mode,
+        ), data
+
+    def _unshared(self, number: int | None) -> Proposal | None:
+        """A pending proposal that nobody else has made too, which its writer may still change."""
+        proposal = None if number is None else self._proposals.get(number)
+        if proposal and proposal.state == "pending" and not proposal.repeats:
+            return proposal
+        return None
+
+    def _own(self, change: Change) -> Proposal | None:
+        return self._unshared(change.save.proposal if change.save else None)
+
+    def _twin(self, edits: list[Proposed]) -> int | None:
+        shared: set[int] | None = None
+        for edit in edits:
+            alike = {n for n, other in self._proposals.on(edit.path) if _same(edit, other)}
+            shared = alike if shared is None else shared & alike
+        return max(shared) if shared else None
+
+    def _keep(
+        self,
+        change: Change,
+        held: Hold,
+        entry: Entry,
+        drafts: list[tuple[Proposed, Bytes | None]],
+        own: Proposal | None,
+    ) -> int:
+        writer, now = change.writer, self._store.clock()
+        names = [edit.path for edit, _ in drafts]
+        joined = self._removal_to_join(change, held)
+        path = posixpath.commonpath([*names, joined.path] if joined else names)
+        if held.move and path not in (held.move.source, held.move.target):
+            path = held.move.source if paths.is_within(held.path, held.move.source) else held.move.target
+        cause = "these files would be deleted" if joined else held.cause
+        origin = Origin(writer.name, writer.chain, str(entry.channel), cause, writer.uid, writer.gid)
+        amended = own or joined
+        number = amended.id if amended else self._proposals.open(path, origin, held.move, now)
+        self._proposals.put(number, path, origin, [self._stored(*each, own) for each in drafts], now)
+        for edit, data in drafts:
+            self._store.ledger.append(
+                replace(
+                    entry,
+                    path=edit.path,
+                    proposal=number,
+                    hash=edit.hash.hex() if edit.hash else None,
+                )
+            )
+            if data is not None:
+                self._supersede(number, edit, data)
+        if isinstance(held.edits[0], Remove):
+            writer.process.removals[held.edits[0].path] = number
+            writer.process.last_removal = None if held.move else (number, now)
+        return number
+
+    def _stored(self, edit: Proposed, data: Bytes | None, own: Proposal | None) -> Proposed:
+        if data is None:
+            return edit
+        base = None
+        earlier = self._proposals.edits(own.id)[0] if own else None
+        if earlier and earlier.content is not None:
+            base = Base(earlier.content, self._proposals.read(earlier) or b"")
+        elif (surface := self._store.catalog.get(edit.path)) and not self._store.tensions.get(
+            edit.path
+        ):
+            base = Base(surface.content, self._store.bodies.of(surface).data)
+        return edit._replace(content=self._store.contents.add(data, base))
+
+    def _removal_to_join(self, change: Change, held: Hold) -> Proposal | None:
+        """`rm -r` arrives one file at a time, and is one decision for the principal."""
+        last = change.writer.process.last_removal
+        if held.move or not isinstance(held.edits[0], Remove) or last is None:
+            return None
+        proposal = self._unshared(last[0])
+        if proposal and self._store.clock() - last[1] < _AT_ONCE:
+            return proposal if posixpath.commonpath([proposal.path, held.path]) else None
+        return None
+
+    def _supersede(self, number: int, edit: Proposed, data: Bytes) -> None:
+        for other, older in self._proposals.on(edit.path)[:_COMPARED]:
+            proposal = self._proposals.get(other)
+            if other >= number or not proposal or proposal.files > 1 or proposal.move:
+                continue
+            text = self._proposals.read(older)
+            if text is None or (older.base_hash and older.mode not in (None, edit.mode)):
+                continue
+            version = self._store.history.version(edit.path, older.base_version or 0)
+            base = self._store.history.read(edit.path, version) if version else b""
+            if edit.hash != edit.base_hash and words.holds_additions(base, text, data):
+                self.close(proposal, "superseded", f"proposal {number} has all that it added")
+
+    def _withdraw_removals(self, change: Change) -> None:
+        """Editors try to move or delete a file just to save it anew."""
+        removals = change.writer.process.removals
+        for edit in change.edits:
+            if isinstance(edit, Write | Append) and edit.path in removals:
+                proposal = self._unshared(removals.pop(edit.path))
+                if proposal and proposal.files > 1 and not proposal.move:
+                    self._proposals.take_out(proposal.id, edit.path)
+                elif proposal and (not proposal.move or proposal.move.source == edit.path):
+                    self.close(proposal, "withdrawn", "the same process then saved the file")
+
+
+def _same(one: Proposed, other: Proposed) -> bool:
+    if (one.base_hash, one.hash) != (other.base_hash, other.hash):
+        return False
+    return one.base_hash is None or one.mode == other.mode

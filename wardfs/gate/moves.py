@@ -1,0 +1,97 @@
+"""What a rename would leave, as edits: the result is judged, not the route."""
+
+import os
+import stat
+from collections.abc import Iterator
+
+from wardfs.errors import OverLimit
+from wardfs.gate.decision import Refuse
+from wardfs.gate.gate import Gate
+from wardfs.store.permit import Edit, Meta, Move, Remove, Write
+from wardfs.text import size, visible
+
+
+def edits_of(gate: Gate, move: Move) -> tuple[Edit, ...] | Refuse:
+    """Empty if only free files move. Removals come first."""
+    ways = [(move.source, move.target)] + [(move.target, move.source)] * move.exchange
+    edits: dict[str, Edit] = {}
+    carried = 0
+    for source, target in ways:
+        for step in _carry(gate, source, target):
+            if isinstance(step, Refuse):
+                return step
+            if isinstance(step, Write):
+                edits[step.path] = step
+                carried += len(step.data)
+            else:
+                edits.setdefault(step.path, step)
+            if carried > gate.policy.limits.staged_bytes:
+                limit = size(gate.policy.limits.staged_bytes)
+                cause = f"the move would carry over {limit} of guarded files"
+                return Refuse(source, cause, "Move it in parts.", OverLimit)
+    return tuple(sorted(edits.values(), key=lambda edit: isinstance(edit, Write)))
+
+
+def arrival(gate: Gate, source: str, target: str, *, copies: bool = False) -> Write | Refuse:
+    """The file at `source` as the new content of the guarded name `target`."""
+    store = gate.store
+    if surface := store.catalog.get(source):
+        meta = Meta(surface.mode, surface.uid, surface.gid, surface.atime, surface.mtime)
+        data = bytes(store.bodies.of(surface).data)
+        return Write(target, data, meta, moved_from=None if copies else source)
+    with store.vault.opened(source, os.O_PATH) as pinned:
+        found = os.fstat(pinned)
+    if not stat.S_ISREG(found.st_mode):
+        return not_a_file(target)
+    if found.st_nlink > 1 and not copies:
+        cause = f"{visible(source)} has other hard links, which would be a way round the guard"
+        return Refuse(target, cause, "Copy the file there instead.")
+    # One byte past the limit is enough for the gate to refuse it.
+    data = store.vault.read(source, gate.policy.limits.surface_bytes + 1)
+    return Write(target, data, meta_of(found))
+
+
+def meta_of(found: os.stat_result) -> Meta:
+    mode = stat.S_IMODE(found.st_mode)
+    return Meta(mode, found.st_uid, found.st_gid, found.st_atime_ns, found.st_mtime_ns)
+
+
+def not_a_file(path: str) -> Refuse:
+    return Refuse(
+        path,
+        "a guarded name, or a folder on the way to one, cannot be a symlink or a special file",
+        "Write a regular file there instead.",
+    )
+
+
+def _carry(gate: Gate, source: str, target: str) -> Iterator[Edit | Refuse]:
+    store, policy = gate.store, gate.policy
+
+    def moved(path: str) -> str:
+        return target + path[len(source) :]
+
+    single = store.catalog.get(source)
+    for surface in [single] if single else store.catalog.below(source):
+        yield Remove(surface.path, moved(surface.path))
+        if policy.rule(moved(surface.path)).guarded:
+            yield arrival(gate, surface.path, moved(surface.path))
+
+    def matters(folder: str) -> bool:
+        return policy.leads_to_surface(folder) or policy.leads_to_surface(moved(folder))
+
+    top = None if single else store.vault.lstat(source)
+    if top is None:
+        return
+    is_folder = stat.S_ISDIR(top.st_mode)
+    if is_folder and not matters(source):
+        return
+    for path, found in store.vault.walk(source, matters) if is_folder else [(source, top)]:
+        if stat.S_ISDIR(found.st_mode) or store.catalog.get(path):
+            continue
+        if gate.is_planted(path, found):
+            cause = f"{visible(path)} was put in the vault behind the mount"
+            yield Refuse(source, cause, "The owner must run `wardfs repair` on it first.")
+        elif policy.rule(moved(path)).guarded:
+            yield arrival(gate, path, moved(path))
+        elif gate.is_planted(moved(path), found):
+            yield not_a_file(moved(path))

@@ -1,0 +1,57 @@
+"""Plain words for the familiar, served as `.ward/status` and `.ward/last`.
+
+An errno carries no reason, and some tools ignore the one from `close`.
+"""
+
+from collections import deque
+from datetime import datetime
+
+from wardfs.store.store import Store
+from wardfs.text import counted, visible
+
+_REMEMBERED = 10
+_LISTED = 20
+
+
+class Notices:
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self._recent: deque[tuple[int, str]] = deque(maxlen=_REMEMBERED)
+
+    def add(self, message: str) -> None:
+        if self._recent and self._recent[0][1] == message:
+            self._recent.popleft()
+        self._recent.appendleft((self._store.clock(), message))
+
+    def last(self) -> str:
+        if not self._recent:
+            return "Nothing has been refused or held since this folder was mounted.\n"
+        told = [
+            f"{message}\n({datetime.fromtimestamp(when / 1e9):%Y-%m-%d %H:%M:%S})\n"
+            for when, message in self._recent
+        ]
+        return "\n".join([told[0], "Before that:", *told[1:]] if told[1:] else told)
+
+    def status(self) -> str:
+        store = self._store
+        lines = [
+            f"wardfs guards {counted(len(store.catalog), 'file')} in this folder, by the rules in "
+            "ward.toml.",
+            'If a write fails with "Permission denied", or seems not to land, .ward/last says why.',
+            "",
+        ]
+        damaged = [message for _, (_, message) in store.tensions.items()]
+        if damaged:
+            lines += ["The owner must mend these before they take changes again:"]
+            lines += [*_listed(damaged), ""]
+        waiting = store.proposals.pending()
+        lines.append(f"{counted(len(waiting), 'proposal')} waiting for the owner.")
+        lines += _listed([f"{p.id}: {p.path or '.'}: {p.origin.reason}" for p in reversed(waiting)])
+        if self._recent:
+            lines += ["", "Last refused or held:", self._recent[0][1]]
+        return "\n".join(lines) + "\n"
+
+
+def _listed(items: list[str]) -> list[str]:
+    more = [f"and {len(items) - _LISTED:,} more"] if len(items) > _LISTED else []
+    return [f"  {visible(item)}" for item in items[:_LISTED] + more]

@@ -1,0 +1,49 @@
+"""What the mount shows: the committed surfaces, laid over the vault's free files."""
+
+import os
+import stat
+
+from wardfs import paths
+from wardfs.gate.gate import Gate
+from wardfs.store.bodies import Body
+from wardfs.store.catalog import Surface
+
+__all__ = ["Body", "Surface", "Tree"]
+
+
+class Tree:
+    def __init__(self, gate: Gate) -> None:
+        self._gate = gate
+        self._store = gate.store
+        self.surface = gate.store.catalog.get
+        self.body = gate.store.bodies.of
+        self.is_current = gate.store.bodies.is_current
+        self.inode = gate.store.mirror.inode
+
+    def find(self, path: str) -> Surface | os.stat_result | None:
+        if surface := self.surface(path):
+            return surface
+        found = self._store.vault.lstat(path)
+        if found is not None and stat.S_ISDIR(found.st_mode):
+            return found
+        if self._store.catalog.names_in(path):
+            return _missing_folder()
+        if found is None or self._gate.is_planted(path, found):
+            return None
+        return found
+
+    def names(self, folder: str) -> list[str]:
+        """Candidates: `find` has the last word on each."""
+        names = self._store.catalog.names_in(folder).union(self._store.vault.names(folder))
+        return sorted(names if folder else names - {paths.NOTICE_FOLDER})
+
+    def space(self) -> os.statvfs_result:
+        with self._store.vault.opened("", os.O_PATH) as top:
+            return os.statvfs(top)
+
+
+def _missing_folder() -> os.stat_result:
+    """Its surfaces stay readable though it is gone from the vault."""
+    fields = (stat.S_IFDIR | 0o755, 0, 0, 2, os.geteuid(), os.getegid(), 0, 0, 0, 0)
+    extra = ("st_atime_ns", "st_mtime_ns", "st_ctime_ns", "st_blocks", "st_rdev")
+    return os.stat_result(fields, dict.fromkeys(extra, 0))

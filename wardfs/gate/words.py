@@ -1,0 +1,72 @@
+"""How much of a text a change loses: over its multiset of words, weighted by their length."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from wardfs.store.contents import Bytes, shared_ends
+
+# Scripts written without spaces count by character: CJK with its punctuation, kana and Hangul.
+_CJK = "\u1100-\u11ff\u2e80-\u2fdf\u3001-\u9fff\uac00-\ud7af\uf900-\ufaff\uff00-\uffef"
+_CJK += "\U00020000-\U000323af"
+_WORD = re.compile(f"[{_CJK}]|[^\\s\ufeff{_CJK}]+")
+_GAP = re.compile(rb"\s|\Z")
+_CHUNK = 1 << 20
+
+
+class Amount(NamedTuple):
+    words: int
+    weight: int  # characters
+
+
+def amount(data: Bytes) -> Amount:
+    words = weight = 0
+    for chunk in _chunks(data, 0, len(data)):
+        words += len(chunk)
+        weight += sum(map(len, chunk))
+    return Amount(words, weight)
+
+
+def lost(old: Bytes, new: Bytes) -> Counter[str]:
+    """The words of `old` that `new` lacks. Adding bytes at the end loses none, even mid-word."""
+    if new.startswith(old):
+        return Counter()
+    # Whole words at the shared ends cancel out, so a small edit of a large file counts little.
+    head, tail = shared_ends(old, new)
+    head = max(old.rfind(b" ", 0, head), old.rfind(b"\n", 0, head), 0)
+    tail = len(old) - _next_gap(old, len(old) - tail)
+    return _count(old, head, len(old) - tail) - _count(new, head, len(new) - tail)
+
+
+def loss(old: Bytes, new: Bytes) -> Amount:
+    gone = lost(old, new)
+    return Amount(gone.total(), sum(len(word) * times for word, times in gone.items()))
+
+
+def holds_additions(base: Bytes, older: Bytes, newer: Bytes) -> bool:
+    """Does `newer` have all that `older` added to `base`?"""
+    if sum(shared_ends(older, newer)) == len(older):
+        return True  # something was typed into it, perhaps into the middle of a word
+    dropped = lost(older, newer)
+    added = _count(older, 0, len(older)) - _count(base, 0, len(base))
+    return not dropped.keys() & added.keys()
+
+
+def _count(data: Bytes, start: int, end: int) -> Counter[str]:
+    counts: Counter[str] = Counter()
+    for chunk in _chunks(data, start, end):
+        counts.update(chunk)
+    return counts
+
+
+def _chunks(data: Bytes, start: int, end: int) -> Iterator[list[str]]:
+    while start < end:
+        stop = min(end, _next_gap(data, start + _CHUNK))
+        yield _WORD.findall(data[start:stop].decode("utf-8", "surrogateescape"))
+        start = stop
+
+
+def _next_gap(data: Bytes, start: int) -> int:
+    found = _GAP.search(data, start)
+    return found.start() if found else len(data)

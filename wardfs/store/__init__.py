@@ -1,0 +1,1 @@
+"""Vault, history, proposals, ledger and keys, with atomic commit and recovery."""

@@ -1,0 +1,89 @@
+"""The current version of every surface. It, not the vault, says which surfaces exist."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from wardfs import paths
+from wardfs.store.database import Database
+
+
+class Surface(NamedTuple):
+    path: str
+    version: int
+    content: int
+    hash: bytes
+    size: int
+    mode: int
+    uid: int
+    gid: int
+    atime: int
+    mtime: int
+    ctime: int
+    manifest_entry: bytes
+    signature: bytes
+    marker: bytes
+    seq: int  # the ledger event that vouches for this version
+    woven: int  # when its threads were made
+
+
+def signed_part(ward_id: str, path: str, version: int, digest: bytes) -> bytes:
+    return f"{ward_id} {version} {digest.hex()} ".encode() + paths.encode(path)
+
+
+class Catalog:
+    """`save` and `delete` write inside a transaction; `put` and `drop` follow once it commits."""
+
+    def __init__(self, db: Database) -> None:
+        self._db = db
+        self._surfaces: dict[str, Surface] = {}
+        self._folders: dict[str, set[str]] = {}
+        self.get = self._surfaces.get
+        for path, *rest in db.rows("SELECT * FROM surfaces"):
+            self.put(Surface(paths.decode(path), *rest))
+
+    def __iter__(self) -> Iterator[Surface]:
+        return iter(list(self._surfaces.values()))
+
+    def __len__(self) -> int:
+        return len(self._surfaces)
+
+    def names_in(self, folder: str) -> set[str]:
+        """The surfaces, and the folders on the way to one, that stand directly in `folder`."""
+        return self._folders.get(folder, set())
+
+    def below(self, folder: str) -> Iterator[Surface]:
+        waiting = [folder]
+        while waiting:
+            folder = waiting.pop()
+            for name in sorted(self.names_in(folder)):
+                path = paths.join(folder, name)
+                if surface := self._surfaces.get(path):
+                    yield surface
+                else:
+                    waiting.append(path)
+
+    def save(self, surface: Surface) -> None:
+        marks = ", ".join("?" * len(surface))
+        self._db.rows(
+            f"REPLACE INTO surfaces VALUES ({marks})", paths.encode(surface.path), *surface[1:]
+        )
+
+    def delete(self, path: str) -> None:
+        self._db.rows("DELETE FROM surfaces WHERE path = ?", paths.encode(path))
+
+    def put(self, surface: Surface) -> None:
+        path = surface.path
+        known = path in self._surfaces
+        self._surfaces[path] = surface
+        while path and not known:
+            path, name = paths.split(path)
+            known = path in self._folders
+            self._folders.setdefault(path, set()).add(name)
+
+    def drop(self, path: str) -> None:
+        del self._surfaces[path]
+        while path and path not in self._folders and path not in self._surfaces:
+            path, name = paths.split(path)
+            self._folders[path].discard(name)
+            if not self._folders[path]:
+                del self._folders[path]

@@ -1,0 +1,203 @@
+"""One atomic commit, in three steps.
+
+1. Prepare: hash, and spool the new vault files. A failure here changes nothing.
+2. Record: one transaction holds content, versions and ledger. This is the commit point.
+3. Follow: memory and the vault catch up. A crash here is rolled forward by `recovery`.
+"""
+
+import os
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from coven_threads import CONTRACT_HASH
+from wardfs.store.bodies import Body
+from wardfs.store.catalog import Surface, signed_part
+from wardfs.store.contents import Base
+from wardfs.store.history import Peak, Version
+from wardfs.store.permit import Append, Edit, Meta, Permit, Release, Remove, Restat, Write
+
+if TYPE_CHECKING:
+    from wardfs.store.store import Store
+
+ANY_EDIT = "change"  # as a permit's event: name each event after its edit
+_EVENTS = {Write: "write", Append: "append", Remove: "delete", Restat: "metadata"}
+
+
+@dataclass(slots=True)
+class _Step:
+    edit: Edit
+    old: Surface | None
+    new: Surface | None = None
+    body: Body | None = None
+    appended: bytes = b""  # what `body` still lacks of the new version
+    spooled: Path | None = None
+
+
+class Commit:
+    def __init__(self, store: "Store", permit: Permit) -> None:
+        self._store = store
+        self._permit = permit
+        self._now = store.clock()
+        self._steps = [_Step(edit, store.catalog.get(edit.path)) for edit in permit.edits]
+
+    def run(self, along: Callable[[], None] | None) -> None:
+        store, move = self._store, self._permit.move
+        try:
+            for step in self._steps:
+                self._prepare(step)
+            with store.db.transaction():
+                # Removals go last, because a moved file takes its source's peaks with it.
+                for step in sorted(self._steps, key=lambda each: isinstance(each.edit, Remove)):
+                    self._record(step)
+                if move:
+                    store.mirror.announce_move(move)
+                if along:
+                    along()
+            for step in self._steps:
+                self._remember(step)
+            if move:
+                store.move_in_vault(move.source, move.target, move.exchange)
+            for step in sorted(self._steps, key=lambda each: each.new is not None):
+                self._follow(step)
+        finally:
+            for step in self._steps:
+                if step.spooled:
+                    step.spooled.unlink(missing_ok=True)
+
+    def _prepare(self, step: _Step) -> None:
+        store, old = self._store, step.old
+        match step.edit:
+            case Append(data=data) if old:
+                step.body, step.appended = store.bodies.of(old), data
+            case Write(path=path, data=data, in_place=in_place):
+                body = store.bodies.of(old) if old and in_place else None
+                if body and data.startswith(body.data):
+                    step.body, step.appended = body, data[len(body.data) :]
+                else:
+                    step.body = Body(path, data)
+                step.spooled = store.mirror.prepare(data)
+            case Restat(path=path, xattr=(name, value)):
+                store.mirror.set_xattr(path, name, value)
+
+    def _record(self, step: _Step) -> None:
+        store, edit, old = self._store, step.edit, step.old
+        if isinstance(edit, Append | Write):
+            step.new = self._record_version(step, edit)
+        elif isinstance(edit, Restat) and old:
+            step.new = self._with(old, edit.meta)
+            changed = {"mode": oct(step.new.mode)} if step.new.mode != old.mode else {}
+            self._log(edit, old.version, old.hash, changed)
+        elif old:
+            moved_to = edit.moved_to if isinstance(edit, Remove) else None
+            self._log(edit, None, None, {"moved_to": moved_to} if moved_to else {})
+            store.history.end(edit.path, old.version, self._now)
+            store.history.drop_peaks(edit.path)
+            store.catalog.delete(edit.path)
+        if step.new:
+            store.catalog.save(step.new)
+        if not isinstance(edit, Release):
+            store.mirror.announce(edit.path, old.version if old else store.history.latest(edit.path))
+
+    def _record_version(self, step: _Step, edit: Append | Write) -> Surface:
+        assert step.body
+        store, permit, old, path = self._store, self._permit, step.old, edit.path
+        digest, manifest_entry = step.body.hashes(step.appended)
+        size = len(step.body.data) + len(step.appended)
+        source = edit.moved_from if isinstance(edit, Write) else None
+        same = old if old and old.hash == digest else None
+        if same and permit.mends and not store.is_intact(same):
+            same = None
+        number = same.version if same else store.history.latest(path) + 1
+        content = same.content if same else self._add_content(step, edit, digest)
+        detail = {"size": size, "moved_from": source} if source else {"size": size}
+        seq = self._log(edit, number, digest, detail)
+        new = self._with(old or self._blank(path), Meta(mtime=self._now))._replace(
+            version=number,
+            content=content,
+            hash=digest,
+            size=size,
+            manifest_entry=manifest_entry,
+            signature=store.key.sign(b"surface", signed_part(store.id, path, number, digest)),
+            marker=CONTRACT_HASH,
+            seq=seq,
+            woven=old.woven if old and not permit.new_threads else self._now,
+        )
+        if isinstance(edit, Write):
+            new = self._with(new, edit.meta)
+        if not same:
+            store.history.add(path, Version(number, content, digest, size, new.mode, seq, self._now))
+        if permit.resets_baseline:
+            store.history.drop_peaks(path)
+        elif old and path in permit.peaks:
+            store.history.add_peak(path, Peak(old.content, permit.peaks[path]), self._now)
+        if source and not permit.resets_baseline:
+            store.history.copy_peaks(source, path)
+        return new
+
+    def _add_content(self, step: _Step, edit: Append | Write, digest: bytes) -> int:
+        store, old = self._store, step.old
+        if isinstance(edit, Append):
+            assert old
+            return store.contents.append(old.content, old.size, edit.data)
+        source = store.catalog.get(edit.moved_from) if edit.moved_from else None
+        if source and source.hash == digest:
+            return source.content
+        # A mend cannot build on what is stored: that may be the damage.
+        base = old and not self._permit.mends and Base(old.content, store.bodies.of(old).data)
+        return store.contents.add(edit.data, base or None)
+
+    def _log(
+        self, edit: Edit, version: int | None, digest: bytes | None, detail: dict[str, object]
+    ) -> int:
+        entry = self._permit.entry
+        if isinstance(edit, Release):
+            entry = replace(entry, event="release")
+        elif entry.event == ANY_EDIT:
+            entry = replace(entry, event=_EVENTS[type(edit)])
+        return self._store.ledger.append(
+            replace(
+                entry,
+                path=edit.path,
+                version=version,
+                hash=digest.hex() if digest else None,
+                detail={**entry.detail, **detail},
+            )
+        )
+
+    def _blank(self, path: str) -> Surface:
+        times = (self._now,) * 3
+        owner = (os.geteuid(), os.getegid())
+        return Surface(path, 0, 0, b"", 0, 0o644, *owner, *times, b"", b"", b"", 0, 0)
+
+    def _with(self, surface: Surface, meta: Meta) -> Surface:
+        given = {name: v for name in meta.__slots__ if (v := getattr(meta, name)) is not None}
+        return surface._replace(ctime=self._now, **given)
+
+    def _remember(self, step: _Step) -> None:
+        store, path = self._store, step.edit.path
+        if step.new:
+            store.catalog.put(step.new)
+        elif step.old:
+            store.catalog.drop(path)
+            store.bodies.drop(path)
+            store.mirror.forget(path)
+        if step.body:
+            step.body.extend(step.appended)
+            store.bodies.put(path, step.body)
+            store.bodies.unvouched.discard(path)
+
+    def _follow(self, step: _Step) -> None:
+        mirror, edit, new = self._store.mirror, step.edit, step.new
+        if isinstance(edit, Release):
+            return
+        with mirror.following(edit.path):
+            if new is None:
+                mirror.remove(edit.path)
+            elif step.spooled:
+                mirror.install(new, step.spooled)
+            elif isinstance(edit, Restat) and edit.path not in mirror.behind:
+                mirror.restat(new)
+            elif not (isinstance(edit, Append) and mirror.append(new, edit.data)):
+                mirror.install(new, mirror.prepare(self._store.bodies.of(new).data))

@@ -1,0 +1,93 @@
+"""Every byte ever committed or proposed, each stored as a difference from what came before.
+
+A row stands for: the first `head` bytes of its base, then `data`, then the last `tail` bytes of
+its base. A row with no base is whole. An append is the case where `head` is all of the base.
+"""
+
+from typing import NamedTuple
+
+import zstandard
+
+from wardfs.errors import StoreBroken
+from wardfs.store.database import Database
+
+Bytes = bytes | bytearray
+
+_WORTH_PACKING = 256
+# Loading replays a chain, and each edit in the middle of a file moves its tail. So a chain is
+# cut by a whole copy after this many of them. Appends move nothing and are not counted.
+_DEEPEST = 128
+
+_CHAIN = """
+WITH RECURSIVE chain (id, base) AS (
+    SELECT id, base FROM contents WHERE id = ?
+    UNION ALL
+    SELECT contents.id, contents.base FROM contents JOIN chain
+    ON contents.id = chain.base AND contents.id < chain.id
+)
+SELECT head, tail, packed, data FROM chain JOIN contents USING (id) ORDER BY id
+"""
+
+
+class Base(NamedTuple):
+    content: int
+    data: Bytes
+
+
+def shared_ends(old: Bytes, new: Bytes) -> tuple[int, int]:
+    """How many bytes the two have in common at the start, and then at the end."""
+    room = min(len(old), len(new))
+    head, step = 0, 1 << 16
+    while step:
+        if head + step <= room and old[head : head + step] == new[head : head + step]:
+            head += step
+        else:
+            step //= 2
+    tail, step = 0, 1 << 16
+    while step:
+        a, b = len(old) - tail, len(new) - tail
+        if head + tail + step <= room and old[a - step : a] == new[b - step : b]:
+            tail += step
+        else:
+            step //= 2
+    return head, tail
+
+
+class Contents:
+    def __init__(self, db: Database) -> None:
+        self._db = db
+        self._packer = zstandard.ZstdCompressor(level=1)
+        self._unpacker = zstandard.ZstdDecompressor()
+
+    def add(self, data: Bytes, base: Base | None = None) -> int:
+        if base is not None:
+            head, tail = shared_ends(base.data, data)
+            depth = self._depth(base.content) + (head < len(base.data))
+            if head + tail > len(data) // 8 and depth <= _DEEPEST:
+                return self._insert(base.content, head, tail, depth, data[head : len(data) - tail])
+        return self._insert(None, 0, 0, 0, data)
+
+    def append(self, base: int, base_size: int, data: Bytes) -> int:
+        return self._insert(base, base_size, 0, self._depth(base), data)
+
+    def load(self, content: int) -> bytearray:
+        """The bytes as stored. The caller compares them with the hash that it trusts."""
+        whole = bytearray()
+        try:
+            for head, tail, packed, data in self._db.rows(_CHAIN, content):
+                whole[head : len(whole) - tail] = (
+                    self._unpacker.decompress(data) if packed else data
+                )
+        except (zstandard.ZstdError, TypeError) as error:
+            raise StoreBroken(f"Stored content {content} is damaged: {error}") from error
+        return whole
+
+    def _depth(self, content: int) -> int:
+        return int(self._db.value("SELECT depth FROM contents WHERE id = ?", content) or 0)
+
+    def _insert(self, base: int | None, head: int, tail: int, depth: int, data: Bytes) -> int:
+        packed = len(data) >= _WORTH_PACKING
+        return self._db.insert(
+            "INSERT INTO contents VALUES (NULL, ?, ?, ?, ?, ?, ?)",
+            *(base, head, tail, depth, packed, self._packer.compress(data) if packed else data),
+        )

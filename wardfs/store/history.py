@@ -1,0 +1,108 @@
+"""Each path's past: its numbered versions, and the peaks that `keep` measures erosion against."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from blake3 import blake3
+
+from wardfs import paths
+from wardfs.errors import StoreBroken
+from wardfs.store.contents import Contents
+from wardfs.store.database import Database
+
+_BASELINE_SPAN = 24 * 3600 * 10**9
+_COLUMNS = "number, content, hash, size, mode, seq, committed"
+
+
+class Version(NamedTuple):
+    number: int
+    content: int
+    hash: bytes
+    size: int
+    mode: int
+    seq: int
+    committed: int
+
+
+class Peak(NamedTuple):
+    content: int
+    weight: int
+
+
+class History:
+    def __init__(self, db: Database, contents: Contents) -> None:
+        self._db = db
+        self._contents = contents
+
+    def add(self, path: str, version: Version) -> None:
+        self._db.rows(
+            "INSERT INTO versions VALUES (?, ?, ?, ?, ?, ?, ?, ?, NULL)",
+            *(paths.encode(path), *version),
+        )
+
+    def end(self, path: str, number: int, now: int) -> None:
+        self._db.rows(
+            "UPDATE versions SET removed = ? WHERE path = ? AND number = ?",
+            *(now, paths.encode(path), number),
+        )
+
+    def latest(self, path: str) -> int:
+        query = "SELECT max(number) FROM versions WHERE path = ?"
+        return int(self._db.value(query, paths.encode(path)) or 0)
+
+    def version(self, path: str, number: int) -> Version | None:
+        query = f"SELECT {_COLUMNS} FROM versions WHERE path = ? AND number = ?"
+        row = self._db.row(query, paths.encode(path), number)
+        return Version(*row) if row else None
+
+    def read(self, path: str, version: Version) -> bytes:
+        data = self._contents.load(version.content)
+        if blake3(data).digest() != version.hash:
+            raise StoreBroken(
+                f"Version {version.number} of {path} is damaged in the store. "
+                "`wardfs verify` lists what else is."
+            )
+        return bytes(data)
+
+    def everything(self) -> Iterator[tuple[str, Version]]:
+        """All versions in order of path and number, a page at a time, so commits may go on."""
+        after: tuple[bytes, int] = (b"", 0)
+        query = (
+            f"SELECT path, {_COLUMNS} FROM versions WHERE (path, number) > (?, ?) "
+            "ORDER BY path, number LIMIT 200"
+        )
+        while rows := self._db.rows(query, *after):
+            for path, *rest in rows:
+                yield paths.decode(path), Version(*rest)
+            after = rows[-1][:2]
+
+    def count(self) -> int:
+        return int(self._db.value("SELECT count(*) FROM versions"))
+
+    def baseline(self, path: str, now: int) -> Peak | None:
+        """The heaviest version that lost words in the last day; of equals, the oldest."""
+        row = self._db.row(
+            "SELECT content, weight FROM peaks WHERE path = ? AND until > ? "
+            "ORDER BY weight DESC, until LIMIT 1",
+            *(paths.encode(path), now - _BASELINE_SPAN),
+        )
+        return Peak(*row) if row else None
+
+    def add_peak(self, path: str, peak: Peak, now: int) -> None:
+        """A lighter and older peak can never be the baseline again."""
+        raw = paths.encode(path)
+        self._db.rows(
+            "DELETE FROM peaks WHERE path = ? AND (weight < ? OR until <= ?)",
+            *(raw, peak.weight, now - _BASELINE_SPAN),
+        )
+        self._db.rows("INSERT INTO peaks VALUES (?, ?, ?, ?)", raw, *peak, now)
+
+    def copy_peaks(self, source: str, target: str) -> None:
+        self._db.rows(
+            "INSERT INTO peaks SELECT ?1, content, weight, until FROM peaks WHERE path = ?2 "
+            "EXCEPT SELECT * FROM peaks WHERE path = ?1",
+            *(paths.encode(target), paths.encode(source)),
+        )
+
+    def drop_peaks(self, path: str) -> None:
+        self._db.rows("DELETE FROM peaks WHERE path = ?", paths.encode(path))

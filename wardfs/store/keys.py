@@ -1,0 +1,70 @@
+"""The ward's own signing key, and the list of principal's keys that it trusts."""
+
+import os
+from pathlib import Path
+
+from cryptography.hazmat.primitives import serialization
+from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey, Ed25519PublicKey
+
+from wardfs import signing
+from wardfs.errors import StoreBroken
+from wardfs.store.database import Database
+
+
+class WardKey:
+    """Signs the ledger and each surface's current version. It grants no authority."""
+
+    def __init__(self, file: Path) -> None:
+        try:
+            key = serialization.load_ssh_private_key(file.read_bytes(), None)
+        except (OSError, ValueError, TypeError):
+            key = None
+        if not isinstance(key, Ed25519PrivateKey):
+            raise StoreBroken(
+                f"The ledger's key {file} is missing or damaged. Put it back from a backup. "
+                "Your files are also in the `vault` folder beside it."
+            )
+        self._private = key
+        self._public = key.public_key()
+        self.fingerprint = signing.fingerprint(self._public)
+        self.public_line = signing.public_line(self._public)
+
+    @classmethod
+    def create(cls, file: Path) -> "WardKey":
+        pem = Ed25519PrivateKey.generate().private_bytes(
+            serialization.Encoding.PEM,
+            serialization.PrivateFormat.OpenSSH,
+            serialization.NoEncryption(),
+        )
+        with open(os.open(file, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "wb") as out:
+            out.write(pem)
+            out.flush()
+            os.fsync(out.fileno())
+        return cls(file)
+
+    def sign(self, purpose: bytes, message: bytes) -> bytes:
+        return self._private.sign(_framed(purpose, message))
+
+    def signed(self, purpose: bytes, message: bytes, signature: bytes) -> bool:
+        return signing.is_signed(self._public, signature, _framed(purpose, message))
+
+
+def _framed(purpose: bytes, message: bytes) -> bytes:
+    return b"wardfs:" + purpose + b":v1 " + message
+
+
+class PrincipalKeys:
+    def __init__(self, db: Database) -> None:
+        self._db = db
+
+    def trust(self, key: Ed25519PublicKey, now: int) -> None:
+        self._db.rows(
+            "REPLACE INTO principal_keys VALUES (?, ?, ?, NULL)",
+            *(signing.fingerprint(key), signing.public_line(key), now),
+        )
+
+    def trusted(self) -> dict[str, Ed25519PublicKey]:
+        rows = self._db.rows(
+            "SELECT fingerprint, public_key FROM principal_keys WHERE removed IS NULL"
+        )
+        return {name: signing.parse_public_line(line) for name, line in rows}

@@ -1,0 +1,190 @@
+"""Keeps the vault's plain files equal to what is committed.
+
+The vault follows the database and is never ahead of it. A path stays *unsettled* from its commit
+until its vault file is on disk, so that recovery knows which differences a crash can explain.
+"""
+
+import itertools
+import logging
+import os
+import stat
+import tempfile
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from wardfs import paths
+from wardfs.store.catalog import Surface
+from wardfs.store.contents import Bytes
+from wardfs.store.database import Database
+from wardfs.store.permit import Move
+from wardfs.store.vault import Stamp, Vault, stamp_of
+
+log = logging.getLogger(__name__)
+
+
+class Mirror:
+    def __init__(self, db: Database, vault: Vault, folder: Path) -> None:
+        self._db = db
+        self._vault = vault
+        self._spool = folder / "spool"
+        self._aside = folder / "set-aside"
+        self._serial = itertools.count()
+        self._stamps: dict[str, Stamp] = {}
+        self.unsettled: set[str] = set()
+        self.behind: set[str] = set()  # committed, but the vault could not take it yet
+        self._spool.mkdir(mode=0o700, exist_ok=True)
+        for leftover in self._spool.iterdir():
+            leftover.unlink()
+
+    def is_untouched(self, path: str) -> bool:
+        """Is this still the very file that we last wrote or checked?"""
+        if path in self.behind:
+            return True
+        found = self._vault.lstat(path)
+        return found is not None and stamp_of(found) == self._stamps.get(path)
+
+    def accept(self, path: str, found: os.stat_result) -> None:
+        self._stamps[path] = stamp_of(found)
+
+    def forget(self, path: str) -> None:
+        self._stamps.pop(path, None)
+
+    def inode(self, path: str) -> int:
+        return self._stamps[path][0] if path in self._stamps else 0
+
+    def announce(self, path: str, version: int) -> None:
+        """Inside the commit: the vault may lag behind, back to this version."""
+        self._db.rows("INSERT OR IGNORE INTO unsettled VALUES (?, ?)", paths.encode(path), version)
+
+    def announce_move(self, move: Move) -> None:
+        if (found := self._vault.lstat(move.source)) is not None:
+            names = paths.encode(move.source), paths.encode(move.target)
+            self._db.rows(
+                "INSERT INTO unsettled_moves VALUES (?, ?, ?, ?)",
+                *(*names, move.exchange, str(stamp_of(found))),
+            )
+
+    def prepare(self, data: Bytes) -> Path:
+        """Write a new vault file to the side, so that a full disk stops a commit beforehand."""
+        spooled = self._spool / str(next(self._serial))
+        try:
+            spooled.write_bytes(data)
+        except OSError:
+            spooled.unlink(missing_ok=True)
+            raise
+        return spooled
+
+    def install(self, surface: Surface, spooled: Path) -> None:
+        """Always a new inode: no older descriptor, mapping or hard link reaches it."""
+        path = surface.path
+        with suppress(OSError), self._vault.pinned(path) as old:
+            for attribute in set(os.listxattr(old)) - {"security.capability"}:
+                with suppress(OSError):
+                    os.setxattr(spooled, attribute, os.getxattr(old, attribute))
+        _set_metadata(spooled, surface)
+        self.make_folders(path, surface.uid, surface.gid)
+        with self._writable_folder(path) as (folder, name):
+            os.rename(spooled, name, dst_dir_fd=folder)
+            self.accept(path, os.lstat(name, dir_fd=folder))
+
+    def append(self, surface: Surface, data: bytes) -> bool:
+        """False if the file must be written whole instead."""
+        if surface.path in self.behind or not surface.mode & stat.S_IWUSR:
+            return False
+        with self._vault.opened(surface.path, os.O_WRONLY | os.O_APPEND) as descriptor:
+            found = os.fstat(descriptor)
+            if found.st_nlink != 1 or found.st_size != surface.size - len(data):
+                return False
+            if os.write(descriptor, data) != len(data):
+                return False
+            os.utime(descriptor, ns=(surface.atime, surface.mtime))
+            self.accept(surface.path, os.fstat(descriptor))
+        return True
+
+    def restat(self, surface: Surface) -> None:
+        with self._vault.pinned(surface.path) as file:
+            _set_metadata(file, surface)
+            self.accept(surface.path, os.stat(file))
+
+    def set_xattr(self, path: str, name: bytes, value: bytes | None) -> None:
+        with self._vault.pinned(path) as file:
+            if value is None:
+                os.removexattr(file, name)
+            else:
+                os.setxattr(file, name, value)
+
+    def remove(self, path: str) -> None:
+        self.forget(path)
+        found = self._vault.lstat(path)
+        if found is not None and stat.S_ISREG(found.st_mode):
+            with self._writable_folder(path) as (folder, name):
+                os.unlink(name, dir_fd=folder)
+
+    def make_folders(self, path: str, uid: int, gid: int) -> None:
+        for each in reversed(list(paths.folders_of(path))):
+            if self._vault.lstat(each) is None:
+                with self._writable_folder(each) as (folder, name):
+                    os.mkdir(name, 0o755, dir_fd=folder)
+                    with suppress(PermissionError):
+                        os.chown(name, uid, gid, dir_fd=folder, follow_symlinks=False)
+
+    def set_aside(self, path: str) -> Path | None:
+        """Take what stands at `path`, or in the way to it, out of the vault, and keep it."""
+        for each in (*reversed(list(paths.folders_of(path))), path):
+            found = self._vault.lstat(each)
+            if found is not None and (each == path or not stat.S_ISDIR(found.st_mode)):
+                self._aside.mkdir(mode=0o700, exist_ok=True)
+                box = tempfile.mkdtemp(prefix=time.strftime("%Y%m%d-%H%M%S-"), dir=self._aside)
+                with self._writable_folder(each) as (folder, name):
+                    kept = Path(box, os.fsdecode(name))
+                    os.rename(name, kept, src_dir_fd=folder)
+                return kept
+        return None
+
+    @contextmanager
+    def following(self, path: str) -> Iterator[None]:
+        """The commit stands whatever happens here: a vault that fails is caught up later."""
+        self.unsettled.add(path)
+        try:
+            yield
+        except OSError as error:
+            if path not in self.behind:
+                log.warning("%r is committed, but its vault file is behind: %s", path, error)
+            self.behind.add(path)
+        else:
+            self.behind.discard(path)
+
+    def settle(self) -> None:
+        written = self.unsettled - self.behind
+        if not written:
+            return
+        for each in written.union([""], *map(paths.folders_of, written)):
+            self._vault.sync(each)
+        with self._db.transaction():
+            for path in written:
+                self._db.rows("DELETE FROM unsettled WHERE path = ?", paths.encode(path))
+            self._db.rows("DELETE FROM unsettled_moves")
+        self.unsettled -= written
+
+    @contextmanager
+    def _writable_folder(self, path: str) -> Iterator[tuple[int, bytes]]:
+        """A file in a read-only folder may be written, and here that means replacing it."""
+        with self._vault.at(path) as (folder, name):
+            mode = stat.S_IMODE(os.fstat(folder).st_mode)
+            if mode & stat.S_IWUSR:
+                yield folder, name
+                return
+            os.chmod(".", mode | stat.S_IWUSR, dir_fd=folder)
+            try:
+                yield folder, name
+            finally:
+                os.chmod(".", mode, dir_fd=folder)
+
+
+def _set_metadata(file: Path | str, surface: Surface) -> None:
+    with suppress(PermissionError):
+        os.chown(file, surface.uid, surface.gid)
+    os.chmod(file, surface.mode)
+    os.utime(file, ns=(surface.atime, surface.mtime))

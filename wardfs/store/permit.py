@@ -1,0 +1,82 @@
+"""What the store accepts: edits, and the gate's permit to make them."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from wardfs.store.ledger import Entry
+
+
+@dataclass(frozen=True, slots=True)
+class Meta:
+    """File metadata to set. What is None stays as it is."""
+
+    mode: int | None = None
+    uid: int | None = None
+    gid: int | None = None
+    atime: int | None = None
+    mtime: int | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Write:
+    """The whole new content of a surface."""
+
+    path: str
+    data: bytes
+    meta: Meta = Meta()
+    moved_from: str | None = None
+    in_place: bool = False  # the file was never truncated, so open readers may see it grow
+
+
+@dataclass(frozen=True, slots=True)
+class Append:
+    path: str
+    data: bytes
+
+
+@dataclass(frozen=True, slots=True)
+class Remove:
+    path: str
+    moved_to: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Restat:
+    """A change of metadata alone. An xattr whose value is None is removed."""
+
+    path: str
+    meta: Meta = Meta()
+    xattr: tuple[bytes, bytes | None] | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Release:
+    """The policy no longer guards this file. It stays in the vault, free."""
+
+    path: str
+
+
+Edit = Write | Append | Remove | Restat | Release
+
+
+@dataclass(frozen=True, slots=True)
+class Move:
+    """The rename that some edits come from. It carries a folder's free files along."""
+
+    source: str
+    target: str
+    exchange: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Permit:
+    """Only the gate makes one, and no surface changes without one."""
+
+    edits: tuple[Edit, ...]
+    entry: Entry
+    move: Move | None = None
+    # The weight of each outgoing version that this change loses words of.
+    peaks: Mapping[str, int] = field(default_factory=dict)
+    resets_baseline: bool = False
+    mends: bool = False  # what is stored for these surfaces may be damaged
+    new_threads: bool = False

@@ -1,0 +1,139 @@
+"""Held changes, each kept whole. Closing a proposal marks it; nothing is deleted."""
+
+import json
+from collections.abc import Iterable
+from dataclasses import astuple, dataclass
+from typing import Literal, NamedTuple
+
+from blake3 import blake3
+
+from wardfs import paths
+from wardfs.errors import StoreBroken
+from wardfs.store.contents import Contents
+from wardfs.store.database import Database
+from wardfs.store.permit import Move
+
+Closed = Literal["approved", "rejected", "superseded", "withdrawn"]
+_EDIT = "path, base_version, base_hash, read_version, content, hash, mode"
+
+
+class Proposed(NamedTuple):
+    """One file of a proposal. With no content, it is a removal."""
+
+    path: str
+    base_version: int | None
+    base_hash: bytes | None
+    read_version: int | None  # the last one that the writer had read
+    content: int | None
+    hash: bytes | None
+    mode: int | None
+
+
+class Origin(NamedTuple):
+    writer: str
+    chain: tuple[str, ...]
+    channel: str
+    reason: str
+    uid: int | None
+    gid: int | None
+
+
+@dataclass(frozen=True, slots=True)
+class Proposal:
+    id: int
+    state: str
+    path: str  # its file, or the folder that holds all of its files
+    origin: Origin
+    move: Move | None
+    files: int
+    repeats: int
+    created: int
+    updated: int
+
+
+class Proposals:
+    def __init__(self, db: Database, contents: Contents) -> None:
+        self._db = db
+        self._contents = contents
+
+    def open(self, path: str, origin: Origin, move: Move | None, now: int) -> int:
+        return self._db.insert(
+            "INSERT INTO proposals VALUES (NULL, 'pending', ?, ?, ?, 0, 0, ?, ?)",
+            *(paths.encode(path), json.dumps(origin), move and json.dumps(astuple(move)), now, now),
+        )
+
+    def put(
+        self, number: int, path: str, origin: Origin, edits: Iterable[Proposed], now: int
+    ) -> None:
+        for edit in edits:
+            self._db.rows(
+                "REPLACE INTO proposed_edits VALUES (?, ?, 1, ?, ?, ?, ?, ?, ?)",
+                *(number, paths.encode(edit.path), *edit[1:]),
+            )
+        self._db.rows(
+            "UPDATE proposals SET path = ?2, origin = ?3, updated = ?4, "
+            "files = (SELECT count(*) FROM proposed_edits WHERE proposal = ?1) WHERE id = ?1",
+            *(number, paths.encode(path), json.dumps(origin), now),
+        )
+
+    def take_out(self, number: int, path: str) -> None:
+        self._db.rows(
+            "DELETE FROM proposed_edits WHERE proposal = ? AND path = ?", number, paths.encode(path)
+        )
+        self._db.rows("UPDATE proposals SET files = files - 1 WHERE id = ?", number)
+
+    def mark_repeated(self, number: int) -> None:
+        self._db.rows("UPDATE proposals SET repeats = 1 WHERE id = ? AND NOT repeats", number)
+
+    def close(self, number: int, state: Closed, now: int) -> None:
+        self._db.rows("UPDATE proposals SET state = ?, updated = ? WHERE id = ?", state, now, number)
+        self._db.rows("UPDATE proposed_edits SET pending = 0 WHERE proposal = ?", number)
+
+    def get(self, number: int) -> Proposal | None:
+        return next(iter(self._where("id = ?", number)), None)
+
+    def pending(self) -> list[Proposal]:
+        return self._where("state = 'pending' ORDER BY id")
+
+    def waiting(self) -> int:
+        return int(self._db.value("SELECT count(*) FROM proposals WHERE state = 'pending'"))
+
+    def on(self, path: str) -> list[tuple[int, Proposed]]:
+        """The pending edits of one file, newest first, each with its proposal's id."""
+        rows = self._db.rows(
+            f"SELECT proposal, {_EDIT} FROM proposed_edits WHERE pending AND path = ? "
+            "ORDER BY proposal DESC",
+            paths.encode(path),
+        )
+        return [(row[0], Proposed(path, *row[2:])) for row in rows]
+
+    def edits(self, number: int) -> list[Proposed]:
+        query = f"SELECT {_EDIT} FROM proposed_edits WHERE proposal = ? ORDER BY path"
+        return [Proposed(paths.decode(row[0]), *row[1:]) for row in self._db.rows(query, number)]
+
+    def digest(self, number: int) -> str:
+        """Names exactly what would be applied, so that an approval cannot outlive it."""
+        said = [
+            (edit.path, edit.base_hash and edit.base_hash.hex(), edit.hash and edit.hash.hex())
+            + (edit.mode,)
+            for edit in self.edits(number)
+        ]
+        move = self._db.value("SELECT move FROM proposals WHERE id = ?", number)
+        return blake3(json.dumps([number, move, said]).encode()).hexdigest()
+
+    def read(self, edit: Proposed) -> bytes | None:
+        if edit.content is None:
+            return None
+        data = self._contents.load(edit.content)
+        if blake3(data).digest() != edit.hash:
+            raise StoreBroken(f"The proposed text of {edit.path} is damaged. Reject the proposal.")
+        return bytes(data)
+
+    def _where(self, condition: str, *values: object) -> list[Proposal]:
+        found = []
+        for row in self._db.rows(f"SELECT * FROM proposals WHERE {condition}", *values):
+            writer, chain, *rest = json.loads(row[3])
+            origin = Origin(writer, tuple(chain), *rest)
+            move = Move(*json.loads(row[4])) if row[4] else None
+            found.append(Proposal(row[0], row[1], paths.decode(row[2]), origin, move, *row[5:]))
+        return found

@@ -1,0 +1,42 @@
+"""Putting names and amounts into messages that people and models read."""
+
+import shlex
+import unicodedata
+
+_DISGUISES = frozenset({"Cc", "Cf", "Cs", "Zl", "Zp"})
+_JOINERS = "\u200c\u200d"  # needed by Persian, Indic scripts and emoji
+
+
+def visible(text: str, keep: str = "") -> str:
+    """Spell out control characters and direction marks, so that text stays text."""
+    if text.isprintable():
+        return text
+    return "".join(
+        _spelled(char)
+        if unicodedata.category(char) in _DISGUISES and char not in keep + _JOINERS
+        else char
+        for char in text
+    )
+
+
+def _spelled(char: str) -> str:
+    if "\udc80" <= char <= "\udcff":
+        return f"\\x{ord(char) - 0xDC00:02x}"
+    return char.encode("unicode_escape").decode()
+
+
+def argument(path: str) -> str:
+    """A path as it must be typed in a suggested command."""
+    return shlex.quote(visible("./" + path if path.startswith("-") else path))
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def size(number: float) -> str:
+    for unit in ("B", "KiB", "MiB"):
+        if number < 1024:
+            return f"{number:.4g} {unit}"
+        number /= 1024
+    return f"{number:.4g} GiB"
