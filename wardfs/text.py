@@ -37,6 +37,6 @@ def counted(number: int, noun: str) -> str:
 def size(number: float) -> str:
     for unit in ("B", "KiB", "MiB"):
         if number < 1024:
-            return f"{number:.4g} {unit}"
+            return f"{round(number, 1):g} {unit}"
         number /= 1024
-    return f"{number:.4g} GiB"
+    return f"{round(number, 1):g} GiB"

@@ -7,13 +7,21 @@ waits for this very daemon (closing files in exec, or in a page fault), and that
 import os
 from collections import OrderedDict
 from dataclasses import dataclass, field
-
-from pyfuse3 import RequestContext
+from typing import Protocol
 
 from wardfs.gate.change import Process, Writer
 
 _REMEMBERED = 256
 _ANCESTORS = 12
+
+
+class Caller(Protocol):
+    @property
+    def pid(self) -> int: ...
+    @property
+    def uid(self) -> int: ...
+    @property
+    def gid(self) -> int: ...
 
 
 @dataclass(slots=True)
@@ -32,11 +40,11 @@ class Callers:
         self._processes: OrderedDict[int, _Known] = OrderedDict()
         self._threads: dict[int, int] = {}
 
-    def process(self, ctx: RequestContext) -> Process:
+    def process(self, ctx: Caller) -> Process:
         known = self._find(ctx.pid)
         return known.process if known else Process()
 
-    def writer(self, ctx: RequestContext) -> Writer:
+    def writer(self, ctx: Caller) -> Writer:
         """A caller that cannot be seen is a stranger each time, and so may lose nothing."""
         known = self._find(ctx.pid)
         if known is None:

@@ -3,8 +3,8 @@
 import os
 from abc import ABC, abstractmethod
 
-from wardfs.gate.change import Writer
 from wardfs.fs.nodes import Node
+from wardfs.gate.change import Writer
 
 
 def is_writing(flags: int) -> bool:

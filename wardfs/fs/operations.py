@@ -8,6 +8,7 @@ import errno
 import functools
 import logging
 from collections.abc import Callable, Coroutine, Sequence
+from contextlib import suppress
 from typing import Any, ParamSpec, TypeVar
 
 import pyfuse3
@@ -63,6 +64,13 @@ class WardOperations(pyfuse3.Operations):
         self._nodes = self.view.nodes
         self._handles = self.view.handles
         self._listings: dict[int, listing.Listing] = {}
+
+    def release_all(self) -> None:
+        """When the daemon stops, what is still open is judged as if its writer had died."""
+        for handle in self._handles.values():
+            with suppress(OSError):
+                handle.release()
+        self._handles.clear()
 
     @_handler
     def lookup(self, parent_inode: int, name: bytes, ctx: Context) -> EntryAttributes:

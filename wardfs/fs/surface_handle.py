@@ -128,9 +128,9 @@ class SurfaceHandle(Handle):
 
     def follow_move(self) -> None:
         """If the moved file is still this snapshot, go on to see the appends at its new name."""
-        if (path := self.path) and (surface := self._tree.surface(path)):
-            if self._tree.body(surface).data == self.snapshot:
-                self._take_snapshot()
+        surface = self._tree.surface(self.path or "")
+        if surface and self._tree.body(surface).data == self.snapshot:
+            self._take_snapshot()
 
     def unstage(self) -> None:
         if self.staged:

@@ -199,7 +199,11 @@ class View:
             # between, its new size would cut their snapshot short.
             opened = handle.unread_since
             about_to_read = opened and time.monotonic() - opened < _BETWEEN_OPEN_AND_READ
-            if about_to_read and not handle.flags & os.O_RDWR and len(handle.snapshot) > surface.size:
+            if (
+                about_to_read
+                and not handle.flags & os.O_RDWR
+                and len(handle.snapshot) > surface.size
+            ):
                 cacheable = False
                 size = max(size, len(handle.snapshot)) if handle in mine else size
         entry = kernel.of_surface(node, surface, size)

@@ -57,3 +57,4 @@ class Change:
     proposal: int | None = None
     sets_tension: bool = False  # the tension does not judge it, and holds afterwards
     new_threads: bool = False
+    adopts: bool = False  # its new files are in the vault already, and are no strangers

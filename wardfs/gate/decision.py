@@ -1,9 +1,31 @@
-"""What the gate can answer, besides the store's `Permit`."""
+"""What a decision is made from, and what it can be besides the store's `Permit`."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
+import coven_threads as core
 from wardfs.errors import Refused
+from wardfs.gate.keep import Baseline
+from wardfs.policy import Rule
+from wardfs.store.catalog import Surface
+from wardfs.store.contents import Bytes
 from wardfs.store.permit import Edit, Move
+
+
+@dataclass(frozen=True, slots=True)
+class Case:
+    """One edit, and all that is known of the name that it would change."""
+
+    edit: Edit
+    rule: Rule
+    verdict: core.Permit | core.DegradeToProposal | core.Reject
+    surface: Surface | None
+    committed: Callable[[], Bytes]
+    baseline: Callable[[], Baseline | None]
+    trouble: str | None = None  # why it is frayed or snapped
+    seen: bool = False  # the writer's process has read or written the current version
+    young: bool = False  # it may be a temp file under a name that we do not know
+    moves_to: Rule | None = None
 
 
 @dataclass(frozen=True, slots=True)

@@ -121,12 +121,20 @@ class Holds:
         joined = self._removal_to_join(change, held)
         path = posixpath.commonpath([*names, joined.path] if joined else names)
         if held.move and path not in (held.move.source, held.move.target):
-            path = held.move.source if paths.is_within(held.path, held.move.source) else held.move.target
+            path = (
+                held.move.source
+                if paths.is_within(held.path, held.move.source)
+                else held.move.target
+            )
         cause = "these files would be deleted" if joined else held.cause
-        origin = Origin(writer.name, writer.chain, str(entry.channel), cause, writer.uid, writer.gid)
+        origin = Origin(
+            writer.name, writer.chain, str(entry.channel), cause, writer.uid, writer.gid
+        )
         amended = own or joined
         number = amended.id if amended else self._proposals.open(path, origin, held.move, now)
-        self._proposals.put(number, path, origin, [self._stored(*each, own) for each in drafts], now)
+        self._proposals.put(
+            number, path, origin, [self._stored(*each, own) for each in drafts], now
+        )
         for edit, data in drafts:
             self._store.ledger.append(
                 replace(

@@ -4,6 +4,7 @@ import os
 import stat
 from collections.abc import Iterator
 
+from wardfs import paths
 from wardfs.errors import OverLimit
 from wardfs.gate.decision import Refuse
 from wardfs.gate.gate import Gate
@@ -49,6 +50,25 @@ def arrival(gate: Gate, source: str, target: str, *, copies: bool = False) -> Wr
     # One byte past the limit is enough for the gate to refuse it.
     data = store.vault.read(source, gate.policy.limits.surface_bytes + 1)
     return Write(target, data, meta_of(found))
+
+
+def is_full_folder(gate: Gate, path: str) -> bool:
+    return bool(gate.store.catalog.names_in(path) or gate.store.vault.names(path))
+
+
+def has_room(gate: Gate, move: Move) -> bool:
+    """What the kernel checks of a rename, for one that does not come through it."""
+    store = gate.store
+    folder = store.vault.lstat(paths.split(move.target)[0])
+    if folder is None or not stat.S_ISDIR(folder.st_mode) or is_full_folder(gate, move.target):
+        return False
+    source, target = store.vault.lstat(move.source), store.vault.lstat(move.target)
+    if source is None or target is None:
+        return source is not None
+    # A free file has no history, so it is not overwritten on the strength of an old request.
+    if stat.S_ISDIR(source.st_mode):
+        return stat.S_ISDIR(target.st_mode)
+    return store.catalog.get(move.target) is not None
 
 
 def meta_of(found: os.stat_result) -> Meta:

@@ -107,7 +107,7 @@ class Routes:
 
     def rename(self, writer: Writer, source: str, target: str, *, exchange: bool) -> None:
         move = Move(source, target, exchange)
-        if not exchange and (self._store.catalog.names_in(target) or self._vault.names(target)):
+        if not exchange and moves.is_full_folder(self._gate, target):
             raise failure(errno.ENOTEMPTY)
         edits = moves.edits_of(self._gate, move)
         if isinstance(edits, Refuse):
@@ -116,8 +116,8 @@ class Routes:
             self._vault.rename(source, target, exchange=exchange)
             return
         from_free = not self.is_guarded(source)
-        landed = self._gate.submit(Change(edits, writer, move))
-        if from_free and not exchange and landed.move is None:
+        permit = self._gate.submit(Change(edits, writer, move))
+        if from_free and permit.move is None:
             self.unlink(writer, source)  # the surface had these bytes already
 
     def check_folder(self, writer: Writer, path: str, meta: Meta, xattr: bytes = b"") -> None:

@@ -6,7 +6,7 @@
 """
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -23,6 +23,10 @@ if TYPE_CHECKING:
 
 ANY_EDIT = "change"  # as a permit's event: name each event after its edit
 _EVENTS = {Write: "write", Append: "append", Remove: "delete", Restat: "metadata"}
+
+
+def event_of(edit: Edit) -> str:
+    return _EVENTS.get(type(edit), "release")
 
 
 @dataclass(slots=True)
@@ -98,7 +102,9 @@ class Commit:
         if step.new:
             store.catalog.save(step.new)
         if not isinstance(edit, Release):
-            store.mirror.announce(edit.path, old.version if old else store.history.latest(edit.path))
+            store.mirror.announce(
+                edit.path, old.version if old else store.history.latest(edit.path)
+            )
 
     def _record_version(self, step: _Step, edit: Append | Write) -> Surface:
         assert step.body
@@ -127,7 +133,9 @@ class Commit:
         if isinstance(edit, Write):
             new = self._with(new, edit.meta)
         if not same:
-            store.history.add(path, Version(number, content, digest, size, new.mode, seq, self._now))
+            store.history.add(
+                path, Version(number, content, digest, size, new.mode, seq, self._now)
+            )
         if permit.resets_baseline:
             store.history.drop_peaks(path)
         elif old and path in permit.peaks:
@@ -149,13 +157,11 @@ class Commit:
         return store.contents.add(edit.data, base or None)
 
     def _log(
-        self, edit: Edit, version: int | None, digest: bytes | None, detail: dict[str, object]
+        self, edit: Edit, version: int | None, digest: bytes | None, detail: Mapping[str, object]
     ) -> int:
         entry = self._permit.entry
-        if isinstance(edit, Release):
-            entry = replace(entry, event="release")
-        elif entry.event == ANY_EDIT:
-            entry = replace(entry, event=_EVENTS[type(edit)])
+        if entry.event == ANY_EDIT or isinstance(edit, Release):
+            entry = replace(entry, event=event_of(edit))
         return self._store.ledger.append(
             replace(
                 entry,

@@ -4,7 +4,8 @@ A row stands for: the first `head` bytes of its base, then `data`, then the last
 its base. A row with no base is whole. An append is the case where `head` is all of the base.
 """
 
-from typing import NamedTuple
+from collections.abc import Callable
+from typing import Any, NamedTuple
 
 import zstandard
 
@@ -72,9 +73,25 @@ class Contents:
 
     def load(self, content: int) -> bytearray:
         """The bytes as stored. The caller compares them with the hash that it trusts."""
-        whole = bytearray()
+        return self._apply(bytearray(), self._db.rows(_CHAIN, content), content)
+
+    def replay(self) -> Callable[[int], bytearray]:
+        """A `load` that costs one step when it is asked for what builds on its last answer."""
+        last, whole = 0, bytearray()
+
+        def load(content: int) -> bytearray:
+            nonlocal last, whole
+            query = "SELECT head, tail, packed, data FROM contents WHERE id = ? AND base = ?"
+            step, last = self._db.rows(query, content, last), 0
+            whole = self._apply(whole, step, content) if step else self.load(content)
+            last = content
+            return whole
+
+        return load
+
+    def _apply(self, whole: bytearray, rows: list[Any], content: int) -> bytearray:
         try:
-            for head, tail, packed, data in self._db.rows(_CHAIN, content):
+            for head, tail, packed, data in rows:
                 whole[head : len(whole) - tail] = (
                     self._unpacker.decompress(data) if packed else data
                 )

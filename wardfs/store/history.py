@@ -76,6 +76,14 @@ class History:
                 yield paths.decode(path), Version(*rest)
             after = rows[-1][:2]
 
+    def unlisted(self) -> list[str]:
+        """Paths whose last version never ended, and that have no current one."""
+        query = (
+            "SELECT path FROM (SELECT path, removed, max(number) FROM versions GROUP BY path) "
+            "WHERE removed IS NULL AND path NOT IN (SELECT path FROM surfaces)"
+        )
+        return [paths.decode(path) for (path,) in self._db.rows(query)]
+
     def count(self) -> int:
         return int(self._db.value("SELECT count(*) FROM versions"))
 

@@ -31,11 +31,7 @@ class WardKey:
 
     @classmethod
     def create(cls, file: Path) -> "WardKey":
-        pem = Ed25519PrivateKey.generate().private_bytes(
-            serialization.Encoding.PEM,
-            serialization.PrivateFormat.OpenSSH,
-            serialization.NoEncryption(),
-        )
+        pem = signing.private_text(Ed25519PrivateKey.generate())
         with open(os.open(file, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "wb") as out:
             out.write(pem)
             out.flush()

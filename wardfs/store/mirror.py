@@ -42,7 +42,10 @@ class Mirror:
         """Is this still the very file that we last wrote or checked?"""
         if path in self.behind:
             return True
-        found = self._vault.lstat(path)
+        try:
+            found = self._vault.lstat(path)
+        except PermissionError:
+            return False
         return found is not None and stamp_of(found) == self._stamps.get(path)
 
     def accept(self, path: str, found: os.stat_result) -> None:
@@ -121,6 +124,10 @@ class Mirror:
         if found is not None and stat.S_ISREG(found.st_mode):
             with self._writable_folder(path) as (folder, name):
                 os.unlink(name, dir_fd=folder)
+
+    def remove_folder(self, path: str) -> None:
+        with self._writable_folder(path) as (folder, name):
+            os.rmdir(name, dir_fd=folder)
 
     def make_folders(self, path: str, uid: int, gid: int) -> None:
         for each in reversed(list(paths.folders_of(path))):

@@ -86,7 +86,9 @@ class Proposals:
         self._db.rows("UPDATE proposals SET repeats = 1 WHERE id = ? AND NOT repeats", number)
 
     def close(self, number: int, state: Closed, now: int) -> None:
-        self._db.rows("UPDATE proposals SET state = ?, updated = ? WHERE id = ?", state, now, number)
+        self._db.rows(
+            "UPDATE proposals SET state = ?, updated = ? WHERE id = ?", state, now, number
+        )
         self._db.rows("UPDATE proposed_edits SET pending = 0 WHERE proposal = ?", number)
 
     def get(self, number: int) -> Proposal | None:
@@ -114,8 +116,12 @@ class Proposals:
     def digest(self, number: int) -> str:
         """Names exactly what would be applied, so that an approval cannot outlive it."""
         said = [
-            (edit.path, edit.base_hash and edit.base_hash.hex(), edit.hash and edit.hash.hex())
-            + (edit.mode,)
+            (
+                edit.path,
+                edit.base_hash and edit.base_hash.hex(),
+                edit.hash and edit.hash.hex(),
+                edit.mode,
+            )
             for edit in self.edits(number)
         ]
         move = self._db.value("SELECT move FROM proposals WHERE id = ?", number)

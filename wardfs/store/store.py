@@ -81,7 +81,10 @@ class Store:
             self.bodies = Bodies(self.contents, self.vault)
             self.mirror = Mirror(self.db, self.vault, folder)
             roll_forward(self)
-            self.close = opened.pop_all().close
+            self._opened = opened.pop_all()
+
+    def close(self) -> None:
+        self._opened.close()
 
     def commit(self, permit: Permit, along: Callable[[], None] | None = None) -> None:
         """Make the permit's edits, all or none. `along` runs in the same transaction."""
@@ -98,6 +101,8 @@ class Store:
         """Does history hold this version's very bytes?"""
         version = self.history.version(surface.path, surface.version)
         if version is None or (version.content, version.hash) != (surface.content, surface.hash):
+            return False
+        if surface.version != self.history.latest(surface.path):
             return False
         try:
             return blake3(self.contents.load(surface.content)).digest() == surface.hash

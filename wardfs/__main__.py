@@ -1,0 +1,3 @@
+from wardfs.cli.main import main
+
+main()

@@ -1,0 +1,51 @@
+"""protect, unprotect."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from wardfs.cli import session
+from wardfs.cli.arguments import WardFolder
+from wardfs.cli.output import AsJson
+
+Folder = Annotated[str, typer.Argument(metavar="DIR", help="The agent's workspace.")]
+Preset = Annotated[
+    str | None,
+    typer.Option(
+        metavar="NAME",
+        help="For a folder with no ward.toml: default, strict or claude-memory.",
+        autocompletion=lambda: ["default", "strict", "claude-memory"],
+    ),
+]
+DryRun = Annotated[bool, typer.Option("--dry-run", help="Show each file's tier, and stop.")]
+Principal = Annotated[
+    str | None,
+    typer.Option(metavar="PUBKEY", help="Trust this OpenSSH Ed25519 public key, not your own."),
+]
+NoAutostart = Annotated[
+    bool, typer.Option("--no-autostart", help="Never mount this ward by itself after a reboot.")
+]
+
+
+def protect(
+    ctx: typer.Context,
+    folder: Folder,
+    preset: Preset = None,
+    dry_run: DryRun = False,
+    principal: Principal = None,
+    no_autostart: NoAutostart = False,
+    as_json: AsJson = False,
+) -> None:
+    """Move a folder's files to a vault, and guard them through a mount in its place."""
+    from wardfs.cli import protecting
+
+    directory: Path = session.starting_point(ctx, folder)
+    protecting.protect(directory, preset, principal, dry_run=dry_run, as_json=as_json)
+
+
+def unprotect(ctx: typer.Context, folder: WardFolder = None, as_json: AsJson = False) -> None:
+    """Give the plain folder back, with modes and times."""
+    from wardfs.cli import protecting
+
+    protecting.unprotect(session.chosen(ctx, folder), as_json=as_json)

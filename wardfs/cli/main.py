@@ -1,0 +1,48 @@
+"""`wardfs`."""
+
+from collections.abc import Callable
+from typing import Annotated
+
+import typer
+
+from wardfs import __version__
+from wardfs.cli import custody, health, history, mounting, review, rules, running, tension, writes
+
+app = running.new_app("Guard an AI agent's identity and memory files.")
+
+_PANELS: dict[str, tuple[Callable[..., None], ...]] = {
+    "Guard a folder": (custody.protect, mounting.mount, mounting.unmount, custody.unprotect),
+    "Look": (health.status, health.list_wards, history.log, history.show),
+    "Decide": (review.proposals, review.approve, review.reject),
+    "Change files": (writes.edit, writes.put, writes.rm),
+    "Rules": (rules.check, rules.explain),
+    "Mend": (tension.verify, tension.repair, tension.snap, tension.reweave),
+}
+for _panel, _commands in _PANELS.items():
+    for _command in _commands:
+        app.command(_command.__name__.removesuffix("_wards"), rich_help_panel=_panel)(_command)
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        print(f"wardfs {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    directory: Annotated[
+        str | None, typer.Option("-C", metavar="DIR", help="Act on the ward that holds DIR.")
+    ] = None,
+    version: Annotated[
+        bool,
+        typer.Option(
+            "--version", callback=_print_version, is_eager=True, help="Print the version."
+        ),
+    ] = False,
+) -> None:
+    """`session` reads -C from the context, as shell completion must too."""
+
+
+def main() -> None:
+    running.run(app)

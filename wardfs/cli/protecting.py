@@ -1,0 +1,206 @@
+"""The steps of `protect` and `unprotect`, and what they tell. It loads the store, and is slow to
+import, so the commands themselves are declared in `custody`."""
+
+import itertools
+import os
+import stat
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PublicKey
+
+from wardfs import home, signing
+from wardfs.cli import health, mounting, output, session
+from wardfs.cli.output import say, warn
+from wardfs.cli.session import Session
+from wardfs.client import BadInput, Status, keyfile
+from wardfs.home import Phase, Record
+from wardfs.messages import requests
+from wardfs.policy import POLICY_FILE
+from wardfs.setup import preflight, survey
+from wardfs.setup import protect as inward
+from wardfs.setup import unprotect as outward
+from wardfs.setup.transfer import OnBytes
+from wardfs.text import argument, counted, visible
+
+_MOST_LISTED = 40
+
+
+def protect(
+    directory: Path, preset: str | None, principal: str | None, *, dry_run: bool, as_json: bool
+) -> None:
+    if dry_run:
+        _show(survey.plan(directory, preset), as_json=as_json, dry_run=True)
+        return
+    with inward.one_at_a_time():
+        record = _begun(directory)
+        if record is None:
+            plan = survey.plan(directory, preset)
+            preflight.require(trial=True)
+            key = _public_key(principal) if principal else _own_key()
+            if not as_json:
+                _show(plan, as_json=False, dry_run=False)
+            users = survey.users_of(directory)
+            with _stages() as stage:
+                record = inward.copy_in(plan, [key], stage)
+            if users:
+                warn(f"Restart these, which still use the old folder: {visible(', '.join(users))}")
+        elif record.phase is Phase.PROTECTED and (preset or principal):
+            warn("It is a ward already, and keeps its policy and its key.")
+        if record.phase is not Phase.PROTECTED:
+            record, aside = inward.clear_out(record)
+            if aside.paths:
+                warn(
+                    f"These changed during the move, and the ward has them as they were before: "
+                    f"{_some(aside.paths)}. The changed ones are in {aside.place}"
+                )
+    ward = Session(record)
+    mounting.ensure_mounted(ward)
+    found = ward.status()
+    output.print_json(found) if as_json else _welcome(record, found, bool(principal))
+    mounting.warn_of(found)
+    _hint_at_cd(directory)
+
+
+def unprotect(ward: Session, *, as_json: bool) -> None:
+    with inward.one_at_a_time():
+        record = Record.read(ward.record.state)
+        if record.phase is Phase.COPYING:
+            inward.discard(record)
+            say(f"{visible(str(record.directory))} was never protected, and is as it was.")
+            return
+        if record.phase is Phase.PROTECTED and ward.is_running():
+            ward.order(requests.Unprotect())
+        elif record.phase in (Phase.PROTECTED, Phase.CLEARING):
+            ward.order_offline(requests.Unprotect())
+        with _stages() as stage:
+            retired = outward.give_back(record, stage)
+    if as_json:
+        output.print_json({"directory": str(record.directory), "history": str(retired.place)})
+    else:
+        say(f"{visible(str(record.directory))} is a plain folder again, unguarded.", "green")
+        say(f"Its history and ledger are kept in {retired.place}; delete that when you like.")
+    if (retired.place / "proposals").exists():
+        warn(f"The texts of the proposals that were waiting are in {retired.place / 'proposals'}")
+    if retired.set_aside:
+        place = retired.place / "set-aside"
+        warn(f"These stray files were in the way: {_some(retired.set_aside)}. They are in {place}")
+    _hint_at_cd(record.directory)
+
+
+def _begun(directory: Path) -> Record | None:
+    """The ward that an earlier run left here, if it got far enough to count."""
+    record = next((each for each in home.survey()[0] if each.directory == directory), None)
+    if record and record.phase is Phase.COPYING:
+        inward.discard(record)
+    elif record and record.phase is Phase.RELEASED:
+        outward.retire(record)
+    else:
+        return record
+    return None
+
+
+def _public_key(given: str) -> Ed25519PublicKey:
+    if given.startswith("ssh-") and " " in given:
+        return signing.parse_public_line(given)
+    try:
+        with open(given, encoding="utf-8-sig", errors="replace") as source:
+            return signing.parse_public_line(source.read(1 << 16))
+    except OSError as error:
+        raise BadInput(
+            f"The public key {visible(given)} cannot be read: {error.strerror}. Give a .pub file."
+        ) from error
+
+
+def _own_key() -> Ed25519PublicKey:
+    file = home.key_file()
+    if not os.path.lexists(file):
+        key = keyfile.create(file)
+        warn(f"Made your key, {file}", "dim")
+        return key.public_key()
+    if (found := keyfile.load(file, session.asker())) is None:
+        raise BadInput(f"The key {visible(str(file))} cannot be read. Name another in WARDFS_KEY.")
+    return found.public_key()
+
+
+@contextmanager
+def _stages() -> Iterator[inward.Stage]:
+    with output.progress() as update:
+
+        def stage(label: str, total: int) -> OnBytes:
+            done = 0
+
+            def advance(amount: int) -> None:
+                nonlocal done
+                done += amount
+                update(label, done, total)
+
+            return advance
+
+        yield stage
+
+
+def _some(names: list[str]) -> str:
+    return ", ".join(map(visible, names[:10])) + (", ..." if len(names) > 10 else "")
+
+
+def _show(plan: survey.Plan, *, as_json: bool, dry_run: bool) -> None:
+    files = [path for path, found in plan.entries if not stat.S_ISDIR(found.st_mode)]
+    rules = {path: plan.policy.rule(path) for path in files + [POLICY_FILE] * bool(plan.preset)}
+    for warning in plan.policy.warnings:
+        warn(f"warning: {POLICY_FILE}: {warning}")
+    if as_json:
+        listed = [{"path": p, "tier": r.tier, "keep": r.keep} for p, r in sorted(rules.items())]
+        output.print_json(
+            {"directory": str(plan.directory), "preset": plan.preset, "files": listed}
+        )
+        return
+    say(f"Rules: {f'the {plan.preset} preset' if plan.preset else f'its own {POLICY_FILE}'}\n")
+    # Past a screenful, the files of one top-level folder and one tier are a single row.
+    is_short = len(rules) <= _MOST_LISTED
+    rows = Counter(
+        (rule.tier, path if is_short or (dry_run and rule.guarded) else _top(path), rule.keep)
+        for path, rule in rules.items()
+    )
+    output.table(
+        ("FILE", "TIER"),
+        (
+            (
+                f"{name} ({counted(count, 'file')})" if name[-1] == "/" else name,
+                output.tier(t, keep),
+            )
+            for (t, name, keep), count in sorted(rows.items(), key=lambda row: row[0][:2])
+        ),
+    )
+    if dry_run:
+        say("\nNothing was changed. Run it without --dry-run to protect the folder.")
+
+
+def _top(path: str) -> str:
+    return "".join(itertools.islice(path.partition("/"), 2))
+
+
+def _welcome(record: Record, found: Status, other_key: bool) -> None:
+    guarded = counted(len(found.surfaces), "file")
+    say(f"\n{visible(found.directory)} is protected and mounted, with {guarded} guarded.", "green")
+    key = "the private key" if other_key else f"your key, {home.key_file()}"
+    facts = [
+        ("To edit", "run `wardfs edit FILE` in the folder. Any other write counts as the agent's."),
+        ("To review", "`wardfs status`, `wardfs proposals` and `wardfs log`"),
+        ("Back up", f"{record.state} (your files are in it now), and {key}"),
+        ("Reboot", "the ward does not return by itself. Run `wardfs mount --all` after one."),
+        ("Level", health.LEVEL),
+        ("To undo", record.command("unprotect")),
+    ]
+    say()
+    output.table(("", ""), (((name, "dim"), value) for name, value in facts))
+
+
+def _hint_at_cd(directory: Path) -> None:
+    here = os.environ.get("PWD", "/")
+    with suppress(OSError):
+        here = os.getcwd()
+    if Path(here).is_relative_to(directory):
+        warn(f"Your shell is still in the old folder. Run: cd {argument(here)}")

@@ -1,0 +1,120 @@
+"""Which ward a command is about, and which of its files."""
+
+import getpass
+import os
+import sys
+from pathlib import Path
+from typing import Any
+
+import typer
+
+from wardfs import home, paths
+from wardfs.client import Outcome, Ward, connection
+from wardfs.client.connection import NotRunning, OnProgress
+from wardfs.client.keyfile import Passphrase
+from wardfs.errors import BadInput
+from wardfs.home import Record
+from wardfs.messages import Message, replies, requests
+from wardfs.text import visible
+
+
+class Session(Ward):
+    """A client whose queries are answered from the store when no daemon runs."""
+
+    def __init__(self, record: Record, start: Path | None = None) -> None:
+        super().__init__(record.directory, passphrase=asker())
+        self.record = record
+        self._start = start if start and start.is_relative_to(record.directory) else None
+
+    def is_top(self, given: str) -> bool:
+        top = self.record.directory
+        return Path(os.path.normpath((self._start or top) / given)) == top
+
+    def path(self, given: str) -> str:
+        """From the working directory, if that is in the ward, and else from the ward's top."""
+        top = self.record.directory
+        place = Path(os.path.normpath((self._start or top) / given))
+        if not place.is_relative_to(top):
+            place = Path(os.path.realpath(place.parent), place.name)
+        if place == top or not place.is_relative_to(top):
+            raise BadInput(
+                f"{visible(given) or 'An empty name'} is not a file in the ward at "
+                f"{visible(str(top))}. Give one like SOUL.md."
+            )
+        return paths.checked(paths.decode(os.fsencode(place.relative_to(top))))
+
+    def explain(self, path: str) -> replies.Explanation:
+        return replies.Explanation.model_validate(self.ask(requests.Explain(path=path)))
+
+    def content(self, path: str, version: int | None = None) -> replies.Content:
+        return replies.Content.model_validate(self.ask(requests.Show(path=path, version=version)))
+
+    def ask(self, query: Message, on_progress: OnProgress | None = None) -> Any:
+        return self._ask(query, on_progress)
+
+    def order(self, command: Message) -> Outcome:
+        return self._order(command)
+
+    def order_offline(self, command: Message) -> None:
+        from wardfs.setup import offline
+
+        offline.exchange(self.record, command, self._signer(), None)
+
+    def largest_file(self) -> int:
+        return connection.greeting_of(self.record).most_bytes
+
+    def is_running(self) -> bool:
+        try:
+            connection.greeting_of(self.record)
+        except NotRunning:
+            return False
+        return True
+
+    def has_key(self) -> bool:
+        return self._signer() is not None
+
+    def _ask(self, query: Message, on_progress: OnProgress | None = None) -> Any:
+        try:
+            return super()._ask(query, on_progress)
+        except NotRunning:
+            from wardfs.setup import offline
+
+            return offline.exchange(self.record, query, None, on_progress)
+
+
+def at_terminal() -> bool:
+    return sys.stdin is not None and sys.stdin.isatty()
+
+
+def asker() -> Passphrase | None:
+    if not at_terminal():
+        return None
+    return lambda: getpass.getpass(f"Passphrase for {visible(str(home.key_file()))}: ")
+
+
+def starting_point(ctx: typer.Context, given: str | None = None) -> Path:
+    """The working directory, then -C, then a command's own argument."""
+    try:
+        here = os.getcwd()
+    except FileNotFoundError:  # `protect` took it from under the shell
+        here = os.environ.get("PWD", "/")
+    chosen = ctx.find_root().params.get("directory") or ""
+    steps = (os.path.expanduser(step) for step in (chosen, given or ""))
+    return Path(os.path.realpath(os.path.join(here, *steps)))
+
+
+def chosen(ctx: typer.Context, given: str | None = None) -> Session:
+    start = starting_point(ctx, given)
+    if given is not None or ctx.find_root().params.get("directory") is not None:
+        return Session(home.find(start), start)
+    if record := home.holding(start):
+        return Session(record, start)
+    records = home.survey()[0]
+    if len(records) == 1 and at_terminal():
+        return Session(records[0])
+    if not records:
+        raise BadInput("There is no ward yet. Make one with `wardfs protect DIR`.")
+    raise BadInput(
+        "The working directory is not in a ward. Name one with `wardfs -C DIR ...`; "
+        "`wardfs list` shows them."
+    )

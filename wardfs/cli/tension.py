@@ -1,0 +1,85 @@
+"""verify, repair, snap, reweave."""
+
+from typing import Annotated
+
+import typer
+
+from wardfs.cli import output, session
+from wardfs.cli.arguments import FilePath, Reason
+from wardfs.cli.output import AsJson, say
+from wardfs.client import Outcome, Verification
+from wardfs.messages import requests
+from wardfs.text import argument, counted, visible
+
+Adopt = Annotated[bool, typer.Option("--adopt", help="Keep the changed bytes, as a new version.")]
+NeededReason = Annotated[str, typer.Option(metavar="TEXT", help="Why, for the record.")]
+
+
+def verify(ctx: typer.Context, as_json: AsJson = False) -> None:
+    """Check every guarded file, all history and the whole ledger."""
+    ward = session.chosen(ctx)
+    with output.progress() as update:
+        answer = ward.ask(requests.Verify(), lambda done, total: update("Verifying", done, total))
+    found = Verification.model_validate(answer)
+    checked = (
+        f"{counted(found.surfaces, 'guarded file')}, {counted(found.versions, 'version')} "
+        f"and {counted(found.events, 'event')}"
+    )
+    if as_json:
+        output.print_json(found)
+    elif found.ok:
+        say(f"All is intact: {checked}.", "green")
+    else:
+        for problem in found.problems:
+            say(visible(problem), "red")
+        say(f"\n{counted(len(found.problems), 'problem')} in {checked}.")
+        say("`wardfs status` says how to mend a file. Damaged history needs a backup.")
+    raise typer.Exit(0 if found.ok else 1)
+
+
+def repair(
+    ctx: typer.Context, path: FilePath, adopt: Adopt = False, as_json: AsJson = False
+) -> None:
+    """Put back a file that was changed behind the mount."""
+    ward = session.chosen(ctx)
+    path = ward.path(path)
+    outcome = ward.repair(path, adopt=adopt)
+    if outcome.changed:
+        how = "with the change adopted as" if adopt else "at"
+        told = f"{visible(path)} holds again, {how} version {outcome.version}."
+    elif outcome.set_aside or outcome.version is None:
+        told = f"{visible(path)} is out of the vault."
+    else:
+        told = f"{visible(path)} is intact. There is nothing to repair."
+    _report(told, outcome, as_json)
+
+
+def snap(
+    ctx: typer.Context, path: FilePath, reason: Reason = None, as_json: AsJson = False
+) -> None:
+    """Make a guarded file read-only at once, for everyone."""
+    ward = session.chosen(ctx)
+    path = ward.path(path)
+    outcome = ward.snap(path, reason=reason)
+    undo = f"`wardfs reweave {argument(path)} --reason ...`"
+    _report(f"{visible(path)} is snapped: read-only until you run {undo}.", outcome, as_json)
+
+
+def reweave(
+    ctx: typer.Context, path: FilePath, reason: NeededReason, as_json: AsJson = False
+) -> None:
+    """Start a snapped file afresh from its last committed version."""
+    ward = session.chosen(ctx)
+    path = ward.path(path)
+    outcome = ward.reweave(path, reason=reason)
+    told = f"{visible(path)} holds again, with new threads, at version {outcome.version}."
+    _report(told, outcome, as_json)
+
+
+def _report(told: str, outcome: Outcome, as_json: bool) -> None:
+    if as_json:
+        output.print_json(outcome)
+        return
+    say(told, "green")
+    if outcome.set_aside:
+        say(f"What stood in the vault is kept as {visible(outcome.set_aside)}")

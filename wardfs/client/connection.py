@@ -1,0 +1,95 @@
+"""One exchange on the control socket."""
+
+import json
+import socket
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any, BinaryIO
+
+from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
+
+from wardfs import errors, mountpoint, signing
+from wardfs.errors import NoDaemon, OverLimit, WardError
+from wardfs.home import Record
+from wardfs.messages import PROTOCOL, Envelope, Greeting, Message, line
+from wardfs.text import size, visible
+
+OnProgress = Callable[[int, int], None]
+
+_GREETING_WITHIN = 10  # seconds
+_SILENCE = 120
+
+
+class NotRunning(NoDaemon):
+    """There is no daemon at all, as against one that is stuck."""
+
+
+def sealed(request: Message, ward_id: str, nonce: str, key: Ed25519PrivateKey | None) -> bytes:
+    """The ward's id is ours to say: a socket must not be able to get a signature for another."""
+    text = json.dumps(request.model_dump())
+    if key is None:
+        return line(Envelope(request=text))
+    signature = key.sign(signing.statement(ward_id, nonce, text))
+    return line(
+        Envelope(request=text, key=signing.fingerprint(key.public_key()), signature=signature)
+    )
+
+
+def greeting_of(record: Record) -> Greeting:
+    with _connected(record) as (_, _, greeting):
+        return greeting
+
+
+def exchange(
+    record: Record, request: Message, key: Ed25519PrivateKey | None, on_progress: OnProgress | None
+) -> Any:
+    with _connected(record) as (link, answers, greeting):
+        if len(getattr(request, "data", b"")) > greeting.most_bytes:
+            raise OverLimit(
+                "Nothing was changed: a guarded file may have at most "
+                f"{size(greeting.most_bytes)}. Raise max_surface_bytes under [wardfs] in ward.toml."
+            )
+        link.settimeout(_SILENCE)
+        link.sendall(sealed(request, record.id, greeting.nonce, key))
+        while "progress" in (answer := json.loads(answers.readline())):
+            if on_progress:
+                on_progress(*answer["progress"])
+    if "error" in answer:
+        kind, message = answer["error"]
+        raise _KINDS.get(kind, WardError)(message)
+    return answer["result"]
+
+
+@contextmanager
+def _connected(record: Record) -> Iterator[tuple[socket.socket, BinaryIO, Greeting]]:
+    name = visible(str(record.directory))
+    with socket.socket(socket.AF_UNIX) as link, link.makefile("rb") as answers:
+        link.settimeout(_GREETING_WITHIN)
+        try:
+            with record.socket_address() as address:
+                link.connect(address)
+            greeting = Greeting.model_validate(json.loads(answers.readline()))
+            if greeting.protocol != PROTOCOL:
+                raise NoDaemon(
+                    "The daemon is from another release of wardfs. Stop it with SIGTERM, "
+                    f"then run {record.command('mount')}."
+                )
+            yield link, answers, greeting
+        except (FileNotFoundError, ConnectionRefusedError):
+            record.must_be_whole()
+            is_dead = mountpoint.is_mounted(record.directory)
+            state = "has lost its daemon" if is_dead else "is not mounted"
+            raise NotRunning(f"{name} {state}. Run {record.command('mount')}.") from None
+        except (OSError, ValueError) as error:
+            raise NoDaemon(
+                f"The daemon of {name} does not answer. Try again, or read {record.log}."
+            ) from error
+
+
+_KINDS: dict[str, type[WardError]] = {
+    "BadInput": errors.BadInput,
+    "PolicyError": errors.BadInput,
+    "Refused": errors.Refused,
+    "ReadOnly": errors.ReadOnly,
+    "OverLimit": errors.OverLimit,
+}

@@ -1,0 +1,93 @@
+"""The typed client of one ward's daemon."""
+
+import os
+from typing import Any
+
+from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
+
+from wardfs import home
+from wardfs.client import connection, keyfile
+from wardfs.client.connection import OnProgress
+from wardfs.messages import Message, replies, requests
+from wardfs.messages.replies import Event, Outcome, Proposal, ProposalDetail, Status, Verification
+
+_PAGE = 1000
+
+
+class Ward:
+    """The ward that holds `directory`. Paths are relative to its top.
+
+    A method that changes anything is signed with the principal's key. If that has a passphrase,
+    `passphrase` is called for it, once.
+    """
+
+    def __init__(
+        self, directory: str | os.PathLike[str], *, passphrase: keyfile.Passphrase | None = None
+    ) -> None:
+        self._record = home.find(directory)
+        self._key_file = home.key_file()
+        self._passphrase = passphrase
+        self._key: Ed25519PrivateKey | None = None
+
+    def status(self) -> Status:
+        return Status.model_validate(self._ask(requests.Status()))
+
+    def log(self, path: str | None = None, *, limit: int | None = None) -> list[Event]:
+        """The last `limit` events of the ward, or of one file or folder, oldest first."""
+        found: list[Event] = []
+        while wanted := _PAGE if limit is None else min(_PAGE, limit - len(found)):
+            before = found[-1].seq if found else None
+            page = self._ask(requests.Log(path=path, before=before, limit=wanted))
+            found += map(Event.model_validate, page)
+            if len(page) < wanted:
+                break
+        return found[::-1]
+
+    def read(self, path: str, version: int | None = None) -> bytes:
+        """The committed bytes: now, or of a version counted from 1."""
+        asked = requests.Show(path=path, version=version)
+        return replies.Content.model_validate(self._ask(asked)).data
+
+    def proposals(self) -> list[Proposal]:
+        return [Proposal.model_validate(each) for each in self._ask(requests.Proposals())]
+
+    def proposal(self, which: int | str) -> ProposalDetail:
+        """By id, or the newest one for a path."""
+        return ProposalDetail.model_validate(self._ask(requests.Proposal(which=which)))
+
+    def verify(self) -> Verification:
+        return Verification.model_validate(self._ask(requests.Verify()))
+
+    def approve(self, proposal: ProposalDetail, *, reason: str | None = None) -> Outcome:
+        """Apply exactly the edits in `proposal`, or refuse if it or its files have changed."""
+        return self._order(requests.Approve(id=proposal.id, digest=proposal.digest, reason=reason))
+
+    def reject(self, proposal: Proposal, *, reason: str | None = None) -> Outcome:
+        return self._order(requests.Reject(id=proposal.id, reason=reason))
+
+    def put(self, path: str, data: bytes) -> Outcome:
+        return self._order(requests.Put(path=path, data=data))
+
+    def remove(self, path: str) -> Outcome:
+        return self._order(requests.Remove(path=path))
+
+    def repair(self, path: str, *, adopt: bool = False) -> Outcome:
+        return self._order(requests.Repair(path=path, adopt=adopt))
+
+    def snap(self, path: str, *, reason: str | None = None) -> Outcome:
+        return self._order(requests.Snap(path=path, reason=reason))
+
+    def reweave(self, path: str, *, reason: str) -> Outcome:
+        return self._order(requests.Reweave(path=path, reason=reason))
+
+    def _ask(self, query: Message, on_progress: OnProgress | None = None) -> Any:
+        return connection.exchange(self._record, query, None, on_progress)
+
+    def _order(self, command: Message) -> Outcome:
+        answer = connection.exchange(self._record, command, self._signer(), None)
+        return Outcome.model_validate(answer)
+
+    def _signer(self) -> Ed25519PrivateKey | None:
+        """With no key the request is still sent, so that the attempt is on the record."""
+        self._key = self._key or keyfile.load(self._key_file, self._passphrase)
+        return self._key

@@ -1,0 +1,1 @@
+"""The process behind one ward: its mount, its control socket and its timers."""

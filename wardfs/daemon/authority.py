@@ -1,0 +1,60 @@
+"""From an envelope to a request, and from a signature to the principal."""
+
+import base64
+import json
+from dataclasses import replace
+from functools import cache
+
+from pydantic import TypeAdapter, ValidationError
+
+from wardfs import signing
+from wardfs.errors import BadInput, Refused
+from wardfs.gate.change import PRINCIPAL, Writer
+from wardfs.gate.gate import Gate
+from wardfs.messages import Envelope, requests
+
+
+@cache
+def _adapter() -> TypeAdapter[requests.Request]:
+    return TypeAdapter(requests.Request)
+
+
+def opened(line: bytes) -> tuple[Envelope, requests.Request]:
+    try:
+        envelope = Envelope.model_validate(json.loads(line))
+        return envelope, _adapter().validate_python(json.loads(envelope.request))
+    except (ValueError, RecursionError) as error:
+        cause = error.errors()[0]["msg"] if isinstance(error, ValidationError) else "not JSON"
+        raise BadInput(
+            f"The daemon cannot read that request ({cause[:200]}). "
+            "If wardfs was upgraded, unmount the ward and mount it again."
+        ) from error
+
+
+def principal(
+    gate: Gate, caller: Writer, nonce: str, envelope: Envelope, command: requests.AnyCommand
+) -> Writer:
+    """No uid stands in for the signature, not even root's. A failure goes on the record."""
+    statement = signing.statement(gate.store.id, nonce, envelope.request)
+    key = gate.store.principals.trusted().get(envelope.key or "")
+    if envelope.key is None:
+        cause = "it was not signed by the owner's key"
+    elif key is None:
+        cause = "it was signed by a key that this ward does not trust"
+    elif not signing.is_signed(key, envelope.signature, statement):
+        cause = "its signature is not for this request, on this ward, now"
+    else:
+        proof = {
+            "key": envelope.key,
+            "statement": statement.decode(),
+            "signature": base64.b64encode(envelope.signature).decode(),
+        }
+        return replace(caller, name=PRINCIPAL, authorization=proof)
+    proposal = gate.store.proposals.get(getattr(command, "id", 0))
+    path = proposal.path if proposal else getattr(command, "path", "")
+    message = (
+        f"The request to {command.op} was refused: {cause}.\n"
+        "Only the owner can do that. If that is you, name your key file in WARDFS_KEY."
+    )
+    gate.note_refusal(caller, command.op, path, cause, message)
+    raise Refused(message)

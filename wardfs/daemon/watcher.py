@@ -1,0 +1,95 @@
+"""Notices changes to the vault as they happen, so that a fray does not wait for a write."""
+
+import logging
+import os
+import stat
+from collections.abc import Iterator
+from contextlib import suppress
+
+import trio
+from inotify_simple import INotify, flags
+
+from wardfs import paths
+from wardfs.errors import WardError
+from wardfs.gate.gate import Gate
+
+log = logging.getLogger(__name__)
+
+_LULL = 0.1  # seconds: most events are our own, and many then cost one look
+_EVENTS = flags.MODIFY | flags.ATTRIB | flags.CLOSE_WRITE | flags.CREATE | flags.DELETE
+_EVENTS |= flags.MOVED_FROM | flags.MOVED_TO | flags.ONLYDIR
+
+
+class Watcher:
+    def __init__(self, gate: Gate, warnings: list[str]) -> None:
+        self._gate = gate
+        self._warnings = warnings
+        self._folders: dict[int, str] = {}
+        self._inotify: INotify | None = None
+        try:
+            self._inotify = INotify(nonblocking=True)
+        except OSError as error:
+            self._warn(error)
+
+    def watch(self, top: str = "") -> None:
+        """Every folder at or below `top` that can hold a surface. A moved one keeps its watch."""
+        vault, leads = self._gate.store.vault, self._gate.policy.leads_to_surface
+        self._add(top)
+        for path, found in vault.walk(top, leads):
+            if stat.S_ISDIR(found.st_mode) and leads(path):
+                self._add(path)
+
+    async def run(self) -> None:
+        while self._inotify:
+            await trio.lowlevel.wait_readable(self._inotify)
+            await trio.sleep(_LULL)
+            try:
+                for step, _ in enumerate(self._follow(self._inotify), 1):
+                    if not step % 50:
+                        await trio.lowlevel.checkpoint()
+            except (OSError, WardError) as error:
+                log.error("A change in the vault could not be checked: %s", error)
+
+    def close(self) -> None:
+        if self._inotify:
+            self._inotify.close()
+
+    def _follow(self, inotify: INotify) -> Iterator[None]:
+        files: set[str] = set()
+        folders: set[str] = set()
+        for event in inotify.read(timeout=0):
+            if event.mask & flags.Q_OVERFLOW:
+                folders.add("")
+            elif event.mask & flags.IGNORED:
+                self._folders.pop(event.wd, None)
+            elif event.name and event.wd in self._folders:
+                path = paths.join(self._folders[event.wd], paths.decode(os.fsencode(event.name)))
+                (folders if event.mask & flags.ISDIR else files).add(path)
+        policy, inspector = self._gate.policy, self._gate.inspector
+        for folder in filter(policy.leads_to_surface, sorted(folders)):
+            self.watch(folder)
+            yield from inspector.sweep(folder, deep=False)
+        for path in files:
+            if policy.rule(path).guarded or policy.leads_to_surface(path):
+                inspector.glance(path)
+                yield
+
+    def _add(self, folder: str) -> None:
+        try:
+            with (
+                suppress(FileNotFoundError, NotADirectoryError, PermissionError),
+                self._gate.store.vault.pinned(folder) as name,
+            ):
+                if self._inotify:
+                    self._folders[self._inotify.add_watch(name, _EVENTS)] = folder
+        except OSError as error:
+            self._warn(error)
+
+    def _warn(self, error: OSError) -> None:
+        warning = (
+            f"Part of the vault cannot be watched ({error.strerror}), so a change there is found "
+            "only at the next write, `status` or `verify`. Raise the fs.inotify limits."
+        )
+        if warning not in self._warnings:
+            log.warning("%s", warning)
+            self._warnings.append(warning)

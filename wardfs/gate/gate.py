@@ -1,0 +1,198 @@
+"""The one way in: gathers the facts, has them decided, and carries the decision out."""
+
+import logging
+import os
+import stat
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from typing import NoReturn
+
+from coven_threads import Channel, Snapped
+from wardfs import paths
+from wardfs.errors import Held, OverLimit, StoreBroken, WardError
+from wardfs.gate import strands, tiers
+from wardfs.gate.change import Change, Writer
+from wardfs.gate.decide import decide, entry_for
+from wardfs.gate.decision import Case, Hold, Refuse
+from wardfs.gate.holds import Holds
+from wardfs.gate.inspector import Inspector
+from wardfs.gate.keep import Baseline
+from wardfs.gate.notices import Notices
+from wardfs.gate.recent import Recent
+from wardfs.gate.threads import Threads
+from wardfs.policy import POLICY_FILE, Policy, Tier, load
+from wardfs.store.commit import event_of
+from wardfs.store.permit import Append, Edit, Permit, Remove, Write
+from wardfs.store.store import Store
+from wardfs.text import counted, size, visible
+
+log = logging.getLogger(__name__)
+
+
+class Gate:
+    def __init__(self, store: Store, first_policy: Policy | None = None) -> None:
+        """`first_policy` is for a new store. After that, the committed one is in force."""
+        self.store = store
+        self.channel = Channel.MUTATION
+        self.notices = Notices(store)
+        self.threads = Threads(store)
+        self.holds = Holds(store)
+        self.inspector = Inspector(self)
+        self.on_unsettled: Callable[[], None] = lambda: None
+        self._recent = Recent(store)
+        self.policy = first_policy or self._committed_policy()
+
+    def submit(
+        self, change: Change, along: Callable[[], None] | None = None, policy: Policy | None = None
+    ) -> Permit:
+        """Commit the change, or raise `Held` or `Refused`.
+
+        `along` runs inside the commit. `policy` is the one that the change brings into force.
+        """
+        event = change.event or event_of(change.edits[0])
+        if event == "delete" and change.move:
+            event = "move"
+        cases = [self._case(change.writer, edit, change.adopts) for edit in change.edits]
+        limits = (policy or self.policy).limits
+        decision = self._obstacle(change, cases) or decide(change, cases, self.channel, limits)
+        if isinstance(decision, Refuse):
+            self.refuse(change.writer, event, decision)
+        if isinstance(decision, Hold):
+            self._hold(change, event, decision)
+        self._commit(change, decision, along)
+        self.policy = policy or self.policy
+        self._recent.note(change, cases)
+        return decision
+
+    def admit(self, writer: Writer, path: str) -> bool:
+        """May this name be opened for writing? True if an empty file would then land."""
+        case = self._case(writer, Write(path, b""))
+        if refusal := tiers.at_open(case):
+            self.refuse(writer, "write", refusal)
+        return case.rule.tier is Tier.LOGGED and not case.trouble
+
+    def check_staging(self, writer: Writer, path: str | None, end: int, staged: int) -> None:
+        """Before a handle takes bytes that are judged later. `path` is None once it is deleted."""
+        limits, name = self.policy.limits, path or "a deleted file"
+        trouble = self.store.tensions.get(path) if path else None
+        if trouble and isinstance(trouble.tension, Snapped):
+            self.refuse(writer, "write", tiers.snapped(name, trouble.message))
+        if refusal := tiers.over_limit(name, end, limits):
+            self.refuse(writer, "write", refusal)
+        if staged > limits.staged_bytes:
+            cause = f"over {size(limits.staged_bytes)} of writes are waiting to be closed"
+            self.refuse(writer, "write", Refuse(name, cause, "Close some files.", OverLimit))
+
+    def refuse_stale_seek(self, writer: Writer, path: str) -> NoReturn:
+        cause = "the writer skipped to a place that was not the end of its text, leaving a gap"
+        self.refuse(writer, "write", Refuse(path, cause, "Open it again, and append or rewrite."))
+
+    def refuse(self, writer: Writer, event: str, refusal: Refuse) -> NoReturn:
+        message = f"{visible(refusal.path)} was not changed: {refusal.cause}.\n{refusal.advice}"
+        self.note_refusal(writer, event, refusal.path, refusal.cause, message.strip())
+        raise refusal.error(message.strip())
+
+    def note_refusal(self, writer: Writer, event: str, path: str, cause: str, told: str) -> None:
+        """A refusal stands even if the ledger cannot take it."""
+        entry = entry_for(Change((), writer), event, self.channel, "refused", cause)
+        try:
+            self.store.repeats.note(replace(entry, path=path or None))
+        except WardError as error:
+            log.error("A refusal could not be recorded: %s", error)
+        if not writer.is_principal:
+            self.notices.add(told)
+        self.on_unsettled()
+
+    def is_planted(self, path: str, found: os.stat_result) -> bool:
+        """Could this not have come to stand at `path` through the gate?"""
+        if stat.S_ISDIR(found.st_mode) or self.store.catalog.get(path):
+            return False
+        if stat.S_ISLNK(found.st_mode) and self.policy.leads_to_surface(path):
+            return True
+        return self.policy.rule(path).guarded
+
+    def _committed_policy(self) -> Policy:
+        self.inspector.inspect(POLICY_FILE)
+        if (surface := self.store.catalog.get(POLICY_FILE)) is None:
+            raise StoreBroken(f"{self.store.db.file} holds no policy. Put back a backup of it.")
+        data = strands.last_trusted(self.store, surface)
+        return load(data, max_bytes=len(data))
+
+    def _case(self, writer: Writer, edit: Edit, adopts: bool = False) -> Case:
+        store, path = self.store, edit.path
+        if not store.tensions.get(path) and (store.catalog.get(path) or not adopts):
+            self.inspector.glance(path)
+        rule, surface, trouble = (
+            self.policy.rule(path),
+            store.catalog.get(path),
+            store.tensions.get(path),
+        )
+        moved_to = edit.moved_to if isinstance(edit, Remove) else None
+        return Case(
+            edit,
+            rule,
+            self.threads.verdict(path, rule, writer.name, self.channel),
+            surface,
+            committed=lambda: store.bodies.of(surface).data if surface else b"",
+            baseline=lambda: self._baseline(path),
+            trouble=trouble.message if trouble else None,
+            seen=surface is not None and writer.process.seen.get(path) == surface.version,
+            young=self._recent.is_young(path),
+            moves_to=self.policy.rule(moved_to) if moved_to else None,
+        )
+
+    def _baseline(self, path: str) -> Baseline | None:
+        peak = self.store.history.baseline(path, self.store.clock())
+        return peak and Baseline(peak.weight, lambda: self.store.contents.load(peak.content))
+
+    def _obstacle(self, change: Change, cases: Sequence[Case]) -> Refuse | None:
+        """The vault must be able to take a new file, or it could never catch up."""
+        store = self.store
+        for case in () if change.move else cases:
+            path = case.edit.path
+            if case.surface or not isinstance(case.edit, Write | Append):
+                continue
+            found = store.vault.lstat(path)
+            if store.catalog.names_in(path) or (found and stat.S_ISDIR(found.st_mode)):
+                return Refuse(path, "a folder has that name", "Name a file.")
+            for folder in paths.folders_of(path):
+                found = store.vault.lstat(folder)
+                if store.catalog.get(folder) or (found and not stat.S_ISDIR(found.st_mode)):
+                    return Refuse(path, f"{visible(folder)} is not a folder", "Use another name.")
+        return None
+
+    def _commit(self, change: Change, permit: Permit, along: Callable[[], None] | None) -> None:
+        def also() -> None:
+            self.holds.after_saving(change)
+            for edit in change.edits if change.sets_tension else ():
+                self.store.tensions.delete(edit.path)
+            if along:
+                along()
+
+        try:
+            self.store.commit(permit, also)
+        except WardError as error:
+            self.notices.add(f"{visible(change.edits[0].path)} was not changed. {error}")
+            raise
+        finally:
+            self.on_unsettled()
+        for edit in change.edits if change.sets_tension else ():
+            self.store.tensions.drop(edit.path)
+
+    def _hold(self, change: Change, event: str, held: Hold) -> NoReturn:
+        entry = replace(entry_for(change, event, self.channel, "held", held.cause), path=held.path)
+        try:
+            number = self.holds.hold(change, held, entry, self.policy.limits.proposals)
+        except OverLimit:
+            waiting = counted(self.store.proposals.waiting(), "proposal")
+            cause = f"{held.cause}, and with {waiting} waiting there is no room for another"
+            advice = "Your text was not kept. The owner must go through `wardfs proposals` first."
+            self.refuse(change.writer, event, Refuse(held.path, cause, advice, OverLimit))
+        has_text = isinstance(held.edits[0], Write | Append)
+        message = (
+            f"{visible(held.path)} was not changed: {held.cause}.\n"
+            f"Your {'text' if has_text else 'change'} is kept as proposal {number}. {held.advice}"
+        ).strip()
+        self.notices.add(message)
+        self.on_unsettled()
+        raise Held(message, number)

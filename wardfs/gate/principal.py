@@ -1,0 +1,104 @@
+"""The principal's own changes. The daemon has checked the signature; the gate still judges."""
+
+import stat
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+
+from wardfs import paths
+from wardfs.errors import BadInput, Refused
+from wardfs.gate import adoption
+from wardfs.gate.change import Change, Writer
+from wardfs.gate.gate import Gate
+from wardfs.policy import POLICY_FILE, load
+from wardfs.store.permit import Meta, Move, Remove, Write
+from wardfs.text import visible
+
+
+@dataclass(slots=True)
+class Landed:
+    """What a change did to the names on the mount, which the kernel has not seen."""
+
+    created: list[str] = field(default_factory=list)
+    changed: list[str] = field(default_factory=list)
+    removed: list[str] = field(default_factory=list)
+    created_folders: list[str] = field(default_factory=list)
+    removed_folders: list[str] = field(default_factory=list)
+    reclassified: list[str] = field(default_factory=list)
+    move: Move | None = None
+    new_policy: bool = False
+    warnings: tuple[str, ...] = ()
+
+
+def put(gate: Gate, writer: Writer, path: str, data: bytes, base: str | None) -> Landed:
+    """`base` is the hash of the version that was edited: "" for none, None for any."""
+    surface = gate.store.catalog.get(path)
+    if not gate.policy.rule(path).guarded:
+        raise BadInput(f"{visible(path)} is not guarded. Write it in the folder, as any file.")
+    if base is not None and base != (surface.hash.hex() if surface else ""):
+        raise Refused(f"{visible(path)} was not changed: it has changed since you opened it.")
+    meta = Meta() if surface else owned_like_folder(gate, path)
+    return land(gate, Change((Write(path, data, meta),), writer))
+
+
+def remove(gate: Gate, writer: Writer, path: str) -> Landed:
+    """A file, or all the guarded files of a folder."""
+    catalog = gate.store.catalog
+    if path == POLICY_FILE:
+        raise Refused(
+            "ward.toml was not deleted: a ward needs its policy. `wardfs unprotect` ends the guard."
+        )
+    doomed = [path] if catalog.get(path) else [surface.path for surface in catalog.below(path)]
+    if not doomed:
+        raise no_surface(gate, path)
+    return land(gate, Change(tuple(map(Remove, doomed)), writer), prune=path)
+
+
+def no_surface(gate: Gate, path: str) -> BadInput:
+    if gate.policy.rule(path).guarded or gate.store.vault.lstat(path) is None:
+        return BadInput(f"There is no guarded file {visible(path)}. `wardfs status` lists them.")
+    return BadInput(f"{visible(path)} is not guarded. `wardfs explain` says why.")
+
+
+def owned_like_folder(gate: Gate, path: str, mode: int | None = None) -> Meta:
+    """A daemon run by root must not make a file that the familiar cannot then append to."""
+    folders = (gate.store.vault.lstat(each) for each in (*paths.folders_of(path), ""))
+    found = next(each for each in folders if each is not None)
+    return Meta(mode, found.st_uid, found.st_gid)
+
+
+def land(
+    gate: Gate, change: Change, along: Callable[[], None] | None = None, prune: str | None = None
+) -> Landed:
+    """Submit it, with all that a new ward.toml brings. Empty folders within `prune` go too."""
+    store, own, policy = gate.store, change.edits, None
+    for edit in own:
+        if edit.path == POLICY_FILE and isinstance(edit, Write):
+            policy = load(edit.data, max_bytes=gate.policy.limits.policy_bytes)
+            change = replace(change, edits=(*own, *adoption.under(gate, policy)), adopts=True)
+    existed = {edit.path for edit in own if store.catalog.get(edit.path)}
+    folders = sorted({each for edit in own for each in paths.folders_of(edit.path)}, reverse=True)
+    had = {folder for folder in folders if _is_folder(gate, folder)}
+    permit = gate.submit(change, along, policy)
+    for folder in folders:
+        if prune is not None and paths.is_within(folder, prune):
+            with suppress(OSError):
+                store.mirror.remove_folder(folder)
+    has = {folder for folder in folders if _is_folder(gate, folder)}
+    done = [edit.path for edit in permit.edits[: len(own)]]
+    return Landed(
+        created=[path for path in done if path not in existed],
+        changed=[path for path in done if path in existed and store.catalog.get(path)],
+        removed=[path for path in done if not store.catalog.get(path)],
+        created_folders=sorted(has - had),
+        removed_folders=sorted(had - has),
+        reclassified=[edit.path for edit in permit.edits[len(own) :]],
+        move=permit.move,
+        new_policy=policy is not None,
+        warnings=policy.warnings if policy else (),
+    )
+
+
+def _is_folder(gate: Gate, path: str) -> bool:
+    found = gate.store.vault.lstat(path)
+    return found is not None and stat.S_ISDIR(found.st_mode)

@@ -1,0 +1,53 @@
+"""What the gate remembers of recent changes: who knows which version, and which names are new."""
+
+from collections import OrderedDict
+from collections.abc import Sequence
+
+from wardfs.gate.change import Change
+from wardfs.gate.decision import Case
+from wardfs.policy import Tier
+from wardfs.store.permit import Append, Remove, Write
+from wardfs.store.store import Store
+
+_YOUTH = 60 * 10**9
+
+
+class Recent:
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self._born: OrderedDict[str, int] = OrderedDict()
+
+    def is_young(self, path: str) -> bool:
+        born = self._born.get(path)
+        return born is not None and 0 <= self._store.clock() - born < _YOUTH
+
+    def note(self, change: Change, cases: Sequence[Case]) -> None:
+        """After a commit. A move passes on what was true of its source, and no more."""
+        now, seen = self._store.clock(), change.writer.process.seen
+        by_path = {case.edit.path: case for case in cases}
+        born = {path: self._born[path] for path, case in by_path.items() if case.young}
+        for path, case in by_path.items():
+            edit, surface = case.edit, self._store.catalog.get(path)
+            source = by_path.get(edit.moved_from or "") if isinstance(edit, Write) else None
+            if surface and isinstance(edit, Write | Append) and _knows_it_all(case, source):
+                seen[path] = surface.version
+            if source or isinstance(edit, Remove) or change.writer.is_principal:
+                self._born.pop(path, None)
+            is_new = surface and not case.surface and (source is None or source.young)
+            if is_new and _may_be_temp(case, change):
+                self._born[path] = born[source.edit.path] if source else now
+        while self._born and not self.is_young(next(iter(self._born))):
+            self._born.popitem(last=False)
+
+
+def _knows_it_all(case: Case, source: Case | None) -> bool:
+    """Adding to a file shows its writer none of what was there."""
+    if source:
+        return source.seen
+    whole = isinstance(case.edit, Write) and not case.edit.in_place
+    return whole or case.seen or not case.surface or not case.surface.size
+
+
+def _may_be_temp(case: Case, change: Change) -> bool:
+    is_note = case.edit.path.lower().endswith(".md")
+    return case.rule.tier is Tier.LOGGED and not is_note and not change.writer.is_principal

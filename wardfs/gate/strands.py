@@ -1,0 +1,127 @@
+"""The five strands, really checked: each against something that the others do not rely on."""
+
+import stat
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import NamedTuple
+
+from blake3 import blake3
+
+from coven_threads import CONTRACT_HASH, FrayReason, StrandKind, manifest_entry_hasher
+from wardfs.errors import StoreBroken
+from wardfs.store.bodies import thread_surface
+from wardfs.store.catalog import Surface, signed_part
+from wardfs.store.history import Version
+from wardfs.store.store import Store
+from wardfs.text import visible
+
+
+class Fault(NamedTuple):
+    strand: StrandKind
+    reason: FrayReason | None  # None: there is no file left to check
+    words: str
+
+
+GONE = Fault(StrandKind.CONTENT_HASH, None, "is gone from the vault, or is no longer a file")
+CHANGED = Fault(StrandKind.CONTENT_HASH, FrayReason.CONTENT_HASH_MISMATCH, "hash mismatch")
+UNSIGNED = Fault(
+    StrandKind.SIGNATURE, FrayReason.SIGNATURE_INVALID, "does not carry this ward's signature"
+)
+UNLISTED = Fault(
+    StrandKind.MANIFEST_ENTRY,
+    FrayReason.MANIFEST_ENTRY_MISMATCH,
+    "has a copy in history that does not match its manifest entry",
+)
+PLANTED = UNLISTED._replace(words="was put in the vault behind the mount")
+UNLOGGED = Fault(
+    StrandKind.AUDIT_TRAIL,
+    FrayReason.AUDIT_TRAIL_UNVERIFIABLE,
+    "is not the version that the ledger vouches for",
+)
+FOREIGN = Fault(
+    StrandKind.SERIALIZATION_MARKER,
+    FrayReason.SERIALIZATION_MARKER_MISMATCH,
+    "is marked with another format's contract",
+)
+
+
+def faults(store: Store, surface: Surface) -> list[Fault]:
+    """Also notes whether the committed hash can be trusted, and so whether it may be served."""
+    found = list(_faults(store, surface))
+    is_latest = surface.version == store.history.latest(surface.path)
+    if not is_latest and UNLOGGED not in found:
+        found.append(UNLOGGED)
+    if not is_latest or (UNSIGNED in found and UNLOGGED in found):
+        store.bodies.unvouched.add(surface.path)
+    return found
+
+
+def _faults(store: Store, surface: Surface) -> Iterator[Fault]:
+    path = surface.path
+    if path not in store.mirror.behind and (fault := vault_fault(store, surface)):
+        yield fault
+    signed = signed_part(store.id, path, surface.version, surface.hash)
+    if not store.key.signed(b"surface", signed, surface.signature):
+        yield UNSIGNED
+    if _entry_from_history(store, surface) != surface.manifest_entry:
+        yield UNLISTED
+    if not _is_logged(store, path, surface.seq, surface.version, surface.hash):
+        yield UNLOGGED
+    if surface.marker != CONTRACT_HASH:
+        yield FOREIGN
+
+
+def vault_fault(store: Store, surface: Surface) -> Fault | None:
+    try:
+        found = store.vault.lstat(surface.path)
+        if found is None or not stat.S_ISREG(found.st_mode):
+            return GONE
+        data = store.vault.read(surface.path, surface.size + 1)
+    except PermissionError:
+        return CHANGED._replace(words="cannot be read in the vault")
+    except (FileNotFoundError, NotADirectoryError):
+        return GONE
+    if blake3(data).digest() != surface.hash:
+        return CHANGED
+    if found.st_nlink == 1 and stat.S_IMODE(found.st_mode) == surface.mode:
+        store.mirror.accept(surface.path, found)
+    elif not store.tensions.get(surface.path):
+        store.catch_up(surface.path)  # the bytes are right: shed the link, or the mode
+    return None
+
+
+def _entry_from_history(store: Store, surface: Surface) -> bytes | None:
+    version = store.history.version(surface.path, surface.version)
+    if version is None or version.content != surface.content:
+        return None
+    try:
+        stored = store.history.read(surface.path, version)
+    except StoreBroken:
+        return None
+    return manifest_entry_hasher(thread_surface(surface.path)).update(stored).digest()
+
+
+def _is_logged(store: Store, path: str, seq: int, number: int, digest: bytes) -> bool:
+    event = store.ledger.vouched(seq) or {}
+    said = event.get("path"), event.get("version"), event.get("hash")
+    return said == (path, number, digest.hex())
+
+
+def is_vouched(store: Store, path: str, version: Version) -> bool:
+    return _is_logged(store, path, version.seq, version.number, version.hash)
+
+
+def last_trusted(store: Store, surface: Surface) -> bytes:
+    """The current version or, if no copy of it can be trusted, the newest that can."""
+    with suppress(StoreBroken):
+        if surface.path not in store.bodies.unvouched:
+            return bytes(store.bodies.of(surface).data)
+    for number in range(store.history.latest(surface.path), 0, -1):
+        version = store.history.version(surface.path, number)
+        if version and is_vouched(store, surface.path, version):
+            with suppress(StoreBroken):
+                return store.history.read(surface.path, version)
+    raise StoreBroken(
+        f"No version of {visible(surface.path)} is intact in {store.db.file}. "
+        "Put back a backup of that folder."
+    )

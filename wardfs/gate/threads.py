@@ -1,0 +1,74 @@
+"""A surface's threads, made from what the store holds whenever they are needed.
+
+Ids are derived, not drawn, so they last until the surface is rewoven. The weave that judges a
+change has only that surface's threads: the live pattern never looks at another's.
+"""
+
+from uuid import UUID
+
+from blake3 import blake3
+
+import coven_threads as core
+from coven_threads import Channel, StrandKind, Thread
+from wardfs import paths
+from wardfs.gate.change import FAMILIAR, PRINCIPAL
+from wardfs.policy import Rule
+from wardfs.store.bodies import thread_surface
+from wardfs.store.store import Store
+
+_PATTERN = core.SurfaceBySurface()
+
+
+def writers_of(rule: Rule) -> list[str]:
+    return sorted({PRINCIPAL, *([FAMILIAR] if rule.writers is None else rule.writers)})
+
+
+class Threads:
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self._ward = _derived(store.id.encode())
+
+    def id_of(self, path: str, part: str) -> UUID:
+        surface = self._store.catalog.get(path)
+        woven = surface.woven if surface else 0
+        return _derived(f"{self._store.id} {woven} {part}\0".encode() + paths.encode(path))
+
+    def thread_id(self, path: str, writer: str) -> UUID:
+        return self.id_of(path, f"thread {writer}")
+
+    def of(self, path: str, rule: Rule) -> tuple[Thread, ...]:
+        """For a name with no version yet, the strands are blank until its first commit."""
+        store = self._store
+        surface, trouble = store.catalog.get(path), store.tensions.get(path)
+        digest, signature, entry, marker, seq, woven = (
+            (
+                *(surface.hash, surface.signature, surface.manifest_entry),
+                *(surface.marker, surface.seq, surface.woven),
+            )
+            if surface
+            else (b"", b"", b"", core.CONTRACT_HASH, 0, 0)
+        )
+        ids = [self.id_of(path, kind.value) for kind in StrandKind]
+        since = core.Time.from_ns(woven)
+        strands = (
+            core.ContentHash(ids[0], core.HashAlgorithm.BLAKE3, digest),
+            core.Signature(ids[1], store.key.fingerprint, core.SignatureKind.ED25519, signature),
+            core.ManifestEntry(ids[2], self._ward, entry),
+            core.AuditTrail(ids[3], since, f"ledger event {seq}"),
+            core.SerializationMarker(ids[4], core.FORMAT_VERSION, marker),
+        )
+        name, tension = thread_surface(path), trouble.tension if trouble else core.Holds()
+        return tuple(
+            Thread(self.thread_id(path, who), name, who, strands, tuple(Channel), since, tension)
+            for who in writers_of(rule)
+        )
+
+    def verdict(
+        self, path: str, rule: Rule, writer: str, channel: Channel
+    ) -> core.Permit | core.DegradeToProposal | core.Reject:
+        weave = core.Weave(self._ward, self._ward, self.of(path, rule), _PATTERN)
+        return core.validate(weave, core.Request(thread_surface(path), writer, channel))
+
+
+def _derived(material: bytes) -> UUID:
+    return UUID(bytes=blake3(material).digest(16), version=4)

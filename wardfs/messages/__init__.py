@@ -1,0 +1,40 @@
+"""What travels over the control socket, as JSON, one value a line.
+
+The daemon sends a `Greeting` and the client an `Envelope`. The daemon then sends any number of
+`{"progress": [done, total]}`, one `{"result": ...}` or `{"error": ...}`, and hangs up.
+"""
+
+import base64
+import json
+from typing import Annotated, Any
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, PlainSerializer
+
+PROTOCOL = 1
+
+Binary = Annotated[
+    bytes,
+    BeforeValidator(lambda v: base64.b64decode(v, validate=True) if isinstance(v, str) else v),
+    PlainSerializer(lambda value: base64.b64encode(value).decode()),
+]
+
+
+class Message(BaseModel):
+    model_config = ConfigDict(frozen=True, defer_build=True)
+
+
+class Greeting(Message):
+    protocol: int
+    nonce: str  # good for this connection's one request
+    most_bytes: int  # of a file's content
+
+
+class Envelope(Message):
+    request: str  # JSON, kept as text because its very bytes are signed
+    key: str | None = None
+    signature: Binary = b""
+
+
+def line(value: Any) -> bytes:
+    """The standard library's encoder, because it can carry names that are not UTF-8."""
+    return json.dumps(value, default=BaseModel.model_dump).encode() + b"\n"

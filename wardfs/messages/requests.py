@@ -1,0 +1,132 @@
+"""What a client can ask. A `Command` changes something, and needs the principal's signature."""
+
+from typing import Annotated, Literal
+
+from pydantic import AfterValidator, ConfigDict, Field
+
+from wardfs import paths
+from wardfs.errors import BadInput
+from wardfs.messages import Binary, Message
+
+_LONGEST_REASON = 2000
+
+
+def _number(value: int) -> int:
+    if not 0 <= value < 1 << 63:
+        raise BadInput(f"{value} is out of range. Numbers here count up from 1.")
+    return value
+
+
+def _reason(text: str) -> str:
+    if not text.strip() or len(text) > _LONGEST_REASON:
+        raise BadInput(f"A reason must say something, in at most {_LONGEST_REASON:,} characters.")
+    return text
+
+
+WardPath = Annotated[str, AfterValidator(paths.checked)]
+Number = Annotated[int, AfterValidator(_number)]
+Reason = Annotated[str, AfterValidator(_reason)]
+
+
+class Query(Message):
+    model_config = ConfigDict(extra="forbid")
+
+
+class Command(Message):
+    model_config = ConfigDict(extra="forbid")
+
+
+class Status(Query):
+    op: Literal["status"] = "status"
+
+
+class Log(Query):
+    op: Literal["log"] = "log"
+    path: WardPath | None = None
+    before: Number | None = None
+    limit: Number
+
+
+class Show(Query):
+    op: Literal["show"] = "show"
+    path: WardPath
+    version: Number | None = None
+
+
+class Explain(Query):
+    op: Literal["explain"] = "explain"
+    path: WardPath
+
+
+class Proposals(Query):
+    op: Literal["proposals"] = "proposals"
+
+
+class Proposal(Query):
+    op: Literal["proposal"] = "proposal"
+    which: Number | WardPath
+
+
+class Thread(Query):
+    op: Literal["thread"] = "thread"
+    id: str
+
+
+class Verify(Query):
+    op: Literal["verify"] = "verify"
+
+
+class Put(Command):
+    op: Literal["put"] = "put"
+    path: WardPath
+    data: Binary
+    base: str | None = None
+
+
+class Remove(Command):
+    op: Literal["rm"] = "rm"
+    path: WardPath
+
+
+class Approve(Command):
+    op: Literal["approve"] = "approve"
+    id: Number
+    digest: str
+    reason: Reason | None = None
+
+
+class Reject(Command):
+    op: Literal["reject"] = "reject"
+    id: Number
+    reason: Reason | None = None
+
+
+class Repair(Command):
+    op: Literal["repair"] = "repair"
+    path: WardPath
+    adopt: bool = False
+
+
+class Snap(Command):
+    op: Literal["snap"] = "snap"
+    path: WardPath
+    reason: Reason | None = None
+
+
+class Reweave(Command):
+    op: Literal["reweave"] = "reweave"
+    path: WardPath
+    reason: Reason
+
+
+class Unmount(Command):
+    op: Literal["unmount"] = "unmount"
+
+
+class Unprotect(Command):
+    op: Literal["unprotect"] = "unprotect"
+
+
+AnyQuery = Status | Log | Show | Explain | Proposals | Proposal | Thread | Verify
+AnyCommand = Put | Remove | Approve | Reject | Repair | Snap | Reweave | Unmount | Unprotect
+Request = Annotated[AnyQuery | AnyCommand, Field(discriminator="op")]

@@ -1,0 +1,33 @@
+"""Serves one request with no daemon, by the same code and the same checks."""
+
+import json
+import os
+import secrets
+from contextlib import closing
+
+from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
+
+from wardfs.client.connection import OnProgress, sealed
+from wardfs.daemon.service import Service
+from wardfs.gate.change import Writer
+from wardfs.gate.gate import Gate
+from wardfs.home import Record
+from wardfs.messages import Message, line
+from wardfs.store.store import Store
+
+
+def exchange(
+    record: Record, request: Message, key: Ed25519PrivateKey | None, on_progress: OnProgress | None
+) -> object:
+    caller = Writer(uid=os.getuid(), gid=os.getgid(), chain=(f"wardfs[{os.getpid()}]",))
+    nonce = secrets.token_hex(16)
+    with record.locked(), closing(Store(record.state)) as store:
+        service = Service(Gate(store), record, mounted=False)
+        steps = service.serve(sealed(request, record.id, nonce, key), nonce, caller)
+        while True:
+            try:
+                progress = next(steps)
+            except StopIteration as end:
+                return json.loads(line(end.value.result))
+            if on_progress:
+                on_progress(*progress)

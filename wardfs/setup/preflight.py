@@ -1,0 +1,57 @@
+"""Can FUSE be used here? Run as a module, it says what is missing and exits 1."""
+
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+
+from wardfs.errors import WardError
+
+_DEVICE = "/dev/fuse"
+_TRIAL = """
+import sys, pyfuse3
+pyfuse3.init(pyfuse3.Operations(), sys.argv[1], {"nosuid", "nodev"})
+pyfuse3.close(unmount=True)
+"""
+
+
+def missing() -> str | None:
+    if not os.path.exists(_DEVICE):
+        return (
+            f"there is no {_DEVICE}. Run `sudo modprobe fuse`, or start the container with "
+            f"`--device {_DEVICE}`."
+        )
+    if not os.access(_DEVICE, os.R_OK | os.W_OK):
+        return f"this user may not open {_DEVICE}. Run `sudo chmod 666 {_DEVICE}`, its usual mode."
+    if shutil.which("fusermount3") is None:
+        return "fusermount3 is not installed. Run `sudo apt-get install fuse3`."
+    return None
+
+
+def mount_refused() -> str | None:
+    """Only a real mount tells, and it must tell before anyone's files are moved."""
+    with tempfile.TemporaryDirectory(prefix="wardfs-trial-") as place:
+        command = [sys.executable, "-P", "-c", _TRIAL, place]
+        done = subprocess.run(command, capture_output=True, errors="replace", timeout=60)
+    if not done.returncode:
+        return None
+    said = done.stderr.strip().splitlines() or ["no reason given"]
+    if said[-1].startswith(("ImportError", "ModuleNotFoundError")):
+        return f"pyfuse3 does not load ({said[-1]}). Install libfuse3-dev, then wardfs again."
+    return (
+        f"a trial mount failed ({said[0]}). A container needs `--device {_DEVICE} "
+        "--cap-add SYS_ADMIN --security-opt apparmor=unconfined`."
+    )
+
+
+def require(*, trial: bool) -> None:
+    if why := missing() or (mount_refused() if trial else None):
+        raise WardError(f"FUSE cannot be used here: {why}")
+
+
+if __name__ == "__main__":
+    try:
+        require(trial=True)
+    except WardError as error:
+        sys.exit(str(error))

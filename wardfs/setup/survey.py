@@ -1,0 +1,151 @@
+"""Looks a folder over before anything is moved, and refuses what cannot be guarded."""
+
+import os
+import pwd
+import stat
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from wardfs import home, mountpoint, paths
+from wardfs.errors import BadInput
+from wardfs.gate.adoption import unguardable
+from wardfs.policy import MAX_POLICY_BYTES, POLICY_FILE, Policy, PolicyError, load, preset
+from wardfs.setup import transfer
+from wardfs.text import argument, visible
+
+_MOST_TOLD = 10
+
+
+@dataclass(frozen=True, slots=True)
+class Plan:
+    directory: Path
+    policy: Policy
+    preset: str | None  # None if the folder has its own ward.toml
+    entries: list[transfer.Entry]
+
+
+def plan(directory: Path, chosen: str | None) -> Plan:
+    _check_place(directory)
+    _check_names(directory)
+    policy = _own_policy(directory, chosen)
+    chosen = None if policy else chosen or "default"
+    policy = policy or load(preset(chosen or "", "SHA256:"))
+    entries, problems = [], []
+    for path, found in transfer.walk(directory):
+        entries.append((path, found))
+        if why := unguardable(policy, path, found) or _unmovable(directory, policy, path, found):
+            problems.append(why)
+            if len(problems) == _MOST_TOLD or stat.S_ISDIR(found.st_mode):
+                break
+    if problems:
+        raise _refusal(directory, "\n".join(["", *problems]))
+    return Plan(directory, policy, chosen, entries)
+
+
+def users_of(directory: Path) -> list[str]:
+    """The programs that work in the folder. They keep the old one, and must be restarted."""
+    found, top = [], f"{directory}/"
+    for pid in filter(str.isdecimal, os.listdir("/proc")):
+        with suppress(OSError):
+            links = [f"fd/{each}" for each in os.listdir(f"/proc/{pid}/fd")]
+            for link in links if int(pid) in (os.getpid(), os.getppid()) else ["cwd", *links]:
+                with suppress(OSError):
+                    if f"{os.readlink(f'/proc/{pid}/{link}')}/".startswith(top):
+                        name = Path(f"/proc/{pid}/comm").read_text(errors="replace").strip()
+                        found.append(f"{name}[{pid}]")
+                        break
+    return found
+
+
+def _refusal(directory: Path, why: str) -> BadInput:
+    gap = "" if why.startswith("\n") else " "
+    return BadInput(f"{visible(str(directory))} was not protected:{gap}{why}")
+
+
+def _check_place(directory: Path) -> None:
+    homes = {Path.home(), *(Path(user.pw_dir) for user in pwd.getpwall() if user.pw_uid >= 1000)}
+    if any(Path(os.path.realpath(each)).is_relative_to(directory) for each in homes):
+        raise _refusal(
+            directory,
+            "it is, or holds, a home directory, and all your files would depend on one daemon. "
+            "Give the agent's own folder, such as ~/.openclaw/workspace.",
+        )
+    mounts = mountpoint.mounts()
+    wards = [record.directory for record in home.survey()[0]]
+    for other in wards + [place for place, kind in mounts if kind == mountpoint.FILESYSTEM]:
+        if other.is_relative_to(directory) or directory.is_relative_to(other):
+            raise _refusal(
+                directory,
+                f"{visible(str(other))} is a ward already, and wards cannot be nested. "
+                "Add rules to its ward.toml, or unprotect it first.",
+            )
+    for place, _ in mounts:
+        if place != directory and place.is_relative_to(directory):
+            why = f"{visible(str(place))} is a mount point, and cannot be moved. Unmount it first."
+            raise _refusal(directory, why)
+    for ours in (home.data_folder(), home.key_file().resolve()):
+        if ours.is_relative_to(directory) or directory.is_relative_to(ours / "wards"):
+            raise _refusal(
+                directory,
+                f"it overlaps {visible(str(ours))}, which the agent must not reach. "
+                "Point WARDFS_HOME and WARDFS_KEY somewhere outside it.",
+            )
+    if not directory.is_dir():
+        state = "it is not a folder" if directory.exists() else "there is no such folder"
+        raise _refusal(directory, f"{state}. Give the one that holds the agent's files.")
+    if os.geteuid() not in (0, directory.stat().st_uid):
+        raise _refusal(directory, "it belongs to another user. Run this as that user, or as root.")
+
+
+def _check_names(directory: Path) -> None:
+    names = os.listdir(directory)
+    if mountpoint.NOTE in names:
+        raise _refusal(
+            directory,
+            f"it is the mount point of a ward that is kept elsewhere. {mountpoint.NOTE} in it says "
+            "where. Run wardfs as that ward's user, with its WARDFS_HOME.",
+        )
+    if paths.NOTICE_FOLDER in names:
+        why = f"wardfs needs the name {paths.NOTICE_FOLDER} for its messages. Rename yours."
+        raise _refusal(directory, why)
+    for name in () if POLICY_FILE in names else names:
+        if name.lower() in (POLICY_FILE, f"{POLICY_FILE}.txt"):
+            why = f"{visible(name)} would not be read as its policy. Rename it to {POLICY_FILE}."
+            raise _refusal(directory, why)
+
+
+def _own_policy(directory: Path, chosen: str | None) -> Policy | None:
+    file = directory / POLICY_FILE
+    if not os.path.lexists(file):
+        return None
+    if not stat.S_ISREG(file.lstat().st_mode):
+        why = f"its {POLICY_FILE} is a symlink, or not a regular file. Put the real file there."
+        raise _refusal(directory, why)
+    if chosen:
+        why = f"it has its own {POLICY_FILE}. Leave out --preset, or move that file away."
+        raise _refusal(directory, why)
+    try:
+        with file.open("rb") as source:
+            return load(source.read(MAX_POLICY_BYTES + 1))
+    except PolicyError as error:
+        raise _refusal(directory, f"its {POLICY_FILE} is not valid.\n{error}") from error
+
+
+def _unmovable(directory: Path, policy: Policy, path: str, found: os.stat_result) -> str | None:
+    name, is_folder = transfer.at(directory, path), stat.S_ISDIR(found.st_mode)
+    if not is_folder and not stat.S_ISREG(found.st_mode):
+        return None
+    is_ours = os.geteuid() in (0, found.st_uid)
+    if is_folder and not os.access(name, os.R_OK | os.X_OK | (0 if is_ours else os.W_OK)):
+        return f"{visible(path)} is a folder that this user cannot move. Fix its owner or mode."
+    if not os.access(name, os.R_OK):
+        is_fine = is_ours and not policy.rule(path).guarded
+        return None if is_fine else f"{visible(path)} cannot be read. Fix its owner or mode."
+    descriptor = os.open(name, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK)
+    flags = mountpoint.flags_of(descriptor)
+    os.close(descriptor)
+    if flags & (mountpoint.IMMUTABLE | mountpoint.APPEND_ONLY):
+        command = f"sudo chattr -ia {argument(str(directory / path))}"
+        return f"{visible(path)} is locked by chattr, which wardfs replaces. Run `{command}`."
+    return None

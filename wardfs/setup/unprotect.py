@@ -1,0 +1,76 @@
+"""From a ward back to a plain folder. The caller has had the principal's signature checked."""
+
+import os
+from contextlib import closing
+from dataclasses import dataclass
+from pathlib import Path
+
+from wardfs import home, mountpoint
+from wardfs.home import Phase, Record
+from wardfs.setup import transfer
+from wardfs.setup.protect import Stage, explained
+from wardfs.setup.transfer import Aside
+from wardfs.store.store import Store
+
+
+@dataclass(frozen=True, slots=True)
+class Retired:
+    """History, the ledger and all that was set aside outlive the ward."""
+
+    place: Path
+    set_aside: list[str]
+
+
+def give_back(record: Record, stage: Stage) -> Retired:
+    aside = Aside(record.state)
+    with record.locked():
+        if record.phase is not Phase.RELEASED:
+            outcome = f"Every file is safe in {record.vault}. Run the same command again to finish."
+            with explained(outcome):
+                record = _restore(record, aside, stage)
+        with explained("Your folder is whole again. Run the same command again to tidy up."):
+            return Retired(retire(record), aside.paths)
+
+
+def retire(record: Record) -> Path:
+    assert record.phase is Phase.RELEASED
+    for name in ("vault", "spool", "control.sock"):
+        transfer.remove(record.state, name)
+    place = home.data_folder() / "retired" / record.id
+    place.parent.mkdir(0o700, exist_ok=True)
+    return record.state.rename(place)
+
+
+def _restore(record: Record, aside: Aside, stage: Stage) -> Record:
+    directory = record.directory
+    mountpoint.detach_dead(directory)
+    directory.mkdir(parents=True, exist_ok=True)
+    if record.phase is Phase.PROTECTED:
+        _write_out_proposals(record)
+        with home.opened_folder(directory) as descriptor:
+            mountpoint.unseal(descriptor)
+            try:
+                for name in mountpoint.strays(directory):
+                    aside.take(directory, name)
+            finally:
+                mountpoint.seal(descriptor)
+    record = record.enter(Phase.RESTORING)
+    with home.opened_folder(directory) as descriptor:
+        mountpoint.unseal(descriptor)
+    total = sum(transfer.weight(found) for _, found in transfer.walk(record.vault))
+    folders = transfer.fill(record.vault, directory, aside, stage("Copying", total))
+    (directory / mountpoint.NOTE).unlink(missing_ok=True)
+    transfer.finish(record.vault, directory, folders)
+    return record.enter(Phase.RELEASED)
+
+
+def _write_out_proposals(record: Record) -> None:
+    """As plain files, since no command will read this store again."""
+    with closing(Store(record.state)) as store:
+        for proposal in store.proposals.pending():
+            for edit in store.proposals.edits(proposal.id):
+                if (text := store.proposals.read(edit)) is not None:
+                    file = transfer.at(record.state / "proposals" / str(proposal.id), edit.path)
+                    os.makedirs(os.path.dirname(file), exist_ok=True)
+                    with open(file, "wb") as out:
+                        out.write(text)
