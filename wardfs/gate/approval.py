@@ -1,5 +1,7 @@
 """Deciding proposals. An approval is one more change through the gate."""
 
+from dataclasses import replace
+
 from blake3 import blake3
 
 from wardfs.errors import BadInput, Refused
@@ -22,7 +24,11 @@ def find(gate: Gate, wanted: int | str) -> Proposal:
         found, name = proposals.get(wanted), str(wanted)
     else:
         ids = [number for number, _ in proposals.on(wanted)]
-        ids += [each.id for each in proposals.pending() if each.path == wanted]
+        ids += [
+            each.id
+            for each in proposals.pending()
+            if wanted == each.path or (each.move and wanted == each.move.target)
+        ]
         found, name = proposals.get(max(ids, default=0)), f"for {visible(wanted)}"
     if found is None:
         raise BadInput(f"There is no proposal {name}. `wardfs proposals` lists those that wait.")
@@ -108,8 +114,16 @@ def _replanned(
     if not isinstance(edits, Refuse) and moves.has_room(gate, move):
         now = {e.path: blake3(e.data).digest() if isinstance(e, Write) else None for e in edits}
         if now == {each.path: each.hash for each in proposed}:
-            return edits
+            shown = {each.path: each for each in proposed}
+            return tuple(_as_shown(edit, shown[edit.path]) for edit in edits)
     raise Refused(
         f"{visible(move.source)} was not moved: it, or {visible(move.target)}, has changed since "
         f"proposal {proposal.id} was made. Run `wardfs reject {proposal.id}`, and move it again."
     )
+
+
+def _as_shown(edit: Edit, shown: Proposed) -> Edit:
+    """The source's mode may have changed since, with no proposal of its own."""
+    if not isinstance(edit, Write):
+        return edit
+    return replace(edit, meta=Meta() if shown.base_hash else replace(edit.meta, mode=shown.mode))

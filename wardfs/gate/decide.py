@@ -51,7 +51,7 @@ def entry_for(
     return Entry(
         event,
         writer.name,
-        channel=channel.value,
+        channel=channel.value if isinstance(channel, Channel) else str(channel),
         decision=decision,
         reason=reason,
         uid=writer.uid,
@@ -63,12 +63,10 @@ def entry_for(
 
 
 def _proposal(change: Change, cases: Sequence[Case], holds: list[Hold]) -> Hold:
-    """The temp file that a save came by is no part of what is proposed."""
-    edits = tuple(
-        _tamed(case)
-        for case in cases
-        if not (case.young and isinstance(case.edit, Remove) and len(cases) == 2)
-    )
+    """The temp file that a save came by is no part of it: its tool will delete that next."""
+    if len(cases) == 2 and isinstance(cases[1].edit, Write) and _is_disposable(change, cases[0]):
+        cases = cases[1:]
+    edits = tuple(map(_tamed, cases))
     moves = change.move and not change.move.exchange and isinstance(edits[0], Remove)
     return replace(
         holds[0],
@@ -76,6 +74,12 @@ def _proposal(change: Change, cases: Sequence[Case], holds: list[Hold]) -> Hold:
         edits=edits,
         move=change.move if moves else None,
     )
+
+
+def _is_disposable(change: Change, case: Case) -> bool:
+    if not (isinstance(case.edit, Remove) and change.move and change.move.source == case.edit.path):
+        return False
+    return case.rule.tier is Tier.LOGGED and (case.young or case.rule.keep is None)
 
 
 def _tamed(case: Case) -> Edit:

@@ -5,14 +5,13 @@ from dataclasses import replace
 
 from blake3 import blake3
 
-from wardfs import paths
-from wardfs.errors import OverLimit
+from wardfs.errors import OverLimit, StoreBroken
 from wardfs.gate import words
 from wardfs.gate.change import Change
 from wardfs.gate.decision import Hold
 from wardfs.store.contents import Base, Bytes
 from wardfs.store.ledger import Entry
-from wardfs.store.permit import Append, Edit, Remove, Restat, Write
+from wardfs.store.permit import Append, Edit, Move, Remove, Restat, Write
 from wardfs.store.proposals import Closed, Origin, Proposal, Proposed
 from wardfs.store.store import Store
 
@@ -28,27 +27,29 @@ class Holds:
     def hold(self, change: Change, held: Hold, entry: Entry, limit: int) -> int:
         """Keep the change, and return its proposal's id."""
         drafts = [self._draft(change, edit) for edit in held.edits]
+        process, first = change.writer.process, held.edits[0]
         with self._store.db.transaction():
-            own = self._own(change)
-            number = self._twin([edit for edit, _ in drafts])
-            if number is None:
-                number = self._keep(change, held, entry, drafts, own)
-                # A tenth of the room is reserved, so that a flood cannot crowd out memory.
-                if self._proposals.waiting() > (limit if held.is_memory else limit - limit // 10):
-                    raise OverLimit(held.path)
-            elif not own or own.id != number:
-                self._proposals.mark_repeated(number)
-                self._store.repeats.note(replace(entry, proposal=number))
-                if own:
-                    self.close(own, "withdrawn", f"it became the same as proposal {number}")
+            before = self._proposals.waiting()
             self._withdraw_removals(change)
+            number = self._twin([edit for edit, _ in drafts], held.move)
+            is_new = number is None
+            if number is None:
+                number = self._keep(change, held, entry, drafts)
+            else:
+                self._repeat(change, number, replace(entry, proposal=number), first.path)
+            if self._proposals.waiting() > max(before, _room(limit, held.is_memory)):
+                raise OverLimit(held.path)
+        # Not sooner: the id of a proposal that is rolled back goes to the next one.
         if change.save:
             change.save.proposal = number
+        if is_new and isinstance(first, Remove):
+            process.removals[first.path] = number
+            process.last_removal = None if held.move else (number, self._store.clock())
         return number
 
     def after_saving(self, change: Change) -> None:
         """A save that passed makes moot what the same writer tried on the way to it."""
-        if own := self._own(change):
+        if (own := self._own(change)) and not own.repeats:
             self.close(own, "withdrawn", "the same save went on, and passed")
         if change.save:
             change.save.proposal = None
@@ -99,14 +100,33 @@ class Holds:
         return None
 
     def _own(self, change: Change) -> Proposal | None:
-        return self._unshared(change.save.proposal if change.save else None)
+        """What is pending from the same open file, unless that has been moved since."""
+        number = change.save and change.save.proposal
+        own = self._proposals.get(number) if number else None
+        return own if own and own.state == "pending" and own.path == change.edits[0].path else None
 
-    def _twin(self, edits: list[Proposed]) -> int | None:
-        shared: set[int] | None = None
-        for edit in edits:
-            alike = {n for n, other in self._proposals.on(edit.path) if _same(edit, other)}
-            shared = alike if shared is None else shared & alike
-        return max(shared) if shared else None
+    def _twin(self, edits: list[Proposed], move: Move | None) -> int | None:
+        """The same change, already pending. A deletion may be one file of a folder's."""
+        alike = [
+            {number for number, other in self._proposals.on(edit.path) if _same(edit, other)}
+            for edit in edits
+        ]
+        deletes = move is None and all(edit.hash is None for edit in edits)
+        for number in sorted(set.intersection(*alike), reverse=True):
+            other = self._proposals.get(number)
+            if other and other.move == move and (deletes or other.files == len(edits)):
+                return number
+        return None
+
+    def _repeat(self, change: Change, number: int, entry: Entry, path: str) -> None:
+        own = self._own(change)
+        if own and own.id == number:
+            return
+        self._store.repeats.note(entry)
+        if change.writer.process.removals.get(path) != number:
+            self._proposals.mark_repeated(number)
+        if own and not own.repeats:
+            self.close(own, "withdrawn", f"it became the same as proposal {number}")
 
     def _keep(
         self,
@@ -114,18 +134,16 @@ class Holds:
         held: Hold,
         entry: Entry,
         drafts: list[tuple[Proposed, Bytes | None]],
-        own: Proposal | None,
     ) -> int:
-        writer, now = change.writer, self._store.clock()
+        writer, now, own = change.writer, self._store.clock(), self._own(change)
+        if own and own.repeats and not self._covers(self._proposals.edits(own.id)[0], *drafts[0]):
+            own = None
         names = [edit.path for edit, _ in drafts]
+        if isinstance(held.edits[0], Remove) and (not held.move or held.move.source == names[0]):
+            self._withdraw_removal(change, names[0], "the same process then tried another way")
         joined = self._removal_to_join(change, held)
         path = posixpath.commonpath([*names, joined.path] if joined else names)
-        if held.move and path not in (held.move.source, held.move.target):
-            path = (
-                held.move.source
-                if paths.is_within(held.path, held.move.source)
-                else held.move.target
-            )
+        path = held.move.source if held.move else path
         cause = "these files would be deleted" if joined else held.cause
         origin = Origin(
             writer.name, writer.chain, str(entry.channel), cause, writer.uid, writer.gid
@@ -146,9 +164,6 @@ class Holds:
             )
             if data is not None:
                 self._supersede(number, edit, data)
-        if isinstance(held.edits[0], Remove):
-            writer.process.removals[held.edits[0].path] = number
-            writer.process.last_removal = None if held.move else (number, now)
         return number
 
     def _stored(self, edit: Proposed, data: Bytes | None, own: Proposal | None) -> Proposed:
@@ -179,24 +194,45 @@ class Holds:
             proposal = self._proposals.get(other)
             if other >= number or not proposal or proposal.files > 1 or proposal.move:
                 continue
-            text = self._proposals.read(older)
-            if text is None or (older.base_hash and older.mode not in (None, edit.mode)):
-                continue
-            version = self._store.history.version(edit.path, older.base_version or 0)
-            base = self._store.history.read(edit.path, version) if version else b""
-            if edit.hash != edit.base_hash and words.holds_additions(base, text, data):
+            if self._covers(older, edit, data):
                 self.close(proposal, "superseded", f"proposal {number} has all that it added")
+                self._proposals.mark_repeated(number)
+
+    def _covers(self, older: Proposed, edit: Proposed, data: Bytes | None) -> bool:
+        if data is None or edit.hash == edit.base_hash:
+            return False
+        if older.base_hash and older.mode not in (None, edit.mode):
+            return False
+        version = self._store.history.version(edit.path, older.base_version or 0)
+        try:
+            text = self._proposals.read(older)
+            base = self._store.history.read(edit.path, version) if version else b""
+        except StoreBroken:
+            return False  # damage to an old proposal is no reason to lose a new one
+        return text is not None and words.holds_additions(base, text, data)
 
     def _withdraw_removals(self, change: Change) -> None:
         """Editors try to move or delete a file just to save it anew."""
-        removals = change.writer.process.removals
         for edit in change.edits:
-            if isinstance(edit, Write | Append) and edit.path in removals:
-                proposal = self._unshared(removals.pop(edit.path))
-                if proposal and proposal.files > 1 and not proposal.move:
-                    self._proposals.take_out(proposal.id, edit.path)
-                elif proposal and (not proposal.move or proposal.move.source == edit.path):
-                    self.close(proposal, "withdrawn", "the same process then saved the file")
+            if isinstance(edit, Write | Append):
+                self._withdraw_removal(change, edit.path, "the same process then saved the file")
+
+    def _withdraw_removal(self, change: Change, path: str, reason: str) -> None:
+        proposal = self._unshared(change.writer.process.removals.pop(path, None))
+        if proposal and proposal.files > 1 and not proposal.move:
+            self._proposals.take_out(proposal.id, path)
+            self._store.ledger.append(
+                Entry(
+                    "proposal", path=path, decision="withdrawn", reason=reason, proposal=proposal.id
+                )
+            )
+        elif proposal and (not proposal.move or proposal.move.source == path):
+            self.close(proposal, "withdrawn", reason)
+
+
+def _room(limit: int, is_memory: bool) -> int:
+    """A tenth is reserved, so that a flood cannot crowd out memory."""
+    return limit if is_memory else max(1, limit * 9 // 10)
 
 
 def _same(one: Proposed, other: Proposed) -> bool:

@@ -19,6 +19,7 @@ class Notices:
         self._recent: deque[tuple[int, str]] = deque(maxlen=_REMEMBERED)
 
     def add(self, message: str) -> None:
+        message = visible(message, keep="\n")
         if self._recent and self._recent[0][1] == message:
             self._recent.popleft()
         self._recent.appendleft((self._store.clock(), message))

@@ -15,12 +15,22 @@ from wardfs.text import argument, size
 
 Answer = Kept | Hold | Refuse
 
+_INSTEAD_OF_REMOVING = (
+    "To change a file, save over it. If a tool deletes files only to write them anew, as git "
+    "does, run it on a copy of the folder, and have the owner `wardfs put` each result."
+)
+
 
 def judge(case: Case, change: Change, channel: Channel, limits: Limits) -> Answer:
     edit, rule = case.edit, case.rule
+    if not isinstance(channel, Channel):
+        return Refuse(edit.path, "it came on an unknown channel", "Tell the owner.")
     if change.writer.is_principal:
         refusal = None if change.sets_tension else _by_core(case) or _while_frayed(case)
         return refusal or _too_large(case, limits) or Kept()
+    # The core goes by name, and the principal's name has a thread to every surface.
+    if rule.writers is not None and change.writer.name not in rule.writers:
+        return _by_core(case) or _not_a_writer(edit.path)
     if refusal := at_open(case) or _too_large(case, limits):
         return refusal
     if is_identical(case):
@@ -33,7 +43,8 @@ def judge(case: Case, change: Change, channel: Channel, limits: Limits) -> Answe
         advice = f"The owner must run `wardfs repair {argument(edit.path)}`."
         return _hold(case, str(case.trouble), advice)
     if rule.tier is Tier.REVIEWED:
-        return _hold(case, "the owner reviews every change to it", "There is no need to try again.")
+        advice = _INSTEAD_OF_REMOVING if _deletes(case) else "There is no need to try again."
+        return _hold(case, "the owner reviews every change to it", advice)
     if change.save and change.save.append_held:
         return _hold(case, "an earlier line from the same writer is held")
     return _logged(case, channel)
@@ -79,9 +90,13 @@ def _by_core(case: Case) -> Refuse | None:
         case core.Reject(reason=core.ThreadSnapped()):
             return snapped(path, case.trouble)
         case core.Reject(reason=core.WriterNotBound()):
-            return Refuse(path, "ward.toml lets only other writers change it", "Tell the owner.")
+            return _not_a_writer(path)
     cause = f"the gate could not judge it ({type(case.verdict.reason).__name__})"
     return Refuse(path, cause, "The owner should run `wardfs verify`.")
+
+
+def _not_a_writer(path: str) -> Refuse:
+    return Refuse(path, "ward.toml lets only other writers change it", "Tell the owner.")
 
 
 def _while_frayed(case: Case) -> Refuse | None:
@@ -131,7 +146,8 @@ def _logged(case: Case, channel: Channel) -> Answer:
         if case.young or goes_on or not (count := words.amount(case.committed()).words):
             return Kept()
         how = "moving it to a name that is not kept" if edit.moved_to else "deleting it"
-        return _hold(case, f"{how} would drop all {count:,} of its words", "")
+        advice = _INSTEAD_OF_REMOVING if _deletes(case) else ""
+        return _hold(case, f"{how} would drop all {count:,} of its words", advice)
     assert isinstance(edit, Write)
     if forced or share is None:
         if words.lost(case.committed(), edit.data):
@@ -139,6 +155,10 @@ def _logged(case: Case, channel: Channel) -> Answer:
         return Kept()
     outcome = keep.measure(case.committed(), edit.data, share, case.seen, case.baseline)
     return _hold(case, *outcome) if isinstance(outcome, TooMuch) else outcome
+
+
+def _deletes(case: Case) -> bool:
+    return isinstance(case.edit, Remove) and case.edit.moved_to is None
 
 
 def _keeps(case: Case) -> bool:

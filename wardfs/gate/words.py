@@ -11,6 +11,9 @@ from wardfs.store.contents import Bytes, shared_ends
 _CJK = "\u1100-\u11ff\u2e80-\u2fdf\u3001-\u9fff\uac00-\ud7af\uf900-\ufaff\uff00-\uffef"
 _CJK += "\U00020000-\U000323af"
 _WORD = re.compile(f"[{_CJK}]|[^\\s\ufeff{_CJK}]+")
+# A run this long is no word, but JSON without spaces or the like. It counts by its parts.
+_LONGEST_WORD = 80
+_PART = re.compile(r"\w+|\W")
 _GAP = re.compile(rb"\s|\Z")
 _CHUNK = 1 << 20
 
@@ -45,12 +48,14 @@ def loss(old: Bytes, new: Bytes) -> Amount:
 
 
 def holds_additions(base: Bytes, older: Bytes, newer: Bytes) -> bool:
-    """Does `newer` have all that `older` added to `base`?"""
+    """Does `newer` have all that `older` added to `base`? If it only cut, all of that cut?"""
     if sum(shared_ends(older, newer)) == len(older):
         return True  # something was typed into it, perhaps into the middle of a word
-    dropped = lost(older, newer)
-    added = _count(older, 0, len(older)) - _count(base, 0, len(base))
-    return not dropped.keys() & added.keys()
+    before, after = _count(base, 0, len(base)), _count(older, 0, len(older))
+    if added := after - before:
+        return not lost(older, newer).keys() & added.keys()
+    cut = before - after
+    return bool(cut) and cut <= lost(base, newer)
 
 
 def _count(data: Bytes, start: int, end: int) -> Counter[str]:
@@ -63,8 +68,15 @@ def _count(data: Bytes, start: int, end: int) -> Counter[str]:
 def _chunks(data: Bytes, start: int, end: int) -> Iterator[list[str]]:
     while start < end:
         stop = min(end, _next_gap(data, start + _CHUNK))
-        yield _WORD.findall(data[start:stop].decode("utf-8", "surrogateescape"))
+        found = _WORD.findall(data[start:stop].decode("utf-8", "surrogateescape"))
+        if max(map(len, found), default=0) > _LONGEST_WORD:
+            found = [part for word in found for part in _parts(word)]
+        yield found
         start = stop
+
+
+def _parts(word: str) -> list[str]:
+    return _PART.findall(word) if len(word) > _LONGEST_WORD else [word]
 
 
 def _next_gap(data: Bytes, start: int) -> int:

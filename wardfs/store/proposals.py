@@ -83,6 +83,7 @@ class Proposals:
         self._db.rows("UPDATE proposals SET files = files - 1 WHERE id = ?", number)
 
     def mark_repeated(self, number: int) -> None:
+        """It now stands for another writer's change too."""
         self._db.rows("UPDATE proposals SET repeats = 1 WHERE id = ? AND NOT repeats", number)
 
     def close(self, number: int, state: Closed, now: int) -> None:

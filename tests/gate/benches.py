@@ -1,0 +1,136 @@
+"""A gate over a store of its own, with no mount and a clock that the test turns."""
+
+from contextlib import contextmanager
+
+from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
+
+from tests.wards import SAMPLE, populate
+from wardfs.errors import Held, Refused
+from wardfs.gate import approval, audit, principal
+from wardfs.gate.adoption import adopt_all
+from wardfs.gate.change import PRINCIPAL, Append, Change, Write, Writer
+from wardfs.gate.gate import Gate
+from wardfs.gate.routes import Routes
+from wardfs.policy import load, preset
+from wardfs.store import store
+
+DEFAULT_POLICY = preset("default", "k").decode()
+HOUR = 3600
+
+
+def owner():
+    return Writer(PRINCIPAL, authorization={"by": "a test"})
+
+
+@contextmanager
+def benches(folder):
+    """Makes benches, and audits each on the way out."""
+    made = []
+
+    def make(files=SAMPLE, policy=DEFAULT_POLICY):
+        made.append(Bench(folder / str(len(made)), files, policy))
+        return made[-1]
+
+    try:
+        yield make
+        for bench in made:
+            assert not any(audit.problems(bench.gate))
+    finally:
+        for bench in made:
+            bench.store.close()
+
+
+def _outcome(call, *arguments, **options):
+    try:
+        call(*arguments, **options)
+    except Held:
+        return "held"
+    except Refused:
+        return "refused"
+    return "landed"
+
+
+def _bytes(text):
+    return text.encode() if isinstance(text, str) else text
+
+
+class Bench:
+    """The familiar's calls answer "landed", "held" or "refused". Without `by`, each comes from a
+    new process, which has read nothing."""
+
+    def __init__(self, folder, files, policy):
+        self.folder, self.vault = folder, folder / "vault"
+        self._now = 1_800_000_000 * 10**9
+        populate(self.vault, {**files, "ward.toml": policy})
+        store.create(folder, "bench", [Ed25519PrivateKey.generate().public_key()])
+        self.store = store.Store(folder, lambda: self._now)
+        adopt_all(self.store, load(policy.encode()), owner(), lambda _: None)
+        self.gate = Gate(self.store)
+
+    def restart(self):
+        self.store.close()
+        self.store = store.Store(self.folder, lambda: self._now)
+        self.gate = Gate(self.store)
+
+    def wait(self, seconds):
+        self._now += seconds * 10**9
+
+    def text(self, path):
+        surface = self.store.catalog.get(path)
+        return surface and self.store.bodies.of(surface).data.decode()
+
+    def reader(self, path):
+        """A process that has just read the file."""
+        writer = Writer()
+        writer.process.seen[path] = self.store.catalog.get(path).version
+        return writer
+
+    def submit(self, edit, by=None, save=None):
+        return _outcome(self.gate.submit, Change((edit,), by or Writer(), save=save))
+
+    def save(self, path, text, by=None, save=None):
+        return self.submit(Write(path, _bytes(text)), by, save)
+
+    def edit(self, path, text):
+        return self.save(path, text, self.reader(path))
+
+    def append(self, path, text, by=None):
+        return self.submit(Append(path, _bytes(text)), by)
+
+    def delete(self, path, by=None):
+        return _outcome(Routes(self.gate).unlink, by or Writer(), path)
+
+    def move(self, source, target, by=None, exchange=False):
+        return _outcome(Routes(self.gate).rename, by or Writer(), source, target, exchange=exchange)
+
+    def put(self, path, text):
+        principal.put(self.gate, owner(), path, _bytes(text), None)
+
+    def approve(self, which, digest=None):
+        number = approval.find(self.gate, which).id
+        digest = digest or self.store.proposals.digest(number)
+        approval.approve(self.gate, owner(), number, digest, None)
+
+    def reject(self, which):
+        approval.reject(self.gate, owner(), approval.find(self.gate, which).id, None)
+
+    def pending(self):
+        return self.store.proposals.pending()
+
+    def waiting(self):
+        """Each pending proposal, oldest first, as {path: text, or None for a removal}."""
+        proposals = self.store.proposals
+        return [
+            {
+                edit.path: None if edit.content is None else proposals.read(edit).decode()
+                for edit in proposals.edits(each.id)
+            }
+            for each in self.pending()
+        ]
+
+    def events(self, path=None):
+        return self.store.ledger.newest(path, self.store.ledger.head() + 1, 10_000)[::-1]
+
+    def told(self):
+        """The newest message in `.ward/last`."""
+        return self.gate.notices.last().split("Before that:")[0]
