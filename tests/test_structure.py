@@ -1,0 +1,52 @@
+"""What the source promises by its shape."""
+
+import ast
+import inspect
+
+from tests.shared import REPO
+from wardfs import client
+
+
+def callers_of(*names):
+    """The modules that call something by one of these dotted endings."""
+    found = set()
+    for file in (REPO / "wardfs").rglob("*.py"):
+        calls = (n for n in ast.walk(ast.parse(file.read_text())) if isinstance(n, ast.Call))
+        called = (f".{ast.unparse(call.func)}" for call in calls)
+        if any(each.endswith(tuple(f".{name}" for name in names)) for each in called):
+            found.add(str(file.relative_to(REPO)))
+    return found
+
+
+def test_only_the_decision_makes_a_permit_and_only_the_gate_commits_one():
+    assert callers_of("Permit") == {"wardfs/gate/decide.py"}
+    assert callers_of("store.commit", "_store.commit") == {"wardfs/gate/gate.py"}
+    assert callers_of("Commit") == {"wardfs/store/store.py"}
+
+
+def test_the_public_api_is_what_was_released():
+    assert " ".join(client.__all__) == (
+        "BadInput Event NoDaemon Outcome Proposal ProposalDetail ProposedFile Refused Status "
+        "SurfaceStatus Verification Ward WardError"
+    )
+    methods = {
+        name: " ".join(list(inspect.signature(method).parameters)[1:])
+        for name, method in vars(client.Ward).items()
+        if name == "__init__" or not name.startswith("_")
+    }
+    assert methods == {
+        "__init__": "directory passphrase",
+        "status": "",
+        "log": "path limit",
+        "read": "path version",
+        "proposals": "",
+        "proposal": "which",
+        "verify": "",
+        "approve": "proposal reason",
+        "reject": "proposal reason",
+        "put": "path data",
+        "remove": "path",
+        "repair": "path adopt",
+        "snap": "path reason",
+        "reweave": "path reason",
+    }
