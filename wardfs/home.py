@@ -5,7 +5,7 @@ import json
 import os
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from enum import StrEnum
 from pathlib import Path
@@ -17,6 +17,7 @@ from wardfs.text import argument, visible
 
 _RECORD = "ward.json"
 _FORMAT = 1
+_MOST_LINKS = 40  # as in the kernel
 
 
 def data_folder() -> Path:
@@ -158,8 +159,21 @@ def holding(place: Path) -> Record | None:
     return found
 
 
+def resolved(place: str | os.PathLike[str]) -> Path:
+    """The real path, without a look into any ward: its daemon may hang, and so would we."""
+    wards = [record.directory for record in survey()[0]]
+    here, ahead, links = Path("/"), list(Path(place).absolute().parts), 0
+    while ahead:
+        here = Path(os.path.normpath(here / ahead.pop(0).replace("//", "/")))
+        if links < _MOST_LINKS and not any(here.is_relative_to(each) for each in wards):
+            with suppress(OSError):
+                ahead[:0] = here.readlink().parts
+                here, links = here.parent, links + 1
+    return here
+
+
 def find(directory: str | os.PathLike[str]) -> Record:
-    place = Path(os.path.realpath(directory))
+    place = resolved(directory)
     if record := holding(place):
         return record
     raise BadInput(

@@ -36,7 +36,7 @@ def test_edit_notices_an_editor_that_returns_before_the_edit_and_keeps_the_late_
 
 def test_edit_keeps_the_text_when_it_cannot_be_committed(ward):
     for path, editor, status, told in [
-        ("ward.toml", "echo 'tier = [' >", 2, "line 1"),
+        ("ward.toml", "echo 'tier = [' >", 2, "not valid TOML"),
         ("SOUL.md", 'f() { echo mine > "$1"; exit 3; }; f', 1, "status 3"),
         ("MEMORY.md", "echo theirs >> MEMORY.md; echo mine >", 1, "changed since"),
     ]:

@@ -10,7 +10,7 @@ from tests.cli.terminal import at_terminal
 from tests.shared import reference
 from tests.wards import SAMPLE
 
-ESCAPES = "\x1b]0;pwned\x07\x1b[2J\u202e[bold red]x[/]"
+ESCAPES = "\x1b]0;pwned\x07\x1b[2J\u202e[red]x[/]"
 
 
 def test_reports_have_the_promised_json_keys(ward):
@@ -93,7 +93,7 @@ def test_names_and_texts_from_the_familiar_stay_text_at_a_terminal(ward):
     ward.python(script, name, ESCAPES)
     for command in (["proposals"], ["proposals", "1"], ["approve", "1"], ["log"], ["status"]):
         status, printed = at_terminal(ward, "wardfs", *command)
-        assert (status, "\\x1b]0;pwned" in printed, "[bold red]" in printed) == (0, True, True)
+        assert (status, "\\x1b]0;pwned" in printed, "[red]" in printed) == (0, True, True)
         assert not any(bad in printed for bad in ("\x1b]", "\x07", "\x1b[2J", "\u202e"))
     assert at_terminal(ward, "wardfs", "show", name)[1].startswith("\\x1b]0;pwned\\x07")
 

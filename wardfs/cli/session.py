@@ -35,7 +35,7 @@ class Session(Ward):
         top = self.record.directory
         place = Path(os.path.normpath((self._start or top) / given))
         if not place.is_relative_to(top):
-            place = Path(os.path.realpath(place.parent), place.name)
+            place = home.resolved(place.parent) / place.name
         if place == top or not place.is_relative_to(top):
             raise BadInput(
                 f"{visible(given) or 'An empty name'} is not a file in the ward at "
@@ -100,7 +100,7 @@ def starting_point(ctx: typer.Context, given: str | None = None) -> Path:
         here = os.environ.get("PWD", "/")
     chosen = ctx.find_root().params.get("directory") or ""
     steps = (os.path.expanduser(step) for step in (chosen, given or ""))
-    return Path(os.path.realpath(os.path.join(here, *steps)))
+    return home.resolved(os.path.join(here, *steps))
 
 
 def chosen(ctx: typer.Context, given: str | None = None) -> Session:

@@ -88,9 +88,13 @@ def judge_open_files(view: View, top: Node, writer: Writer) -> None:
 
 def reclassify(view: View, node: Node) -> None:
     """A move or a new policy can make a free file a surface, or the reverse, while it is open."""
-    for parent, name in list(node.links) if len(node.links) > 1 else ():
-        if view.tree.surface(f"{parent.path()}/{name}".lstrip("/")):
-            view.lose(parent, name)  # the surface is a copy: the other links keep the inode
+    names = (f"{parent.path()}/{name}".lstrip("/") for parent, name in node.links)
+    if len(node.links) > 1 and any(map(view.tree.surface, names)):
+        # The surface is a copy, and open handles stay with the other links. The kernel has cached
+        # one inode under all the names, and looks each up again only once that inode is stale.
+        for parent, name in list(node.links):
+            view.lose(parent, name)
+        view.nodes.set_backing(node, None)
     if (path := node.path()) is None:
         return
     is_surface = view.tree.surface(path) is not None
