@@ -203,7 +203,7 @@ def test_a_harness_that_starts_before_the_mount_cannot_seed_templates(ward):
     for seed in ("echo template > SOUL.md", "mkdir memory"):
         assert ward.shell(seed).returncode
     assert os.listdir(ward.dir) == bare
-    assert "wardfs mount" in ward.read(*bare)
+    assert f"`wardfs -C {ward.dir} mount`" in ward.read(*bare)
     ward.mount()
     assert ward.read("SOUL.md") == SAMPLE["SOUL.md"]
 

@@ -15,7 +15,7 @@ from tests.wards import PATIENCE
 def at_terminal(user, *command, cwd=None, answers=()):
     """Its exit status and all that it printed. `answers` are pairs of a prompt and a reply."""
     ours, theirs = pty.openpty()
-    fcntl.ioctl(theirs, termios.TIOCSWINSZ, struct.pack("4H", 40, 120, 0, 0))
+    fcntl.ioctl(theirs, termios.TIOCSWINSZ, struct.pack("4H", 40, 200, 0, 0))
     with subprocess.Popen(
         ["setsid", "--ctty", "--wait", *command],
         **dict.fromkeys(("stdin", "stdout", "stderr"), theirs),

@@ -72,7 +72,6 @@ with open(sys.argv[1], "w") as out: out.write(sys.stdin.read())' "$2" < "$1" """
     "git-checkout": Way(GIT, "git", hears_close=False, unlinks_first=True),
 }
 APPENDS = {
-    "builtin": Way('printf "%s\\n" "$(<"$1")" >> "$2"'),
     "builtin-by-line": Way('while read -r x; do echo "$x"; done < "$1" >> "$2"'),
     "cat": Way('cat "$1" >> "$2"'),
     "tee": Way('tee -a "$2" < "$1"'),
@@ -182,11 +181,23 @@ def test_an_append_gets_the_verdict_of_its_tier(spots, save, way, tier, verdict,
     check(spot, way, done, verdict, name, OLD + more if name == "note.md" else more)
 
 
-@pytest.mark.parametrize("way", ways(but=["link"], unlinking=False))
+def test_a_held_append_has_what_was_sent_though_printf_gives_up_after_one_line(spots):
+    spot = spots("reviewed")
+    assert spot.shell("printf 'one\\ntwo\\n' >> note.md").returncode
+    assert spot.proposals() == [{"note.md": OLD + "one\n"}]
+
+
+@pytest.mark.parametrize("way", ways(but=["link", "rename-while-open"], unlinking=False))
 def test_saving_the_same_bytes_is_a_quiet_success(spots, save, way):
     spot = spots("reviewed")
     check(spot, way, save(way, spot, "note.md", OLD), LANDS, "note.md", OLD)
     assert spot.versions() == [OLD]
+
+
+def test_saving_the_same_bytes_and_then_changing_the_mode_is_held(spots, save):
+    spot, way = spots("reviewed"), WAYS["rename-while-open"]
+    check(spot, way, save(way, spot, "note.md", OLD), HELD, "note.md", OLD)
+    assert spot.file.stat().st_mode & 0o777 == 0o644
 
 
 @pytest.mark.parametrize("name", ["cat", "cp", "write_text", "rsync", "vim-copy"])

@@ -108,8 +108,8 @@ def _while_frayed(case: Case) -> Refuse | None:
 
 def _protected(case: Case) -> Refuse:
     name = argument(case.edit.path)
-    command = f"wardfs {'rm' if isinstance(case.edit, Remove) else 'edit'} {name}"
-    advice = f"Only the owner can change it, with `{command}`."
+    deleting = f", or delete it, with `wardfs rm {name}`" if _deletes(case) else ""
+    advice = f"Only the owner can change it, with `wardfs edit {name}`{deleting}."
     return Refuse(case.edit.path, "it is protected", advice)
 
 
