@@ -183,7 +183,7 @@ def test_an_append_gets_the_verdict_of_its_tier(spots, save, way, tier, verdict,
 
 def test_a_held_append_has_what_was_sent_though_printf_gives_up_after_one_line(spots):
     spot = spots("reviewed")
-    assert spot.shell("printf 'one\\ntwo\\n' >> note.md").returncode
+    assert spot.shell("printf '%s\\n' 'one\ntwo' >> note.md").returncode
     assert spot.proposals() == [{"note.md": OLD + "one\n"}]
 
 
