@@ -3,6 +3,7 @@
 import os
 import pwd
 import stat
+import sys
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -91,6 +92,10 @@ def _check_place(directory: Path) -> None:
                 f"it overlaps {visible(str(ours))}, which the agent must not reach. "
                 "Point WARDFS_HOME and WARDFS_KEY somewhere outside it.",
             )
+    for code in (Path(sys.prefix), Path(sys.base_prefix), Path(__file__)):
+        if code.resolve().is_relative_to(directory):
+            why = "wardfs itself is installed in it, and could not start. Install it elsewhere."
+            raise _refusal(directory, why)
     if not directory.is_dir():
         state = "it is not a folder" if directory.exists() else "there is no such folder"
         raise _refusal(directory, f"{state}. Give the one that holds the agent's files.")
@@ -136,6 +141,8 @@ def _unmovable(directory: Path, policy: Policy, path: str, found: os.stat_result
     name, is_folder = transfer.at(directory, path), stat.S_ISDIR(found.st_mode)
     if not is_folder and not stat.S_ISREG(found.st_mode):
         return None
+    if is_folder and os.path.lexists(directory / path / mountpoint.NOTE):
+        return f"{visible(path)} is a ward that is kept elsewhere, and wards cannot be nested."
     is_ours = os.geteuid() in (0, found.st_uid)
     if is_folder and not os.access(name, os.R_OK | os.X_OK | (0 if is_ours else os.W_OK)):
         return f"{visible(path)} is a folder that this user cannot move. Fix its owner or mode."

@@ -23,6 +23,8 @@ Entry = tuple[str, os.stat_result]
 OnBytes = Callable[[int], None]
 
 _PARTIAL = ".wardfs-copying"
+_LEAVING = ".wardfs-leaving"
+_NO_LINK_HERE = (errno.EXDEV, errno.EPERM, errno.EMLINK, errno.EOPNOTSUPP)
 
 
 def at(top: Path, path: str) -> bytes:
@@ -95,12 +97,27 @@ def finish(source: Path, target: Path, folders: list[Entry]) -> None:
 
 
 def empty(folder: Path, vault: Path, aside: Aside) -> None:
+    """Files lose their names first, so that no write comes between one's check and its removal."""
+    leaving = folder / _LEAVING
+    if leaving.exists():
+        _drain(leaving, vault, aside)
+    leaving.mkdir(0o700)
+    for name in sorted(set(os.listdir(folder)) - {NOTE, _LEAVING}):
+        with suppress(FileNotFoundError):
+            if stat.S_ISDIR((folder / name).lstat().st_mode):
+                _open_up(os.fsencode(folder / name))
+            (folder / name).rename(leaving / name)
+    sync(folder)
+    _drain(leaving, vault, aside)
+
+
+def _drain(folder: Path, vault: Path, aside: Aside) -> None:
     folders = []
     for path, found in walk(folder):
         if stat.S_ISDIR(found.st_mode):
             _open_up(at(folder, path))
             folders.append(path)
-        elif path != NOTE:
+        else:
             kept = _lstat(at(vault, path))
             if paths.split(path)[1] == _PARTIAL or (kept is not None and _alike(found, kept)):
                 os.unlink(at(folder, path))
@@ -113,6 +130,7 @@ def empty(folder: Path, vault: Path, aside: Aside) -> None:
             if error.errno != errno.ENOTEMPTY:
                 raise
             aside.take(folder, path)  # something is still writing there
+    folder.rmdir()
 
 
 def remove(top: Path, path: str) -> None:
@@ -165,8 +183,11 @@ def _duplicate(
 ) -> None:
     """A hard link where that can be, which takes no time or room. No name shows half a copy."""
     first = linked.setdefault((found.st_dev, found.st_ino), target)
-    with suppress(OSError):
+    try:
         return os.link(source if first == target else first, target, follow_symlinks=False)
+    except OSError as error:
+        if error.errno not in _NO_LINK_HERE:
+            raise
     partial = os.path.dirname(target) + b"/" + _PARTIAL.encode()
     with suppress(FileNotFoundError):
         os.unlink(partial)

@@ -54,6 +54,10 @@ def _restore(record: Record, aside: Aside, stage: Stage) -> Record:
                     aside.take(directory, name)
             finally:
                 mountpoint.seal(descriptor)
+    elif record.phase is Phase.CLEARING:
+        with home.opened_folder(directory) as descriptor:
+            mountpoint.unseal(descriptor)
+        transfer.empty(directory, record.vault, aside)
     record = record.enter(Phase.RESTORING)
     with home.opened_folder(directory) as descriptor:
         mountpoint.unseal(descriptor)

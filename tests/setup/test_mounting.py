@@ -1,0 +1,83 @@
+import os
+import subprocess
+
+import pytest
+
+from tests.wards import SAMPLE, eventually, populate
+from wardfs import mountpoint
+
+
+def test_every_ward_is_listed_and_mounted_again_whether_it_was_stopped_or_died(fuse, user):
+    pids = []
+    for name in ("dead", "stopped", "up"):
+        populate(user.base / name, SAMPLE)
+        pids.append(user.json("protect", name)["pid"])
+    os.kill(pids[0], 9)
+    user.wardfs("unmount", "stopped")
+    assert [each["mounted"] for each in user.json("list", expect=None)] == [False, False, True]
+    user.wardfs("mount", "--all")
+    assert [each["mounted"] for each in user.json("status", "--all")] == [True] * 3
+    assert (user.base / "dead/SOUL.md").read_text() == SAMPLE["SOUL.md"]
+    assert [place for place, _ in mountpoint.mounts()].count(user.base / "dead") == 1
+
+
+def test_in_the_foreground_the_command_is_the_daemon(ward):
+    ward.unmount()
+    command = ["wardfs", "-C", ward.dir, "mount", "--foreground"]
+    with subprocess.Popen(command, env=ward.env, stderr=subprocess.PIPE, text=True) as daemon:
+        try:
+            eventually(lambda: mountpoint.is_mounted(ward.dir))
+            assert ward.client.status().pid == daemon.pid
+        finally:
+            daemon.terminate()
+        assert "SIGTERM" in daemon.communicate(timeout=30)[1]
+    assert (daemon.returncode, os.listdir(ward.dir)) == (0, [mountpoint.NOTE])
+
+
+def test_a_ward_for_another_key_obeys_only_that_key(fuse, need, user):
+    need("ssh-keygen")
+    user.run("ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", "theirs")
+    populate(user.base / "familiar", SAMPLE)
+    assert (
+        ".pub file" in user.wardfs("protect", "familiar", "--principal", "theirs", expect=2).stderr
+    )
+    user.wardfs("protect", "familiar", "--principal", "theirs.pub")
+    user.wardfs("unprotect", "familiar", expect=1)
+    user.wardfs("unprotect", "familiar", env={"WARDFS_KEY": str(user.base / "theirs")})
+
+
+# The namespaces, and so the device node, the disk and the daemon, end with the script. The one
+# capability lets the user load a Python that lies in root's home.
+AS_NOBODY = """
+mount -t tmpfs scratch /mnt && mknod -m 666 /mnt/fuse c 10 229 && mount --bind /mnt/fuse /dev/fuse
+install -d -o 65534 -g 65534 /mnt/home && cd /mnt/home
+HOME=/mnt/home WARDFS_HOME= TMPDIR=/mnt/home setpriv --reuid 65534 --regid 65534 --clear-groups \
+    --inh-caps +dac_read_search --ambient-caps +dac_read_search bash -euxc "$1"
+"""
+DAY = """
+mkdir -p w/memory w/locked && echo soul > w/SOUL.md && echo one > w/MEMORY.md
+echo note > w/memory/a.md && touch w/locked/file
+chmod 400 w/SOUL.md && chmod 500 w/locked w/memory
+wardfs protect w >&2
+test -f .config/wardfs/principal_ed25519 -a -d .local/share/wardfs/wards
+chmod 600 w/SOUL.md || echo refused
+echo two >> w/MEMORY.md
+echo more >> w/memory/a.md
+echo new | wardfs -C w put SOUL.md >&2
+echo second | wardfs -C w put memory/b.md >&2
+wardfs -C w verify >&2
+wardfs unmount w >&2
+touch w/stray || echo sealed
+wardfs mount w >&2
+wardfs unprotect w >&2
+cat w/SOUL.md w/MEMORY.md w/memory/*; stat -c %a w/SOUL.md w/locked w/memory
+"""
+
+
+def test_a_user_who_is_not_root_can_do_it_all(fuse, user):
+    if os.geteuid():
+        pytest.skip("every other test here has shown it")
+    apart = ("unshare", "--mount", "--pid", "--fork", "--kill-child", "--mount-proc")
+    done = user.run(*apart, "sh", "-ec", AS_NOBODY, "sh", DAY)
+    said = "refused sealed new one two note more second 400 500 500"
+    assert (done.returncode, " ".join(done.stdout.split())) == (0, said), done.stderr
