@@ -1,0 +1,66 @@
+"""The docs' examples run, and what the docs name exists."""
+
+import itertools
+import re
+
+import pytest
+import typer
+
+from tests.shared import REPO
+from tests.wards import SAMPLE, populate
+from wardfs.cli.main import app
+
+PAGES = {page: page.read_text() for page in [REPO / "README.md", *REPO.glob("docs/*.md")]}
+
+
+def example(name, language):
+    return re.search(f"```{language}\n(.*?)```", PAGES[REPO / name], re.DOTALL)[1]
+
+
+def test_the_readmes_session_fails_only_where_it_shows_an_error(fuse, user):
+    populate(user.base / "workspace", SAMPLE)
+    lines = example("README.md", "console").splitlines()
+    shown = [line for line in lines if not line.startswith("$ ")]
+    script = "".join(f"{line[2:]}\necho status=$?\n" for line in lines if line not in shown)
+    done = user.shell(script, env={"EDITOR": "sed -i s/Wren/Robin/"})
+    fails = [b in shown for a, b in itertools.pairwise([*lines, "$ "]) if a not in shown]
+    statuses = re.findall(r"^status=(\d+)$", done.stdout, re.MULTILINE)
+    assert [status != "0" for status in statuses] == fails, done.stderr
+    assert all(line in done.stderr for line in shown)
+    assert "Saved SOUL.md as version 3" in done.stdout
+    assert (user.base / "workspace/SOUL.md").read_text() == SAMPLE["SOUL.md"]
+
+
+def test_the_api_example_runs(ward):
+    (ward.base / "workspace").symlink_to(ward.dir)
+    ward.shell("echo new > skills/new.md; echo more >> AGENTS.md")
+    done = ward.run("python", "-c", example("docs/api.md", "python"), cwd=ward.base)
+    assert (done.stdout, ward.read("skills/new.md")) == ("1\n", "new\n"), done.stderr
+
+
+def test_a_backup_made_as_the_docs_say_can_be_mounted(ward):
+    ward.shell("echo more >> MEMORY.md")
+    ward.unmount()
+    swap = 'cp -a "$0" backup && rm -r "$0" && cp -a backup "$0"'
+    assert ward.run("sh", "-c", swap, ward.record.state, cwd=ward.base).returncode == 0
+    ward.mount()
+    assert ward.read("MEMORY.md") == SAMPLE["MEMORY.md"] + "more\n"
+
+
+def test_the_commands_page_has_every_command_with_exactly_its_flags():
+    rows = re.findall(r"^\| `wardfs (\w+)(.*?)`", PAGES[REPO / "docs/commands.md"], re.MULTILINE)
+    documented = {name: {"--json", *re.findall(r"--[a-z-]+", rest)} for name, rest in rows}
+    assert documented == {
+        name: {flag for each in command.params for flag in each.opts if flag.startswith("--")}
+        for name, command in typer.main.get_command(app).commands.items()
+    }
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_the_links_and_tests_that_a_page_names_exist(page):
+    for file, test in re.findall(r"`(tests/\S+\.py)(?:::(\w+))?`", PAGES[page]):
+        assert f"def {test}" in (REPO / file).read_text()
+    for file, anchor in re.findall(r"\]\(([\w/.]*)#?([\w-]*)\)", PAGES[page]):
+        target = PAGES[(page.parent / file).resolve() if file else page]
+        titles = re.findall("^#+ (.*)", target.lower(), re.MULTILINE)
+        assert anchor in ["", *(re.sub(r"[^\w -]", "", each).replace(" ", "-") for each in titles)]
