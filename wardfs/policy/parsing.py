@@ -10,7 +10,8 @@ from wardfs.policy.rules import POLICY_FILE
 Table = dict[str, Any]
 
 # tomllib takes time and memory quadratic in the number of parts of a dotted key.
-_KEY_PART = r"""(?:[\w-]++|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+')"""
+# Before Python 3.11.5, a possessive repeat of a group can match wrongly. An atomic group is safe.
+_KEY_PART = r"""(?:[\w-]++|"(?>(?:[^"\\\n]|\\.)*)"|'[^'\n]*+')"""
 _DEEP_KEY = re.compile(rf"(?:^|[\[{{,])(?:[ \t]*+{_KEY_PART}[ \t]*+\.){{16}}", re.MULTILINE)
 _TOO_DEEP = "keys or values are nested too deeply for a policy; check that this is the right file"
 
