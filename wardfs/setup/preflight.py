@@ -31,12 +31,19 @@ def missing() -> str | None:
 
 def mount_refused() -> str | None:
     """Only a real mount tells, and it must tell before anyone's files are moved."""
-    with tempfile.TemporaryDirectory(prefix="wardfs-trial-") as place:
-        command = [sys.executable, "-P", "-c", _TRIAL, place]
-        done = subprocess.run(command, capture_output=True, errors="replace", timeout=60)
+    place = tempfile.mkdtemp(prefix="wardfs-trial-")
+    command = [sys.executable, "-P", "-c", _TRIAL, place]
+    done = subprocess.run(command, capture_output=True, errors="replace")
+    said = done.stderr.strip().splitlines() or ["no reason given"]
+    try:
+        os.rmdir(place)
+    except OSError:
+        return (
+            f"a trial mount could not be unmounted ({said[0]}). "
+            f"Mend that, and run `fusermount3 -u {place}`."
+        )
     if not done.returncode:
         return None
-    said = done.stderr.strip().splitlines() or ["no reason given"]
     if said[-1].startswith(("ImportError", "ModuleNotFoundError")):
         return f"pyfuse3 does not load ({said[-1]}). Install libfuse3-dev, then wardfs again."
     return (
