@@ -387,3 +387,19 @@ def test_autosaves_of_a_growing_text_are_one_proposal_approved_by_path(shared, n
     assert shared.proposed("USER.md") == ["Ida likes tea, and trains.\n"]
     shared.wardfs("approve", "USER.md")
     assert shared.read("USER.md") == "Ida likes tea, and trains.\n"
+
+
+def test_running_a_python_skill_asks_nothing_of_the_owner(ward):
+    ward.client.put("skills/search/helper.py", b"print('ran')\n")
+    for _ in range(3):
+        assert (
+            ward.python("import sys; sys.path += ['skills/search']; import helper").stdout
+            == "ran\n"
+        )
+    assert (ward.proposals(), os.listdir(ward.dir / "skills/search/__pycache__")) == ([], [])
+    assert [event.count for event in ward.client.log() if event.decision == "refused"] == [3]
+
+
+def test_an_appended_line_is_not_taken_for_an_earlier_one_typed_further(ward):
+    ward.shell("echo port 80 >> AGENTS.md; echo port 8080 >> AGENTS.md")
+    assert [text.split()[-1] for text in ward.proposed("AGENTS.md")] == ["80", "8080"]

@@ -62,7 +62,16 @@ class User:
         self.base = base
         self.home = base / "state"
         self.cwd = base
-        unwanted = ("WARDFS_", "GIT_", "EDITOR", "VISUAL", "FORCE_COLOR", "NO_COLOR", "PWD")
+        unwanted = (
+            "WARDFS_",
+            "GIT_",
+            "EDITOR",
+            "VISUAL",
+            "FORCE_COLOR",
+            "NO_COLOR",
+            "PWD",
+            "COLUMNS",
+        )
         self.env = {k: v for k, v in os.environ.items() if not k.startswith(unwanted)}
         self.env |= {
             "WARDFS_HOME": str(self.home),

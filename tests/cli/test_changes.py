@@ -2,6 +2,8 @@
 
 import re
 
+import pytest
+
 from tests.cli.terminal import at_terminal
 from tests.wards import SAMPLE
 
@@ -45,6 +47,7 @@ def test_edit_keeps_the_text_when_it_cannot_be_committed(ward):
         assert (told in done.stderr, str(draft) in way_on(done)) == (True, True), done.stderr
         assert draft.read_text() != ward.read(path)
     assert ward.read("MEMORY.md") == SAMPLE["MEMORY.md"] + "theirs\n"
+    assert "+theirs" in done.stdout
     assert "No editor" in ward.wardfs("edit", "SOUL.md", expect=2).stderr
 
 
@@ -98,3 +101,32 @@ def test_a_key_with_a_passphrase_is_asked_for_only_at_a_terminal(ward, need):
         assert at_terminal(ward, "wardfs", "snap", "SOUL.md", answers=answers)[0] == status
         assert ward.surface("SOUL.md").tension == tension
     ward.is_damaged = True
+
+
+@pytest.mark.parametrize("path", ["SOUL.md", "src/main.py"])
+def test_put_empties_a_file_only_when_that_is_meant(ward, path):
+    for script in (f"wardfs show SOUL.md@9 | wardfs put {path}", f"wardfs put {path} <&-"):
+        done = ward.shell(script)
+        assert (done.returncode, "no text came" in done.stderr) == (2, True)
+    assert ward.shell(f"wardfs put {path} < {path}").returncode == 0
+    ward.shell(f"{{ head -c 200000 /dev/zero; sleep 4; }} | timeout -s INT 3 wardfs put {path}")
+    assert ward.read(path) == SAMPLE[path]
+    assert ward.shell(f"wardfs put {path} < /dev/null").returncode == 0
+    assert ward.read(path) == ""
+
+
+def test_ctrl_c_belongs_to_the_editor(ward):
+    editor = (
+        """bash -c 'trap "echo saved > $0; exit" INT; echo ready; while sleep 0.1; do :; done'"""
+    )
+    ward.env["EDITOR"] = editor
+    status, _ = at_terminal(ward, "wardfs", "edit", "SOUL.md", answers=[("ready", "\x03")])
+    assert (status, ward.read("SOUL.md")) == (0, "saved\n")
+
+
+def test_approving_by_path_does_not_take_a_copys_clean_up_for_its_text(ward, need):
+    need("node")
+    ward.run("node", "-e", "fs.copyFileSync('SOUL.md', 'AGENTS.md')")
+    assert "`wardfs approve 1` saves it" in ward.wardfs("approve", "AGENTS.md", expect=2).stderr
+    ward.wardfs("approve", "1")
+    assert ward.read("AGENTS.md") == SAMPLE["SOUL.md"]

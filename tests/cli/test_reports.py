@@ -151,3 +151,12 @@ def test_completion_offers_commands_and_the_wards_files(ward):
 
     assert complete("wardfs pro") == ["protect", "proposals"]
     assert complete("wardfs edit mem") == ["memory/today.md"]
+
+
+def test_a_folder_is_explained_by_the_files_in_it(ward):
+    assert [ward.json("explain", path)["tier"] for path in ("skills", "memory/", "src")] == [
+        1,
+        2,
+        3,
+    ]
+    assert "is a folder" in ward.wardfs("snap", "memory", expect=2).stderr

@@ -81,3 +81,25 @@ def test_a_user_who_is_not_root_can_do_it_all(fuse, user):
     done = user.run(*apart, "sh", "-ec", AS_NOBODY, "sh", DAY)
     said = "refused sealed new one two note more second 400 500 500"
     assert (done.returncode, " ".join(done.stdout.split())) == (0, said), done.stderr
+
+
+@pytest.mark.parametrize("inside", [".", "memory"])
+def test_commands_work_from_a_shell_that_is_left_in_the_old_mount(fuse, user, inside):
+    populate(user.base / "w", SAMPLE)
+    script = f"""wardfs protect w; cd w/{inside}; wardfs unmount; wardfs --help; wardfs mount
+    cd "$PWD"; ls; wardfs unprotect; wardfs list"""
+    done = user.run("bash", "-ec", script)
+    assert (done.returncode, done.stderr.count("still in the old folder")) == (0, 2), done.stderr
+
+
+def test_a_mistyped_folder_does_not_stop_the_ward_that_the_shell_is_in(ward):
+    for command in ("unmount", "unprotect"):
+        assert "is not a ward" in ward.wardfs(command, "mistyped", expect=2).stderr
+    assert ward.client.status().mounted
+
+
+@pytest.mark.parametrize("reader", ["| true", ">&-", "2>&1 | true"])
+def test_protect_finishes_though_nobody_reads_what_it_prints(fuse, user, reader):
+    populate(user.base / "w", SAMPLE)
+    done = user.shell(f"set -o pipefail; wardfs protect w {reader}")
+    assert (done.returncode, (user.base / "w").is_mount()) == (0, True), done.stderr

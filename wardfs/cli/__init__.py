@@ -1,1 +1,3 @@
-"""The command line. Each module holds the commands of one topic."""
+"""The `wardfs` and `coven-threads` commands."""
+
+from wardfs.cli import workdir as workdir  # before rich, which fails to import in a dead mount

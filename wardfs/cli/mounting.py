@@ -44,6 +44,7 @@ def mount(
         if not as_json:
             say(f"{visible(found.directory)} is {'' if is_new else 'already '}mounted.", "green")
         warn_of(found)
+        session.hint_at_cd(ward.record.directory, is_new=is_new)
     if as_json:
         output.print_json(reports if every else reports[0])
     raise typer.Exit(int(failed))

@@ -6,7 +6,7 @@ import os
 import stat
 from collections import Counter
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PublicKey
@@ -23,7 +23,7 @@ from wardfs.setup import preflight, survey
 from wardfs.setup import protect as inward
 from wardfs.setup import unprotect as outward
 from wardfs.setup.transfer import OnBytes
-from wardfs.text import argument, counted, visible
+from wardfs.text import counted, visible
 
 _MOST_LISTED = 40
 
@@ -57,11 +57,11 @@ def protect(
                     f"{_some(aside.paths)}. The changed ones are in {aside.place}"
                 )
     ward = Session(record)
-    mounting.ensure_mounted(ward)
+    is_new = mounting.ensure_mounted(ward)
     found = ward.status()
     output.print_json(found) if as_json else _welcome(record, found, bool(principal))
     mounting.warn_of(found)
-    _hint_at_cd(directory)
+    session.hint_at_cd(directory, is_new=is_new)
 
 
 def unprotect(ward: Session, *, as_json: bool) -> None:
@@ -87,7 +87,7 @@ def unprotect(ward: Session, *, as_json: bool) -> None:
     if retired.set_aside:
         place = retired.place / "set-aside"
         warn(f"These stray files were in the way: {_some(retired.set_aside)}. They are in {place}")
-    _hint_at_cd(record.directory)
+    session.hint_at_cd(record.directory)
 
 
 def _begun(directory: Path) -> Record | None:
@@ -196,11 +196,3 @@ def _welcome(record: Record, found: Status, other_key: bool) -> None:
     ]
     say()
     output.table(("", ""), (((name, "dim"), value) for name, value in facts))
-
-
-def _hint_at_cd(directory: Path) -> None:
-    here = os.environ.get("PWD", "/")
-    with suppress(OSError):
-        here = os.getcwd()
-    if Path(here).is_relative_to(directory):
-        warn(f"Your shell is still in the old folder. Run: cd {argument(here)}")

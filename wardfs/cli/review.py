@@ -6,7 +6,7 @@ from wardfs.cli import diffs, output, session
 from wardfs.cli.arguments import AnyProposal, ProposalId, Reason
 from wardfs.cli.output import AsJson, say
 from wardfs.cli.session import Session
-from wardfs.client import Proposal, ProposalDetail
+from wardfs.client import BadInput, Proposal, ProposalDetail
 from wardfs.text import counted, visible
 
 
@@ -35,6 +35,8 @@ def approve(
     """Apply a proposal."""
     ward = session.chosen(ctx)
     proposal = _find(ward, which)
+    if proposal.action == "delete" and which != str(proposal.id):
+        _must_be_no_clean_up(ward, proposal)
     outcome = ward.approve(proposal, reason=reason)
     if as_json:
         output.print_json({"id": proposal.id, **outcome.model_dump()})
@@ -60,6 +62,17 @@ def reject(
 def _find(ward: Session, which: str) -> ProposalDetail:
     is_id = which.isascii() and which.isdecimal() and len(which) < 30
     return ward.proposal(int(which) if is_id else ward.path(which))
+
+
+def _must_be_no_clean_up(ward: Session, removal: Proposal) -> None:
+    """Node's `copyFile`, for one, deletes the target of a copy that failed."""
+    for other in ward.proposals():
+        if (other.path, other.chain, other.action) == (removal.path, removal.chain, "edit"):
+            raise BadInput(
+                f"One program tried to save {visible(other.path)}, and then to delete it. Say "
+                f"which you mean: `wardfs approve {other.id}` saves it, and "
+                f"`wardfs approve {removal.id}` deletes it."
+            )
 
 
 def _summary(proposal: Proposal) -> str:

@@ -52,7 +52,13 @@ def check(
 def explain(ctx: typer.Context, path: FilePath, as_json: AsJson = False) -> None:
     """Say which rule covers a path, whether or not it exists."""
     ward = session.chosen(ctx)
-    rule = ward.explain(ward.path(path))
+    inside = ward.path(path)
+    is_folder = path.endswith("/") or any(
+        each.path.startswith(f"{inside}/") for each in ward.status().surfaces
+    )
+    if is_folder:
+        output.warn("Rules cover files, so this is for a new Markdown file in that folder.", "dim")
+    rule = ward.explain(f"{inside}/NAME.md" if is_folder else inside)
     if as_json:
         output.print_json(rule)
         return

@@ -4,11 +4,15 @@ import io
 import logging
 import os
 import sys
+from typing import TYPE_CHECKING, TextIO
 
 import typer
 
 from wardfs.cli import output
 from wardfs.errors import WardError
+
+if TYPE_CHECKING:
+    from _typeshed import ReadableBuffer
 
 
 def new_app(summary: str) -> typer.Typer:
@@ -20,13 +24,32 @@ def new_app(summary: str) -> typer.Typer:
     )
 
 
+class _Outlet(io.FileIO):
+    """A reader that leaves, as `head` does, must not cut `protect` off half-way."""
+
+    def write(self, data: "ReadableBuffer", /) -> int:
+        try:
+            return super().write(data)
+        except BrokenPipeError:
+            return memoryview(data).nbytes
+
+
+def _steady(stream: TextIO | None) -> TextIO:
+    raw = _Outlet(stream.fileno(), "w", closefd=False) if stream else _Outlet(os.devnull, "w")
+    encoding = stream.encoding if stream else None
+    return io.TextIOWrapper(
+        io.BufferedWriter(raw), encoding, "backslashreplace", line_buffering=True
+    )
+
+
 def run(app: typer.Typer) -> None:
     logging.disable()  # what the store would log with no daemon, the commands say themselves
-    for stream in (sys.stdout, sys.stderr):
-        if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(errors="backslashreplace")
+    sys.stdout, sys.stderr = _steady(sys.stdout), _steady(sys.stderr)
     try:
-        app()
+        try:
+            app()
+        finally:
+            sys.stdout.flush()
     except WardError as error:
         output.warn("\n".join([str(error), *getattr(error, "__notes__", ())]), "red")
         sys.exit(error.exit_code)

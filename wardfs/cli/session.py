@@ -9,13 +9,14 @@ from typing import Any
 import typer
 
 from wardfs import home, paths
+from wardfs.cli import output, workdir
 from wardfs.client import Outcome, Ward, connection
 from wardfs.client.connection import NotRunning, OnProgress
 from wardfs.client.keyfile import Passphrase
 from wardfs.errors import BadInput
 from wardfs.home import Record
 from wardfs.messages import Message, replies, requests
-from wardfs.text import visible
+from wardfs.text import argument, visible
 
 
 class Session(Ward):
@@ -94,21 +95,29 @@ def asker() -> Passphrase | None:
 
 def starting_point(ctx: typer.Context, given: str | None = None) -> Path:
     """The working directory, then -C, then a command's own argument."""
-    try:
-        here = os.getcwd()
-    except FileNotFoundError:  # `protect` took it from under the shell
-        here = os.environ.get("PWD", "/")
     chosen = ctx.find_root().params.get("directory") or ""
     steps = (os.path.expanduser(step) for step in (chosen, given or ""))
-    return home.resolved(os.path.join(here, *steps))
+    return home.resolved(os.path.join(workdir.HERE, *steps))
+
+
+def hint_at_cd(directory: Path, *, is_new: bool = True) -> None:
+    """After a mount has come or gone at `directory`."""
+    if workdir.HERE.is_relative_to(directory) and (is_new or workdir.IS_STALE):
+        output.warn(f"Your shell is still in the old folder. Run: cd {argument(str(workdir.HERE))}")
 
 
 def chosen(ctx: typer.Context, given: str | None = None) -> Session:
     start = starting_point(ctx, given)
     if given is not None or ctx.find_root().params.get("directory") is not None:
-        return Session(home.find(start), start)
-    if record := home.holding(start):
+        record = home.find(start)
+        if given is not None and start != record.directory:  # such as a mistyped name
+            raise BadInput(
+                f"{visible(str(start))} is not a ward, but a path inside the one at "
+                f"{visible(str(record.directory))}. Give a ward's own folder."
+            )
         return Session(record, start)
+    if around := home.holding(start):
+        return Session(around, start)
     records = home.survey()[0]
     if len(records) == 1 and at_terminal():
         return Session(records[0])

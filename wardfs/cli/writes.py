@@ -1,21 +1,26 @@
 """edit, put, rm: the principal's own changes."""
 
+import io
 import os
 import shutil
+import signal
+import stat
 import subprocess
 import sys
 import tempfile
 import time
+from contextlib import suppress
 from pathlib import Path
+from typing import cast
 
 import typer
 
 from wardfs import paths
-from wardfs.cli import output, session
+from wardfs.cli import diffs, output, session
 from wardfs.cli.arguments import FilePath
 from wardfs.cli.output import AsJson, say
 from wardfs.cli.session import Session
-from wardfs.client import Outcome
+from wardfs.client import Outcome, ProposedFile
 from wardfs.errors import BadInput, WardError
 from wardfs.messages import requests
 from wardfs.text import argument, counted, visible
@@ -30,13 +35,29 @@ def put(ctx: typer.Context, path: FilePath, as_json: AsJson = False) -> None:
     most = ward.largest_file()
     if session.at_terminal():
         output.warn(f"Type the new text of {visible(path)}, then Ctrl-D. Ctrl-C cancels.", "dim")
-    if ward.explain(path).is_free:
-        file = _on_mount(ward, path)
-        with file.open("wb") as out:
-            shutil.copyfileobj(sys.stdin.buffer, out)
-        _report(path, Outcome(changed=[path]), as_json)
-    else:
-        _report(path, ward.put(path, sys.stdin.buffer.read(most + 1)), as_json)
+    source, rule = _standard_input(path), ward.explain(path)
+    if not rule.is_free:
+        _report(path, ward.put(path, source.read(most + 1)), as_json)
+        return
+    # A free file has no history, so it is not touched until all of its new text has come.
+    with tempfile.TemporaryFile(dir=ward.record.state) as spool:
+        shutil.copyfileobj(source, spool)
+        spool.seek(0)
+        with _on_mount(ward, path).open("wb") as out:
+            shutil.copyfileobj(spool, out)
+    _report(path, Outcome(changed=[path]), as_json)
+
+
+def _standard_input(path: str) -> io.BufferedReader:
+    """A pipe with nothing in it is a command that failed, more often than a wish for no text."""
+    if sys.stdin is not None:
+        source = cast(io.BufferedReader, sys.stdin.buffer)
+        if not stat.S_ISFIFO(os.fstat(source.fileno()).st_mode) or source.peek():
+            return source
+    raise BadInput(
+        f"{visible(path)} was not changed: no text came on standard input. "
+        f"To make it empty, run `wardfs put {argument(path)} < /dev/null`."
+    )
 
 
 def rm(ctx: typer.Context, path: FilePath, as_json: AsJson = False) -> None:
@@ -83,10 +104,19 @@ def edit(ctx: typer.Context, path: FilePath, as_json: AsJson = False) -> None:
             Outcome() if is_same else ward.order(requests.Put(path=path, data=after, base=base))
         )
     except WardError as error:
+        if not as_json:
+            _show_what_changed_meanwhile(ward, path, before)
         error.add_note(f"The editor's copy is kept. To commit it once it is right, run\n{way_on}")
         raise
     shutil.rmtree(box)
     _report(path, outcome, as_json)
+
+
+def _show_what_changed_meanwhile(ward: Session, path: str, before: bytes) -> None:
+    with suppress(WardError):
+        if (now := ward.read(path)) != before:
+            say("This changed while you were editing, and your copy does not have it:", "bold")
+            diffs.show(ProposedFile(path=path, before=before, after=now, mode=None))
 
 
 def _run_editor(file: Path) -> str:
@@ -96,7 +126,13 @@ def _run_editor(file: Path) -> str:
     if not editor:
         raise BadInput("No editor is set. Set EDITOR, or give the text to `wardfs put`.")
     # As git does: the setting is shell text, and the file's name is only ever an argument.
-    if status := subprocess.call(["sh", "-c", f'{editor} "$@"', "sh", str(file)]):
+    # And Ctrl-C is the editor's. A handler, unlike SIG_IGN, is not inherited.
+    usual = signal.signal(signal.SIGINT, lambda *_: None)
+    try:
+        status = subprocess.call(["sh", "-c", f'trap : INT; {editor} "$@"', "sh", str(file)])
+    finally:
+        signal.signal(signal.SIGINT, usual)
+    if status:
         raise WardError(f"Nothing was changed: `{visible(editor)}` ended with status {status}.")
     return editor
 

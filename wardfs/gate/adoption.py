@@ -21,21 +21,23 @@ _BATCH_FILES = 500
 def unguardable(policy: Policy, path: str, found: os.stat_result) -> str | None:
     """Why this policy cannot be kept while this stands at `path`."""
     name, guarded = visible(path), policy.rule(path).guarded
+    # The lowest tier wins, so a further rule cannot free it.
+    or_else = "move it away, or have a ward.toml whose rules do not cover it"
     if stat.S_ISLNK(found.st_mode) and (guarded or policy.leads_to_surface(path)):
         return (
             f"{name} is a symlink, and {'is guarded' if guarded else 'may lead to guarded files'}: "
             "a write to its target would go round the guard. Put the real "
-            f"{'file' if guarded else 'folder'} there, or give that name tier 3 in ward.toml."
+            f"{'file' if guarded else 'folder'} there, {or_else}."
         )
     if not guarded or stat.S_ISDIR(found.st_mode):
         return None
     if not stat.S_ISREG(found.st_mode):
-        return f"{name} is guarded, but is not a regular file. Give it tier 3 in ward.toml."
+        return f"{name} is guarded, but is not a regular file. Delete it, {or_else}."
     if found.st_size > policy.limits.surface_bytes:
         return (
             f"{name} has {size(found.st_size)}, and a guarded file may have at most "
-            f"{size(policy.limits.surface_bytes)}. Give it tier 3 in ward.toml, or raise "
-            "max_surface_bytes under [wardfs]."
+            f"{size(policy.limits.surface_bytes)}. Raise max_surface_bytes under [wardfs], "
+            f"{or_else}."
         )
     return None
 

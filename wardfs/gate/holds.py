@@ -136,8 +136,9 @@ class Holds:
         drafts: list[tuple[Proposed, Bytes | None]],
     ) -> int:
         writer, now, own = change.writer, self._store.clock(), self._own(change)
-        if own and own.repeats and not self._covers(self._proposals.edits(own.id)[0], *drafts[0]):
-            own = None
+        if own and own.repeats:
+            earlier = self._proposals.edits(own.id)[0]
+            own = own if self._covers(change, earlier, *drafts[0]) else None
         names = [edit.path for edit, _ in drafts]
         if isinstance(held.edits[0], Remove) and (not held.move or held.move.source == names[0]):
             self._withdraw_removal(change, names[0], "the same process then tried another way")
@@ -163,7 +164,7 @@ class Holds:
                 )
             )
             if data is not None:
-                self._supersede(number, edit, data)
+                self._supersede(change, number, edit, data)
         return number
 
     def _stored(self, edit: Proposed, data: Bytes | None, own: Proposal | None) -> Proposed:
@@ -189,16 +190,16 @@ class Holds:
             return proposal if posixpath.commonpath([proposal.path, held.path]) else None
         return None
 
-    def _supersede(self, number: int, edit: Proposed, data: Bytes) -> None:
+    def _supersede(self, change: Change, number: int, edit: Proposed, data: Bytes) -> None:
         for other, older in self._proposals.on(edit.path)[:_COMPARED]:
             proposal = self._proposals.get(other)
             if other >= number or not proposal or proposal.files > 1 or proposal.move:
                 continue
-            if self._covers(older, edit, data):
+            if self._covers(change, older, edit, data):
                 self.close(proposal, "superseded", f"proposal {number} has all that it added")
                 self._proposals.mark_repeated(number)
 
-    def _covers(self, older: Proposed, edit: Proposed, data: Bytes | None) -> bool:
+    def _covers(self, change: Change, older: Proposed, edit: Proposed, data: Bytes | None) -> bool:
         if data is None or edit.hash == edit.base_hash:
             return False
         if older.base_hash and older.mode not in (None, edit.mode):
@@ -209,7 +210,8 @@ class Holds:
             base = self._store.history.read(edit.path, version) if version else b""
         except StoreBroken:
             return False  # damage to an old proposal is no reason to lose a new one
-        return text is not None and words.holds_additions(base, text, data)
+        appends = isinstance(change.edits[0], Append) or (change.save and change.save.append_held)
+        return text is not None and words.holds_additions(base, text, data, appended=bool(appends))
 
     def _withdraw_removals(self, change: Change) -> None:
         """Editors try to move or delete a file just to save it anew."""

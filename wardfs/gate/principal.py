@@ -55,7 +55,12 @@ def remove(gate: Gate, writer: Writer, path: str) -> Landed:
 
 
 def no_surface(gate: Gate, path: str) -> BadInput:
-    if gate.policy.rule(path).guarded or gate.store.vault.lstat(path) is None:
+    found = gate.store.vault.lstat(path)
+    if found and stat.S_ISDIR(found.st_mode):
+        return BadInput(
+            f"{visible(path)} is a folder. Name a guarded file; `wardfs status` lists them."
+        )
+    if gate.policy.rule(path).guarded or found is None:
         return BadInput(f"There is no guarded file {visible(path)}. `wardfs status` lists them.")
     return BadInput(f"{visible(path)} is not guarded. `wardfs explain` says why.")
 

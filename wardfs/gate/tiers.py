@@ -1,5 +1,6 @@
 """The verdict on one edit: the core's answer and the tier's rule, whichever is stricter."""
 
+import re
 import stat
 
 import coven_threads as core
@@ -15,6 +16,7 @@ from wardfs.text import argument, size
 
 Answer = Kept | Hold | Refuse
 
+_BYTECODE = re.compile(r"/__pycache__/[^/]+\.pyc\Z")
 _INSTEAD_OF_REMOVING = (
     "To change a file, save over it. If a tool deletes files only to write them anew, as git "
     "does, run it on a copy of the folder, and have the owner `wardfs put` each result."
@@ -56,6 +58,10 @@ def at_open(case: Case) -> Refuse | None:
         return refusal
     if case.rule.tier is Tier.PROTECTED and (case.trouble or not case.rule.admission):
         return _protected(case)
+    # Free, it would run in place of its reviewed source. Held, it would ask for a blind approval.
+    is_bytecode = isinstance(case.edit, Write) and _BYTECODE.search(case.edit.path)
+    if case.rule.tier is Tier.REVIEWED and is_bytecode:
+        return Refuse(case.edit.path, "bytecode cannot be reviewed", "Python works without it.")
     return None
 
 

@@ -47,9 +47,9 @@ def loss(old: Bytes, new: Bytes) -> Amount:
     return Amount(gone.total(), sum(len(word) * times for word, times in gone.items()))
 
 
-def holds_additions(base: Bytes, older: Bytes, newer: Bytes) -> bool:
+def holds_additions(base: Bytes, older: Bytes, newer: Bytes, *, appended: bool) -> bool:
     """Does `newer` have all that `older` added to `base`? If it only cut, all of that cut?"""
-    if sum(shared_ends(older, newer)) == len(older):
+    if not appended and sum(shared_ends(older, newer)) == len(older):
         return True  # something was typed into it, perhaps into the middle of a word
     before, after = _count(base, 0, len(base)), _count(older, 0, len(older))
     if added := after - before:

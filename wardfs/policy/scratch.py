@@ -22,6 +22,7 @@ _KINDS = {
         rf"\..+\.{_RANDOM}",  # rsync
         r"\..+\.md\.[A-Za-z0-9]{6}",  # rsync again: after `.md`, even a word is no real file
         r"tmp[a-z0-9_]{8}",  # Python's tempfile
+        r".+\.pyc\.[0-9]+",  # Python's import
         r"tmp\.[A-Za-z0-9]{10}",  # mktemp
         r"\.tmp[A-Za-z0-9]{6}",  # Rust's tempfile
         r"\.goutputstream-[A-Za-z0-9]{6}",  # GIO
