@@ -43,7 +43,7 @@ def ward(make_shared_ward):
 def state(folder):
     try:
         modes = [os.lstat(each).st_mode for each in (folder, folder / NOTE)]
-    except FileNotFoundError:
+    except (FileNotFoundError, PermissionError):
         return None
     readable = stat.S_ISREG(modes[1]) and all(mode & stat.S_IRUSR for mode in modes)
     return modes, readable and (folder / NOTE).read_bytes()
