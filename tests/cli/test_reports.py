@@ -160,3 +160,8 @@ def test_a_folder_is_explained_by_the_files_in_it(ward):
         3,
     ]
     assert "is a folder" in ward.wardfs("snap", "memory", expect=2).stderr
+
+
+def test_output_that_finds_no_room_is_one_error(ward):
+    done = ward.shell("wardfs show SOUL.md > /dev/full")
+    assert (done.returncode, len(done.stderr.splitlines())) == (1, 1), done.stderr

@@ -30,8 +30,12 @@ class _Outlet(io.FileIO):
     def write(self, data: "ReadableBuffer", /) -> int:
         try:
             return super().write(data)
-        except BrokenPipeError:
-            return memoryview(data).nbytes
+        except OSError as error:
+            with open(os.devnull, "wb") as nowhere:  # so that it fails once, and not again at exit
+                os.dup2(nowhere.fileno(), self.fileno())
+            if not isinstance(error, BrokenPipeError):
+                raise
+            return super().write(data)
 
 
 def _steady(stream: TextIO | None) -> TextIO:
