@@ -121,8 +121,8 @@ class User:
                     os.kill(daemon_pid(record), signal.SIGKILL)
                 with record.locked():
                     mountpoint.detach_dead(record.directory)
-                with suppress(OSError), home.opened_folder(record.directory) as descriptor:
-                    mountpoint.unseal(descriptor)
+                with suppress(OSError):
+                    mountpoint.open_up(record.directory)
 
 
 def daemon_pid(record):

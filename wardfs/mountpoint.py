@@ -72,6 +72,11 @@ def unseal(descriptor: int) -> None:
     os.fchmod(descriptor, 0o700)
 
 
+def open_up(directory: Path) -> None:
+    with opened_folder(directory) as descriptor:
+        unseal(descriptor)
+
+
 def close_up(record: Record) -> None:
     """Leave the note, and seal the folder. Both may have been done before."""
     record.directory.mkdir(parents=True, exist_ok=True)

@@ -30,6 +30,10 @@ def argument(path: str) -> str:
     return shlex.quote(visible("./" + path if path.startswith("-") else path))
 
 
+def some(names: list[str]) -> str:
+    return ", ".join(map(visible, names[:10])) + (", ..." if len(names) > 10 else "")
+
+
 def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 

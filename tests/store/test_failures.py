@@ -2,11 +2,11 @@
 
 import os
 import sqlite3
-import subprocess
 from contextlib import closing
 
 import pytest
 
+from tests.setup.trees import small_disk
 from tests.wards import SAMPLE, MountedWard, User, eventually
 
 
@@ -36,17 +36,14 @@ def test_a_store_that_cannot_be_read_is_not_mounted(ward, harm, told):
 
 @pytest.fixture
 def small_ward(fuse, tmp_path):
-    if os.geteuid():
-        pytest.skip("only root can mount the small disk that this test fills")
-    subprocess.run(["mount", "-t", "tmpfs", "-o", "size=4m", "small", tmp_path], check=True)
-    try:
-        ward = MountedWard(tmp_path, SAMPLE)
-        yield ward
-        ward.check_health()
-        ward.clean_up()
-    finally:
-        User(tmp_path).clean_up()
-        subprocess.run(["umount", "-l", tmp_path], check=True)
+    with small_disk(tmp_path, "4m"):
+        try:
+            ward = MountedWard(tmp_path, SAMPLE)
+            yield ward
+            ward.check_health()
+            ward.clean_up()
+        finally:
+            User(tmp_path).clean_up()
 
 
 def test_a_full_disk_gives_enospc_and_the_ward_goes_on_once_there_is_room(small_ward):

@@ -9,13 +9,20 @@ from wardfs.cli import session
 from wardfs.cli.arguments import WardFolder
 from wardfs.cli.output import AsJson
 
+
+def _presets() -> list[str]:
+    from wardfs.policy import PRESETS
+
+    return list(PRESETS)
+
+
 Folder = Annotated[str, typer.Argument(metavar="DIR", help="The agent's workspace.")]
 Preset = Annotated[
     str | None,
     typer.Option(
         metavar="NAME",
         help="For a folder with no ward.toml: default, strict or claude-memory.",
-        autocompletion=lambda: ["default", "strict", "claude-memory"],
+        autocompletion=_presets,
     ),
 ]
 DryRun = Annotated[bool, typer.Option("--dry-run", help="Show each file's tier, and stop.")]

@@ -110,7 +110,7 @@ def _show(record: Record, found: Status) -> None:
         ("Vault", found.vault),
         ("History", size(found.store_bytes)),
     ]
-    output.table(("", ""), (((name, "dim"), value) for name, value in facts))
+    output.labelled(facts)
     say()
     ranked = sorted(found.surfaces, key=lambda each: (each.tension == "Holds", each.tier))
     shown = ranked[:_SCREENFUL] if sys.stdout.isatty() else ranked

@@ -54,6 +54,10 @@ def table(headers: Sequence[str], rows: Iterable[Sequence[Cell]]) -> None:
     print("\n".join(line.rstrip(" ") for line in captured.get().splitlines()))
 
 
+def labelled(facts: Iterable[tuple[str, Cell]]) -> None:
+    table(("", ""), (((name, "dim"), value) for name, value in facts))
+
+
 def tier(number: int, keep: float | None = None) -> Cell:
     return TIERS[number] + ("" if keep is None else f", keep {keep:.0%}"), _TIER_STYLES[number]
 

@@ -23,7 +23,7 @@ from wardfs.setup import preflight, survey
 from wardfs.setup import protect as inward
 from wardfs.setup import unprotect as outward
 from wardfs.setup.transfer import OnBytes
-from wardfs.text import counted, visible
+from wardfs.text import counted, some, visible
 
 _MOST_LISTED = 40
 
@@ -54,7 +54,7 @@ def protect(
             if aside.paths:
                 warn(
                     f"These changed during the move, and the ward has them as they were before: "
-                    f"{_some(aside.paths)}. The changed ones are in {aside.place}"
+                    f"{some(aside.paths)}. The changed ones are in {aside.place}"
                 )
     ward = Session(record)
     is_new = mounting.ensure_mounted(ward)
@@ -86,7 +86,7 @@ def unprotect(ward: Session, *, as_json: bool) -> None:
         warn(f"The texts of the proposals that were waiting are in {retired.place / 'proposals'}")
     if retired.set_aside:
         place = retired.place / "set-aside"
-        warn(f"These stray files were in the way: {_some(retired.set_aside)}. They are in {place}")
+        warn(f"These stray files were in the way: {some(retired.set_aside)}. They are in {place}")
     session.hint_at_cd(record.directory)
 
 
@@ -142,10 +142,6 @@ def _stages() -> Iterator[inward.Stage]:
         yield stage
 
 
-def _some(names: list[str]) -> str:
-    return ", ".join(map(visible, names[:10])) + (", ..." if len(names) > 10 else "")
-
-
 def _show(plan: survey.Plan, *, as_json: bool, dry_run: bool) -> None:
     files = [path for path, found in plan.entries if not stat.S_ISDIR(found.st_mode)]
     rules = {path: plan.policy.rule(path) for path in files + [POLICY_FILE] * bool(plan.preset)}
@@ -195,4 +191,4 @@ def _welcome(record: Record, found: Status, other_key: bool) -> None:
         ("To undo", record.command("unprotect")),
     ]
     say()
-    output.table(("", ""), (((name, "dim"), value) for name, value in facts))
+    output.labelled(facts)

@@ -99,7 +99,7 @@ def _show(proposal: ProposalDetail) -> None:
         ("written by", f"{proposal.writer}: {' < '.join(proposal.chain)}"),
         ("at", output.when(proposal.time)),
     ]
-    output.table(("", ""), (((name, "dim"), value) for name, value in facts))
+    output.labelled(facts)
     for edit in proposal.edits:
         say()
         diffs.show(edit)

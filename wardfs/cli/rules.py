@@ -52,15 +52,12 @@ def check(
 def explain(ctx: typer.Context, path: FilePath, as_json: AsJson = False) -> None:
     """Say which rule covers a path, whether or not it exists."""
     ward = session.chosen(ctx)
-    inside = ward.path(path)
-    is_folder = path.endswith("/") or any(
-        each.path.startswith(f"{inside}/") for each in ward.status().surfaces
-    )
-    if is_folder:
+    rule = ward.explain(ward.path(path))
+    if path.endswith("/") or rule.has_surfaces:
         output.warn("Rules cover files, so this is for a new Markdown file in that folder.", "dim")
-    rule = ward.explain(f"{inside}/NAME.md" if is_folder else inside)
+        rule = ward.explain(f"{rule.path}/NAME.md")
     if as_json:
-        output.print_json(rule)
+        output.print_json(rule.model_dump(exclude={"has_surfaces"}))
         return
     say(f"{visible(rule.path)} is {output.TIERS[rule.tier]} (tier {rule.tier}).", "bold")
     say(f"{'Scratch file' if rule.scratch else 'Rule'}: {visible(rule.why)}")

@@ -62,7 +62,7 @@ def inspect(
         ("Channels", ", ".join(channel.value for channel in thread.holds_under)),
         ("Tension", _tension(thread.tension)),
     ]
-    output.table(("", ""), (((name, "dim"), value) for name, value in facts))
+    output.labelled(facts)
     if message:
         say(visible(message), "red")
     say()

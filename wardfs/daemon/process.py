@@ -24,7 +24,7 @@ from wardfs.gate.principal import Landed
 from wardfs.home import Record, opened_folder
 from wardfs.store.ledger import Entry
 from wardfs.store.store import Store
-from wardfs.text import counted, visible
+from wardfs.text import counted, some, visible
 
 log = logging.getLogger(__name__)
 
@@ -98,10 +98,9 @@ def _mounted(record: Record, operations: WardOperations) -> Iterator[list[str]]:
 
 
 def _told_of(strays: list[str]) -> str:
-    names = ", ".join(map(visible, strays[:10])) + (", ..." if len(strays) > 10 else "")
     return (
         f"{counted(len(strays), 'stray file')} appeared in the folder while it was not mounted: "
-        f"{names}. The mount hides them, and they are not adopted. Unmount to see them."
+        f"{some(strays)}. The mount hides them, and they are not adopted. Unmount to see them."
     )
 
 

@@ -91,6 +91,7 @@ def explain(gate: Gate, path: str) -> replies.Explanation:
         scratch=rule.scratch,
         why=rule.why,
         exists=gate.store.catalog.get(path) is not None,
+        has_surfaces=bool(gate.store.catalog.names_in(path)),
     )
 
 

@@ -11,7 +11,7 @@ from wardfs.gate import adoption
 from wardfs.gate.change import Change, Writer
 from wardfs.gate.gate import Gate
 from wardfs.policy import POLICY_FILE, load
-from wardfs.store.permit import Meta, Move, Remove, Write
+from wardfs.store.permit import Meta, Remove, Write
 from wardfs.text import visible
 
 
@@ -25,7 +25,6 @@ class Landed:
     created_folders: list[str] = field(default_factory=list)
     removed_folders: list[str] = field(default_factory=list)
     reclassified: list[str] = field(default_factory=list)
-    move: Move | None = None
     new_policy: bool = False
     warnings: tuple[str, ...] = ()
 
@@ -98,7 +97,6 @@ def land(
         created_folders=sorted(has - had),
         removed_folders=sorted(had - has),
         reclassified=[edit.path for edit in permit.edits[len(own) :]],
-        move=permit.move,
         new_policy=policy is not None,
         warnings=policy.warnings if policy else (),
     )

@@ -69,6 +69,7 @@ class Explanation(Message):
     scratch: bool
     why: str
     exists: bool  # as a guarded file
+    has_surfaces: bool  # as a folder
 
     @property
     def is_free(self) -> bool:

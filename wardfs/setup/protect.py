@@ -73,8 +73,7 @@ def clear_out(record: Record) -> tuple[Record, Aside]:
         if record.phase is not Phase.CLEARING:
             record = record.enter(Phase.CLEARING)
         record.directory.mkdir(parents=True, exist_ok=True)
-        with home.opened_folder(record.directory) as descriptor:
-            mountpoint.unseal(descriptor)
+        mountpoint.open_up(record.directory)
         transfer.empty(record.directory, record.vault, aside)
         mountpoint.close_up(record)
         transfer.sync(record.directory)

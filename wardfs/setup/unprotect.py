@@ -55,12 +55,10 @@ def _restore(record: Record, aside: Aside, stage: Stage) -> Record:
             finally:
                 mountpoint.seal(descriptor)
     elif record.phase is Phase.CLEARING:
-        with home.opened_folder(directory) as descriptor:
-            mountpoint.unseal(descriptor)
+        mountpoint.open_up(directory)
         transfer.empty(directory, record.vault, aside)
     record = record.enter(Phase.RESTORING)
-    with home.opened_folder(directory) as descriptor:
-        mountpoint.unseal(descriptor)
+    mountpoint.open_up(directory)
     total = sum(transfer.weight(found) for _, found in transfer.walk(record.vault))
     folders = transfer.fill(record.vault, directory, aside, stage("Copying", total))
     (directory / mountpoint.NOTE).unlink(missing_ok=True)
