@@ -11,6 +11,7 @@ from tests.wards import SAMPLE, populate
 from wardfs.cli.main import app
 
 PAGES = {page: page.read_text() for page in [REPO / "README.md", *REPO.glob("docs/*.md")]}
+ALL = "\n".join(PAGES.values())
 
 
 def example(name, language):
@@ -47,12 +48,21 @@ def test_a_backup_made_as_the_docs_say_can_be_mounted(ward):
     assert ward.read("MEMORY.md") == SAMPLE["MEMORY.md"] + "more\n"
 
 
-def test_the_commands_page_has_every_command_with_exactly_its_flags():
-    rows = re.findall(r"^\| `wardfs (\w+)(.*?)`", PAGES[REPO / "docs/commands.md"], re.MULTILINE)
-    documented = {name: {"--json", *re.findall(r"--[a-z-]+", rest)} for name, rest in rows}
+def leaves(group, above=""):
+    for name, command in group.commands.items():
+        if hasattr(command, "commands"):
+            yield from leaves(command, f"{above}{name} ")
+        else:
+            yield above + name, command
+
+
+def test_the_docs_have_every_command_with_exactly_its_flags():
+    documented = {}
+    for name, rest in re.findall(r"^\| `wardfs ([a-z]+(?: [a-z]+)?)(.*?)`", ALL, re.MULTILINE):
+        documented.setdefault(name, {"--json"}).update(re.findall(r"--[a-z-]+", rest))
     assert documented == {
         name: {flag for each in command.params for flag in each.opts if flag.startswith("--")}
-        for name, command in typer.main.get_command(app).commands.items()
+        for name, command in leaves(typer.main.get_command(app))
     }
 
 

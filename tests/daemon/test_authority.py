@@ -2,7 +2,6 @@
 
 import json
 import socket
-import typing
 from contextlib import contextmanager
 
 import pytest
@@ -37,7 +36,7 @@ def key_of(ward):
 def every_command(ward):
     assert ward.shell("/bin/echo x >> AGENTS.md").returncode
     (held,) = ward.proposals()
-    commands = [
+    return [
         PUT,
         requests.Remove(path="SOUL.md"),
         requests.Approve(id=held.id, digest=held.digest),
@@ -48,8 +47,6 @@ def every_command(ward):
         requests.Unmount(),
         requests.Unprotect(),
     ]
-    assert {type(each) for each in commands} == set(typing.get_args(requests.AnyCommand))
-    return commands
 
 
 @pytest.mark.parametrize("key", [None, Ed25519PrivateKey.generate()], ids=["no key", "other key"])

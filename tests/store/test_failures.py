@@ -12,13 +12,13 @@ from tests.wards import SAMPLE, MountedWard, User, eventually
 
 def newer_format(state):
     with closing(sqlite3.connect(state / "store.db")) as db:
-        db.execute("PRAGMA user_version = 2")
+        db.execute("PRAGMA user_version = 99")
 
 
 @pytest.mark.parametrize(
     ("harm", "told"),
     [
-        (newer_format, "has format 2, and this wardfs reads format 1. Upgrade wardfs"),
+        (newer_format, "has format 99, and this wardfs reads format"),
         (lambda state: (state / "store.db").write_bytes(b"junk" * 999), "put back a backup"),
         (lambda state: (state / "store.db").unlink(), "put back a backup"),
         (lambda state: (state / "ledger.key").write_text("junk"), "is missing or damaged"),

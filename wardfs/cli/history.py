@@ -11,8 +11,9 @@ from wardfs import paths
 from wardfs.cli import output, session
 from wardfs.cli.arguments import AnyPath, FilePath
 from wardfs.cli.output import AsJson, say
-from wardfs.client import Event
-from wardfs.text import visible
+from wardfs.client import Event, Verification
+from wardfs.messages import history
+from wardfs.text import counted, visible
 
 _SCREENFUL = 40
 _STYLES = {"refused": "red", "held": "yellow", "fray": "bold red", "snap": "bold red"}
@@ -62,6 +63,28 @@ def show(ctx: typer.Context, path: FilePath, as_json: AsJson = False) -> None:
         sys.stdout.buffer.write(content.data)
 
 
+def verify(ctx: typer.Context, as_json: AsJson = False) -> None:
+    """Check every guarded file, all history and the whole ledger."""
+    ward = session.chosen(ctx)
+    with output.progress() as update:
+        answer = ward.ask(history.Verify(), lambda done, total: update("Verifying", done, total))
+    found = Verification.model_validate(answer)
+    checked = (
+        f"{counted(found.surfaces, 'guarded file')}, {counted(found.versions, 'version')} "
+        f"and {counted(found.events, 'event')}"
+    )
+    if as_json:
+        output.print_json(found)
+    elif found.ok:
+        say(f"All is intact: {checked}.", "green")
+    else:
+        for problem in found.problems:
+            say(visible(problem), "red")
+        say(f"\n{counted(len(found.problems), 'problem')} in {checked}.")
+        say("`wardfs status` says how to mend a file. Damaged history needs a backup.")
+    raise typer.Exit(0 if found.ok else 1)
+
+
 def _row(save: list[Event]) -> tuple[output.Cell, ...]:
     """All that one open file did is one row."""
     first, last = save[0], save[-1]
@@ -82,3 +105,6 @@ def _row(save: list[Event]) -> tuple[output.Cell, ...]:
         output.by(last.writer, last.chain),
         ": ".join(filter(None, notes)),
     )
+
+
+COMMANDS = (log, show, verify)

@@ -6,21 +6,41 @@ from typing import Annotated
 import typer
 
 from wardfs import __version__
-from wardfs.cli import custody, health, history, mounting, review, rules, running, tension, writes
+from wardfs.cli import (
+    alerts,
+    apply,
+    carry,
+    custody,
+    health,
+    history,
+    keys,
+    mounting,
+    review,
+    rules,
+    running,
+    tension,
+    writes,
+)
 
 app = running.new_app("Guard an AI agent's identity and memory files.")
 
-_PANELS: dict[str, tuple[Callable[..., None], ...]] = {
+_PANELS: dict[str, tuple[Callable[..., None] | typer.Typer, ...]] = {
     "Guard a folder": (custody.protect, mounting.mount, mounting.unmount, custody.unprotect),
-    "Look": (health.status, health.list_wards, history.log, history.show),
+    "Look": (health.status, health.list_wards),
     "Decide": (review.proposals, review.approve, review.reject),
-    "Change files": (writes.edit, writes.put, writes.rm),
+    "Change files": (writes.edit, writes.put, writes.rm, *apply.COMMANDS),
+    "History": history.COMMANDS,
     "Rules": (rules.check, rules.explain),
-    "Mend": (tension.verify, tension.repair, tension.snap, tension.reweave),
+    "Mend": (tension.repair, tension.snap, tension.reweave),
+    "Carry": carry.COMMANDS,
+    "Settings": (*keys.COMMANDS, *alerts.COMMANDS),
 }
 for _panel, _commands in _PANELS.items():
     for _command in _commands:
-        app.command(_command.__name__.removesuffix("_wards"), rich_help_panel=_panel)(_command)
+        if isinstance(_command, typer.Typer):
+            app.add_typer(_command, rich_help_panel=_panel)
+        else:  # `list_wards` is `list`
+            app.command(_command.__name__.partition("_")[0], rich_help_panel=_panel)(_command)
 
 
 def _print_version(wanted: bool) -> None:

@@ -15,7 +15,7 @@ from wardfs.client.connection import NotRunning, OnProgress
 from wardfs.client.keyfile import Passphrase
 from wardfs.errors import BadInput
 from wardfs.home import Record
-from wardfs.messages import Message, replies, requests
+from wardfs.messages import Message, history, replies, requests
 from wardfs.text import argument, visible
 
 
@@ -47,8 +47,8 @@ class Session(Ward):
     def explain(self, path: str) -> replies.Explanation:
         return replies.Explanation.model_validate(self.ask(requests.Explain(path=path)))
 
-    def content(self, path: str, version: int | None = None) -> replies.Content:
-        return replies.Content.model_validate(self.ask(requests.Show(path=path, version=version)))
+    def content(self, path: str, version: int | None = None) -> history.Content:
+        return history.Content.model_validate(self.ask(history.Show(path=path, version=version)))
 
     def ask(self, query: Message, on_progress: OnProgress | None = None) -> Any:
         return self._ask(query, on_progress)

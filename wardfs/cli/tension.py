@@ -1,4 +1,4 @@
-"""verify, repair, snap, reweave."""
+"""repair, snap, reweave."""
 
 from typing import Annotated
 
@@ -7,34 +7,11 @@ import typer
 from wardfs.cli import output, session
 from wardfs.cli.arguments import FilePath, Reason
 from wardfs.cli.output import AsJson, say
-from wardfs.client import Outcome, Verification
-from wardfs.messages import requests
-from wardfs.text import argument, counted, visible
+from wardfs.client import Outcome
+from wardfs.text import argument, visible
 
 Adopt = Annotated[bool, typer.Option("--adopt", help="Keep the changed bytes, as a new version.")]
 NeededReason = Annotated[str, typer.Option(metavar="TEXT", help="Why, for the record.")]
-
-
-def verify(ctx: typer.Context, as_json: AsJson = False) -> None:
-    """Check every guarded file, all history and the whole ledger."""
-    ward = session.chosen(ctx)
-    with output.progress() as update:
-        answer = ward.ask(requests.Verify(), lambda done, total: update("Verifying", done, total))
-    found = Verification.model_validate(answer)
-    checked = (
-        f"{counted(found.surfaces, 'guarded file')}, {counted(found.versions, 'version')} "
-        f"and {counted(found.events, 'event')}"
-    )
-    if as_json:
-        output.print_json(found)
-    elif found.ok:
-        say(f"All is intact: {checked}.", "green")
-    else:
-        for problem in found.problems:
-            say(visible(problem), "red")
-        say(f"\n{counted(len(found.problems), 'problem')} in {checked}.")
-        say("`wardfs status` says how to mend a file. Damaged history needs a backup.")
-    raise typer.Exit(0 if found.ok else 1)
 
 
 def repair(

@@ -2,15 +2,14 @@
 
 from wardfs.client.ward import Ward
 from wardfs.errors import BadInput, NoDaemon, Refused, WardError
+from wardfs.messages.history import Event, Verification
 from wardfs.messages.replies import (
-    Event,
     Outcome,
     Proposal,
     ProposalDetail,
     ProposedFile,
     Status,
     SurfaceStatus,
-    Verification,
 )
 
 __all__ = [

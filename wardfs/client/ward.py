@@ -8,8 +8,9 @@ from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 from wardfs import home
 from wardfs.client import connection, keyfile
 from wardfs.client.connection import OnProgress
-from wardfs.messages import Message, replies, requests
-from wardfs.messages.replies import Event, Outcome, Proposal, ProposalDetail, Status, Verification
+from wardfs.messages import Message, history, requests
+from wardfs.messages.history import Event, Verification
+from wardfs.messages.replies import Outcome, Proposal, ProposalDetail, Status
 
 _PAGE = 1000
 
@@ -37,7 +38,7 @@ class Ward:
         found: list[Event] = []
         while wanted := _PAGE if limit is None else min(_PAGE, limit - len(found)):
             before = found[-1].seq if found else None
-            page = self._ask(requests.Log(path=path, before=before, limit=wanted))
+            page = self._ask(history.Log(path=path, before=before, limit=wanted))
             found += map(Event.model_validate, page)
             if len(page) < wanted:
                 break
@@ -45,8 +46,8 @@ class Ward:
 
     def read(self, path: str, version: int | None = None) -> bytes:
         """The committed bytes: now, or of a version counted from 1."""
-        asked = requests.Show(path=path, version=version)
-        return replies.Content.model_validate(self._ask(asked)).data
+        asked = history.Show(path=path, version=version)
+        return history.Content.model_validate(self._ask(asked)).data
 
     def proposals(self) -> list[Proposal]:
         return [Proposal.model_validate(each) for each in self._ask(requests.Proposals())]
@@ -56,7 +57,7 @@ class Ward:
         return ProposalDetail.model_validate(self._ask(requests.Proposal(which=which)))
 
     def verify(self) -> Verification:
-        return Verification.model_validate(self._ask(requests.Verify()))
+        return Verification.model_validate(self._ask(history.Verify()))
 
     def approve(self, proposal: ProposalDetail, *, reason: str | None = None) -> Outcome:
         """Apply exactly the edits in `proposal`, or refuse if it or its files have changed."""

@@ -1,38 +1,17 @@
-"""From an envelope to a request, and from a signature to the principal."""
+"""From a signature to the principal."""
 
 import base64
-import json
 from dataclasses import replace
-from functools import cache
-
-from pydantic import TypeAdapter, ValidationError
 
 from wardfs import signing
-from wardfs.errors import BadInput, Refused
+from wardfs.errors import Refused
 from wardfs.gate.change import PRINCIPAL, Writer
 from wardfs.gate.gate import Gate
-from wardfs.messages import Envelope, requests
-
-
-@cache
-def _adapter() -> TypeAdapter[requests.Request]:
-    return TypeAdapter(requests.Request)
-
-
-def opened(line: bytes) -> tuple[Envelope, requests.Request]:
-    try:
-        envelope = Envelope.model_validate(json.loads(line))
-        return envelope, _adapter().validate_python(json.loads(envelope.request))
-    except (ValueError, RecursionError) as error:
-        cause = error.errors()[0]["msg"] if isinstance(error, ValidationError) else "not JSON"
-        raise BadInput(
-            f"The daemon cannot read that request ({cause[:200]}). "
-            "If wardfs was upgraded, unmount the ward and mount it again."
-        ) from error
+from wardfs.messages import Envelope, Message
 
 
 def principal(
-    gate: Gate, caller: Writer, nonce: str, envelope: Envelope, command: requests.AnyCommand
+    gate: Gate, caller: Writer, nonce: str, envelope: Envelope, command: Message
 ) -> Writer:
     """No uid stands in for the signature, not even root's. A failure goes on the record."""
     statement = signing.statement(gate.store.id, nonce, envelope.request)
@@ -52,9 +31,10 @@ def principal(
         return replace(caller, name=PRINCIPAL, authorization=proof)
     proposal = gate.store.proposals.get(getattr(command, "id", 0))
     path = proposal.path if proposal else getattr(command, "path", "")
+    op = command.model_dump(include={"op"})["op"]
     message = (
-        f"The request to {command.op} was refused: {cause}.\n"
+        f"The request to {op} was refused: {cause}.\n"
         "Only the owner can do that. If that is you, name your key file in WARDFS_KEY."
     )
-    gate.note_refusal(caller, command.op, path, cause, message)
+    gate.note_refusal(caller, op, path, cause, message)
     raise Refused(message)

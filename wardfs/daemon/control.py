@@ -12,7 +12,8 @@ from typing import NamedTuple
 
 import trio
 
-from wardfs.daemon.service import Done, Service
+from wardfs.daemon.handlers.call import Done
+from wardfs.daemon.service import Service
 from wardfs.errors import OverLimit, WardError
 from wardfs.fs.callers import Callers
 from wardfs.gate.principal import Landed

@@ -14,6 +14,7 @@ import trio
 
 from wardfs import mountpoint
 from wardfs.daemon import control
+from wardfs.daemon.alerts import Alerts
 from wardfs.daemon.announcer import Announcer
 from wardfs.daemon.service import Service
 from wardfs.daemon.watcher import Watcher
@@ -41,6 +42,7 @@ def run(record: Record, on_ready: Callable[[], None]) -> None:
         gate = Gate(store)
         stack.callback(_best_effort, store.repeats.seal_all)
         stack.callback(_best_effort, store.settle)
+        alerts = Alerts(gate, record)
         service = Service(gate, record, mounted=True)
         watcher = stack.enter_context(closing(Watcher(gate, service.warnings)))
         watcher.watch()
@@ -57,7 +59,9 @@ def run(record: Record, on_ready: Callable[[], None]) -> None:
         _best_effort(store.repeats.seal_all)
         _best_effort(lambda: store.ledger.append(Entry("mount", reason=told)))
         log.info("Mounted %r", str(record.directory))
-        if cause := trio.run(_serve, record, service, operations, watcher, listener, on_ready):
+        if cause := trio.run(
+            _serve, record, service, operations, watcher, alerts, listener, on_ready
+        ):
             _best_effort(lambda: store.ledger.append(Entry("unmount", reason=cause)))
         log.info("Stopping: %s", cause or "the owner asked")
 
@@ -109,6 +113,7 @@ async def _serve(
     service: Service,
     operations: WardOperations,
     watcher: Watcher,
+    alerts: Alerts,
     listener: socket.socket,
     on_ready: Callable[[], None],
 ) -> str | None:
@@ -134,6 +139,7 @@ async def _serve(
         )
         tasks.start_soon(desk.run, listener)
         tasks.start_soon(watcher.run)
+        tasks.start_soon(alerts.run)
         tasks.start_soon(_settle, service.gate)
         tasks.start_soon(wait_for_signal)
         await pyfuse3.main(max_tasks=1)

@@ -6,6 +6,7 @@ The daemon sends a `Greeting` and the client an `Envelope`. The daemon then send
 
 import base64
 import json
+from datetime import UTC, datetime
 from typing import Annotated, Any
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, PlainSerializer
@@ -38,3 +39,8 @@ class Envelope(Message):
 def line(value: Any) -> bytes:
     """The standard library's encoder, because it can carry names that are not UTF-8."""
     return json.dumps(value, default=BaseModel.model_dump).encode() + b"\n"
+
+
+def timestamp(nanoseconds: int) -> str:
+    moment = datetime.fromtimestamp(nanoseconds / 1e9, UTC)
+    return moment.isoformat(timespec="milliseconds").replace("+00:00", "Z")

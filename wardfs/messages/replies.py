@@ -1,6 +1,6 @@
 """What the daemon answers. Times are RFC 3339, in UTC. Later releases may add fields."""
 
-from typing import Any, Literal
+from typing import Literal
 
 from wardfs.messages import Binary, Message
 
@@ -32,32 +32,6 @@ class Status(Message):
     @property
     def healthy(self) -> bool:
         return self.mounted and all(surface.tension == "Holds" for surface in self.surfaces)
-
-
-class Event(Message):
-    seq: int
-    time: str
-    event: str
-    path: str | None = None
-    version: int | None = None
-    writer: str
-    channel: str | None = None
-    decision: str | None = None
-    reason: str | None = None
-    count: int = 1  # a flood of the same verdict is one event
-    uid: int | None = None
-    chain: list[str] = []
-    hash: str | None = None
-    proposal: int | None = None
-    handle: str | None = None
-    detail: dict[str, Any] = {}
-
-
-class Content(Message):
-    path: str
-    version: int
-    hash: str
-    data: Binary
 
 
 class Explanation(Message):
@@ -102,14 +76,6 @@ class ProposedFile(Message):
 class ProposalDetail(Proposal):
     digest: str  # names exactly these edits: an approval must quote it
     edits: list[ProposedFile]
-
-
-class Verification(Message):
-    ok: bool
-    surfaces: int
-    versions: int
-    events: int
-    problems: list[str]
 
 
 class Outcome(Message):

@@ -2,7 +2,7 @@
 
 from typing import Annotated, Literal
 
-from pydantic import AfterValidator, ConfigDict, Field
+from pydantic import AfterValidator, ConfigDict
 
 from wardfs import paths
 from wardfs.errors import BadInput
@@ -40,19 +40,6 @@ class Status(Query):
     op: Literal["status"] = "status"
 
 
-class Log(Query):
-    op: Literal["log"] = "log"
-    path: WardPath | None = None
-    before: Number | None = None
-    limit: Number
-
-
-class Show(Query):
-    op: Literal["show"] = "show"
-    path: WardPath
-    version: Number | None = None
-
-
 class Explain(Query):
     op: Literal["explain"] = "explain"
     path: WardPath
@@ -70,10 +57,6 @@ class Proposal(Query):
 class Thread(Query):
     op: Literal["thread"] = "thread"
     id: str
-
-
-class Verify(Query):
-    op: Literal["verify"] = "verify"
 
 
 class Put(Command):
@@ -125,8 +108,3 @@ class Unmount(Command):
 
 class Unprotect(Command):
     op: Literal["unprotect"] = "unprotect"
-
-
-AnyQuery = Status | Log | Show | Explain | Proposals | Proposal | Thread | Verify
-AnyCommand = Put | Remove | Approve | Reject | Repair | Snap | Reweave | Unmount | Unprotect
-Request = Annotated[AnyQuery | AnyCommand, Field(discriminator="op")]

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from wardfs.errors import DiskFull, StoreBroken, WardError
-from wardfs.store.schema import APPLICATION_ID, FORMAT, SCHEMA
+from wardfs.store.schema import APPLICATION_ID, FORMAT, STEPS
 
 
 class Database:
@@ -27,12 +27,7 @@ class Database:
     def _prepare(self, create: bool) -> None:
         if create:
             self.rows("PRAGMA journal_mode = WAL")
-            stamp = f"PRAGMA application_id = {APPLICATION_ID}; PRAGMA user_version = {FORMAT};"
-            try:
-                self._sql.executescript(f"BEGIN; {SCHEMA} {stamp} COMMIT;")
-            except sqlite3.Error as error:
-                raise self._failure(error) from error
-        if self.value("PRAGMA application_id") != APPLICATION_ID:
+        elif self.value("PRAGMA application_id") != APPLICATION_ID:
             raise self._failure("it is not a wardfs store")
         if (found := self.value("PRAGMA user_version")) > FORMAT:
             raise StoreBroken(
@@ -42,6 +37,12 @@ class Database:
         # FULL puts each transaction on disk before it returns, so the vault can follow at once.
         self.rows("PRAGMA synchronous = FULL")
         self.rows(f"PRAGMA journal_size_limit = {8 << 20}")
+        if found < FORMAT:
+            stamp = f"PRAGMA application_id = {APPLICATION_ID}; PRAGMA user_version = {FORMAT};"
+            try:
+                self._sql.executescript(f"BEGIN; {''.join(STEPS[found:])} {stamp} COMMIT;")
+            except sqlite3.Error as error:
+                raise self._failure(error) from error
 
     def _failure(self, cause: sqlite3.Error | str) -> WardError:
         if getattr(cause, "sqlite_errorcode", None) == sqlite3.SQLITE_FULL:

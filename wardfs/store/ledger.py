@@ -42,6 +42,8 @@ class Ledger:
         self._db = db
         self._key = key
         self._clock = clock
+        # Told of each verdict, inside its transaction, which may yet be rolled back.
+        self.listeners: list[Callable[[Entry], None]] = []
         self._origin = blake3(f"wardfs:ledger:v1 {ward_id}".encode()).digest()
 
     def append(self, entry: Entry) -> int:
@@ -60,7 +62,12 @@ class Ledger:
                 "INSERT INTO events VALUES (?, ?, ?, ?, ?)",
                 *(seq, path, body, digest, self._key.sign(b"event", digest)),
             )
+        self.tell(entry)
         return int(seq)
+
+    def tell(self, entry: Entry) -> None:
+        for listener in self.listeners:
+            listener(entry)
 
     def head(self) -> int:
         return int(self._db.value("SELECT max(seq) FROM events") or 0)

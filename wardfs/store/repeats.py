@@ -39,6 +39,7 @@ class Repeats:
             run.count += 1
             run.last = now
             self.unsaved[run.seq] = run
+            self._ledger.tell(entry)
             return
         if run is not None or len(self._runs) >= _MOST_RUNS:
             ended = self._runs.pop(key if run else next(iter(self._runs)))

@@ -1,10 +1,9 @@
-"""The store's tables. `docs/store.md` describes the format; a change needs a migration."""
+"""The store's tables. `docs/store.md` describes the format; a released step never changes."""
 
-FORMAT = 1
 APPLICATION_ID = int.from_bytes(b"ward")
 
 # Paths are blobs, because a file name need not be UTF-8. Times are nanoseconds since the epoch.
-SCHEMA = """
+_FORMAT_1 = """
 CREATE TABLE meta (key TEXT PRIMARY KEY, value TEXT NOT NULL) WITHOUT ROWID;
 
 CREATE TABLE principal_keys (
@@ -75,3 +74,14 @@ CREATE TABLE unsettled_moves (
     source BLOB NOT NULL, target BLOB NOT NULL, exchange INTEGER NOT NULL, stamp TEXT NOT NULL
 );
 """
+
+_FORMAT_2 = """
+CREATE TABLE windows (
+    proposal INTEGER PRIMARY KEY, seq INTEGER NOT NULL, label TEXT NOT NULL,
+    seconds_left REAL NOT NULL, boot TEXT NOT NULL, uptime REAL NOT NULL
+);
+"""
+
+# A new store takes every step, and an older one those that it lacks.
+STEPS = (_FORMAT_1, _FORMAT_2)
+FORMAT = len(STEPS)

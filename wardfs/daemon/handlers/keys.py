@@ -1,0 +1,3 @@
+from wardfs.daemon.handlers.call import Handlers
+
+HANDLERS: Handlers = {}
