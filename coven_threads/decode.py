@@ -71,7 +71,7 @@ _tension: Reader[Tension] = variants(
         "Frayed": record(
             Frayed,
             {"strand": uuid, "channel": _channel, "reason": _fray_cause, "detected_at": time},
-            nullable="strand",
+            nullable={"strand"},
         ),
         "Snapped": record(Snapped, {"channel": _channel, "reason": _snap_cause, "at": time}),
     },

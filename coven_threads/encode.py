@@ -1,5 +1,6 @@
 """Values to JSON-able data. A dataclass's fields are its wire keys, in wire order."""
 
+import json
 from dataclasses import fields, is_dataclass
 from enum import Enum
 from typing import Any, get_args
@@ -30,7 +31,7 @@ _VARIANTS: dict[type, str] = {
 def to_json(value: object) -> Any:
     """Encode a thread, tension, strand, verdict or weave, or any part of one, for `json.dumps`."""
     match value:
-        case None | str():
+        case None | str() | int() | float():
             return value
         case Enum():
             return value.value
@@ -58,6 +59,11 @@ def to_json(value: object) -> Any:
             }
         case _:
             return _dataclass(value)
+
+
+def to_file(document: object) -> bytes:
+    """JSON data, laid out byte for byte as the reference lays out its files."""
+    return json.dumps(document, indent=2, ensure_ascii=False).encode()
 
 
 def _dataclass(value: object) -> Any:

@@ -1,24 +1,43 @@
 """JSON data to the two larger records: a weave, and a request with its identity context."""
 
+from dataclasses import dataclass
+from uuid import UUID
+
 from .channels import Channel
 from .decode import thread_from_json
 from .identity import Fact, FactValue, IdentityContext, IdentityFacts
 from .pattern import Descriptor, Pattern, StrandRequirement
 from .strands import StrandKind
+from .thread import Thread
 from .validator import Request
 from .weave import Weave
-from .wire import Malformed, array, member, octets, record, text, uuid
+from .wire import array, member, octets, octets32, record, text, uuid
 
 
 class HashMismatch(ValueError):
     """A weave record's threads are not the ones that its hash was made from."""
 
 
-def _commitment(obj: object) -> bytes:
-    value = octets(obj)
-    if len(value) != 32:
-        raise Malformed(f"expected 32 bytes, not {len(value)}")
-    return value
+@dataclass(frozen=True, slots=True)
+class WeaveRecord:
+    """A weave as it was written down: in the file's order, and not yet checked."""
+
+    id: UUID
+    familiar_id: UUID
+    threads: tuple[Thread, ...]
+    weave_hash: bytes
+    coven_ref: UUID | None
+    descriptor: Descriptor
+
+    def load(self, pattern: Pattern) -> Weave:
+        """The descriptor is not trusted to supply the pattern.
+
+        Raises `DuplicateThread` or `HashMismatch`, checked in that order.
+        """
+        weave = Weave(self.id, self.familiar_id, self.threads, pattern, self.coven_ref)
+        if weave.hash != self.weave_hash:
+            raise HashMismatch("its threads do not match its weave hash, so one was changed")
+        return weave
 
 
 _channels = array(member(Channel))
@@ -34,8 +53,8 @@ _descriptor = record(
         "strand_requirements": array(_requirement),
     },
 )
-_weave_fields = record(
-    lambda *values: values,
+weave_record = record(
+    WeaveRecord,
     {
         "id": uuid,
         "familiar_id": uuid,
@@ -44,28 +63,20 @@ _weave_fields = record(
         "coven_ref": uuid,
         "pattern_descriptor": _descriptor,
     },
-    nullable="coven_ref",
+    nullable={"coven_ref"},
 )
 
 _fact_value = record(FactValue, {"fact": member(Fact), "value": text})
 facts_from_json = record(
-    IdentityFacts, {"candidate_commitment": _commitment, "values": array(_fact_value)}, closed=True
+    IdentityFacts, {"candidate_commitment": octets32, "values": array(_fact_value)}, closed=True
 )
-_context = record(IdentityContext, {"candidate_commitment": _commitment, "facts": facts_from_json})
+_context = record(IdentityContext, {"candidate_commitment": octets32, "facts": facts_from_json})
 request_from_json = record(
     Request,
     {"surface": text, "writer": text, "channel": member(Channel), "identity_context": _context},
-    nullable="identity_context",
+    nullable={"identity_context"},
 )
 
 
 def weave_from_json(obj: object, pattern: Pattern) -> Weave:
-    """Load a record under `pattern`. The record's own descriptor is not trusted to supply one.
-
-    Raises `Malformed`, `DuplicateThread` or `HashMismatch`, checked in that order.
-    """
-    weave_id, familiar_id, threads, recorded, coven_ref, _ = _weave_fields(obj)
-    weave = Weave(weave_id, familiar_id, threads, pattern, coven_ref)
-    if weave.hash != recorded:
-        raise HashMismatch(f"the threads hash to {weave.hash.hex()}, not to {recorded.hex()}")
-    return weave
+    return weave_record(obj).load(pattern)

@@ -14,6 +14,10 @@ from .thread import Thread
 class DuplicateThread(ValueError):
     """Two threads bind the same writer to the same surface."""
 
+    def __init__(self, surface: str, writer: str) -> None:
+        super().__init__(f"{surface!r} has two threads for {writer!r}")
+        self.surface, self.writer = surface, writer
+
 
 class TopologyChanged(ValueError):
     """An update changed which writers are bound to which surfaces."""
@@ -37,7 +41,7 @@ class Weave:
         for thread in threads:
             writers = index.setdefault(thread.surface, {})
             if thread.writer in writers:
-                raise DuplicateThread(f"{thread.surface!r} has two threads for {thread.writer!r}")
+                raise DuplicateThread(thread.surface, thread.writer)
             writers[thread.writer] = thread
         object.__setattr__(self, "threads", threads)
         object.__setattr__(self, "_index", index)

@@ -1,7 +1,9 @@
 """Strict readers for the shapes that the JSON encoding is built from."""
 
+import json
 import re
-from collections.abc import Callable
+from collections import Counter
+from collections.abc import Callable, Collection, Mapping
 from enum import Enum
 from typing import Any, TypeAlias, TypeVar
 from uuid import UUID
@@ -21,6 +23,40 @@ class Malformed(ValueError):
     """The data does not have the shape that the format gives it."""
 
 
+class _WithRepeats(dict[str, object]):
+    """An object that gave some keys twice. That is a fault only where the key is a known one."""
+
+    repeated: set[str]
+
+
+def parse(data: bytes) -> object:
+    """JSON as the reference reads it: UTF-8 with no byte order mark, and no NaN."""
+    if not data.strip():
+        raise Malformed("it is empty")
+    if data.startswith(b"\xef\xbb\xbf"):
+        raise Malformed("it starts with a byte order mark (BOM), which the format forbids")
+    try:
+        return json.loads(data.decode(), object_pairs_hook=_object, parse_constant=_constant)
+    except UnicodeDecodeError as error:
+        raise Malformed(f"it is not UTF-8 text at byte {error.start}") from None
+    except RecursionError:
+        raise Malformed("its JSON is nested too deeply") from None
+    except ValueError as error:
+        raise Malformed(f"its JSON is damaged or cut short ({error})") from None
+
+
+def _object(pairs: list[tuple[str, object]]) -> dict[str, object]:
+    obj = dict(pairs)
+    if len(obj) < len(pairs):
+        obj = _WithRepeats(obj)
+        obj.repeated = {key for key, count in Counter(key for key, _ in pairs).items() if count > 1}
+    return obj
+
+
+def _constant(name: str) -> object:
+    raise ValueError(f"{name} is not a JSON number")
+
+
 def text(obj: object) -> str:
     if not isinstance(obj, str):
         raise Malformed("expected a string")
@@ -36,6 +72,13 @@ def octets(obj: object) -> bytes:
     if not isinstance(obj, list) or not all(type(n) is int and 0 <= n <= 255 for n in obj):
         raise Malformed("expected an array of integers from 0 to 255")
     return bytes(obj)
+
+
+def octets32(obj: object) -> bytes:
+    value = octets(obj)
+    if len(value) != 32:
+        raise Malformed(f"expected 32 bytes, not {len(value)}")
+    return value
 
 
 def uuid(obj: object) -> UUID:
@@ -62,16 +105,29 @@ def array(read: Reader[T]) -> Reader[tuple[T, ...]]:
     return reader
 
 
+def mapping(read: Reader[T]) -> Reader[dict[str, T]]:
+    """Read an object whose keys are data. As in the reference, the last of a repeat counts."""
+
+    def reader(obj: object) -> dict[str, T]:
+        if not isinstance(obj, dict):
+            raise Malformed("expected an object")
+        return {text(key): _within(repr(key), read, item) for key, item in obj.items()}
+
+    return reader
+
+
 def record(
     build: Callable[..., T],
     fields: dict[str, Reader[Any]],
     *,
-    nullable: str | None = None,
+    nullable: Collection[str] = (),
+    defaults: Mapping[str, object] | None = None,
     closed: bool = False,
 ) -> Reader[T]:
     """Read an object, or an array of its values in order, and pass the values to `build`.
 
-    The `nullable` key may be null or absent. Unknown keys are dropped unless `closed`.
+    A `nullable` key may be null or absent, and one in `defaults` may be absent. Unknown keys are
+    dropped unless `closed`.
     """
 
     def reader(obj: object) -> T:
@@ -83,10 +139,14 @@ def record(
             raise Malformed(f"expected no keys but {', '.join(fields)}")
         values: list[Any] = []
         for key, read in fields.items():
-            if key == nullable and obj.get(key) is None:
+            if isinstance(obj, _WithRepeats) and key in obj.repeated:
+                raise Malformed(f"{key} is given twice")
+            if key in nullable and obj.get(key) is None:
                 values.append(None)
             elif key in obj:
                 values.append(_within(key, read, obj[key]))
+            elif defaults and key in defaults:
+                values.append(defaults[key])
             else:
                 raise Malformed(f"{key} is missing")
         try:
@@ -103,7 +163,7 @@ def variants(plain: dict[str, T], with_data: dict[str, Reader[T]]) -> Reader[T]:
     def reader(obj: object) -> T:
         if isinstance(obj, str) and obj in plain:
             return plain[obj]
-        if isinstance(obj, dict) and len(obj) == 1:
+        if isinstance(obj, dict) and len(obj) == 1 and not isinstance(obj, _WithRepeats):
             [(name, data)] = obj.items()
             if name in plain and data is None:
                 return plain[name]

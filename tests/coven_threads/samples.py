@@ -37,6 +37,18 @@ def ask(woven, surface="a.md", writer="owner", channel=Channel.MUTATION, context
     return core.validate(woven, core.Request(surface, writer, channel, context))
 
 
+def unworded(value):
+    """Reduce each free-text reason to whether it says anything. Enum reasons are kept."""
+    if not isinstance(value, dict):
+        return value
+    return {
+        key: inner | {"reason": bool(inner["reason"])}
+        if key in ("Broken", "Degraded", "WeaveBroken", "SurfaceDegraded")
+        else unworded(inner)
+        for key, inner in value.items()
+    }
+
+
 def tuples(elements):
     return st.lists(elements, max_size=5).map(tuple)
 

@@ -25,8 +25,9 @@ from coven_threads.leaf import leaf
 from coven_threads.manifest import Manifest
 from coven_threads.pins import ManifestPin, NamePin
 from coven_threads.records import facts_from_json, request_from_json, weave_from_json
+from coven_threads.regions import Evidence, SurfaceDiff, region_evidence, replay_hash, tier_floor
 from coven_threads.structural import AllSurfacesHold
-from tests.coven_threads.samples import thread, weave
+from tests.coven_threads.samples import thread, unworded, weave
 from tests.shared import reference
 
 VERDICTS, HASHES, IDENTITY, RECORDS = (
@@ -68,18 +69,6 @@ def pattern(spec):
             return Composite(spec["name"], tuple(map(pattern, spec["components"])))
         case _:
             return Raises(spec["message"])
-
-
-def unworded(value):
-    """Reduce each free-text reason to whether it says anything. Enum reasons are kept."""
-    if not isinstance(value, dict):
-        return value
-    return {
-        key: inner | {"reason": bool(inner["reason"])}
-        if key in ("Broken", "WeaveBroken", "SurfaceDegraded")
-        else unworded(inner)
-        for key, inner in value.items()
-    }
 
 
 def test_every_case_is_there_to_be_run():
@@ -190,3 +179,22 @@ def test_transition(case):
         snap = tension_from_json({"Snapped": step})
         after = before.snap(snap.channel, snap.reason, snap.at)
     assert after == replace(before, tension=tension_from_json(case["after"]))
+
+
+@pytest.mark.parametrize("case", HASHES["evidence_replay"], ids=lambda case: case["name"])
+def test_evidence_replay(case):
+    diffs = [
+        SurfaceDiff(s, *(None if b is None else bytes(b) for b in sides))
+        for s, *sides in map(dict.values, case["diff"]["surfaces"])
+    ]
+    evidence = [
+        Evidence(r, tuple(s), t, bytes(b), w)
+        for r, s, t, b, w in map(dict.values, case["evidence"])
+    ]
+    if case["from_default_regions"]:
+        ours = region_evidence(diffs)
+        assert [replace(e, rationale="") for e in ours] == [
+            replace(e, rationale="") for e in evidence
+        ]
+    assert tier_floor(evidence) == case["path_tier_floor"]
+    assert replay_hash(diffs, evidence).hex() == case["hash_hex"]
