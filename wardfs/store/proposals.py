@@ -13,7 +13,7 @@ from wardfs.store.contents import Contents
 from wardfs.store.database import Database
 from wardfs.store.permit import Move
 
-Closed = Literal["approved", "rejected", "superseded", "withdrawn"]
+Closed = Literal["approved", "rejected", "vetoed", "superseded", "withdrawn"]
 _EDIT = "path, base_version, base_hash, read_version, content, hash, mode"
 
 
@@ -97,6 +97,10 @@ class Proposals:
 
     def pending(self) -> list[Proposal]:
         return self._where("state = 'pending' ORDER BY id")
+
+    def closed(self, limit: int) -> list[Proposal]:
+        """Newest first."""
+        return self._where("state != 'pending' ORDER BY id DESC LIMIT ?", limit)
 
     def waiting(self) -> int:
         return int(self._db.value("SELECT count(*) FROM proposals WHERE state = 'pending'"))
