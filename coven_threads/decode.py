@@ -1,6 +1,7 @@
-"""JSON data to strands, tension and threads. Each table lists its keys in wire order."""
+"""JSON data to strands, tension, failures and threads. Each table lists its keys in wire order."""
 
 from .channels import Channel
+from .failures import Failure, IsFrayed, IsSnapped, NotCovered
 from .strands import (
     AuditTrail,
     ContentHash,
@@ -74,6 +75,19 @@ _tension: Reader[Tension] = variants(
             nullable={"strand"},
         ),
         "Snapped": record(Snapped, {"channel": _channel, "reason": _snap_cause, "at": time}),
+    },
+)
+
+failure_from_json: Reader[Failure] = variants(
+    {},
+    {
+        "Snapped": record(IsSnapped, {"channel": _channel, "reason": _snap_cause}),
+        "NotCovered": record(NotCovered, {"channel": _channel}),
+        "Frayed": record(
+            IsFrayed,
+            {"strand": uuid, "channel": _channel, "reason": _fray_cause},
+            nullable={"strand"},
+        ),
     },
 )
 

@@ -6,6 +6,7 @@ from enum import Enum
 from typing import Any, get_args
 from uuid import UUID
 
+from .approval import ApprovalPath
 from .failures import IsFrayed, IsSnapped, NotCovered
 from .manifest import Manifest
 from .pattern import Coherence
@@ -45,6 +46,8 @@ def to_json(value: object) -> Any:
             return list(value.parts())
         case Other(text):
             return {"Other": text}
+        case ApprovalPath(kind) if kind.is_human:
+            return {"kind": kind.value}
         case Manifest():
             entries = {surface: list(entry) for surface, entry in sorted(value.entries.items())}
             return {"id": str(value.id), "entries": entries}

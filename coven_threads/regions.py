@@ -5,6 +5,8 @@ from dataclasses import dataclass
 
 from blake3 import blake3
 
+from .wire import array, octets, record, text
+
 _REPLAY_DOMAIN = "coven-threads:surface-region-replay:v1"
 _DIFF_DOMAIN = "coven-threads:materialized-diff-commitment:v1"
 _EVIDENCE_DOMAIN = b"coven-threads:proposal-evidence:v2"
@@ -56,7 +58,7 @@ DEFAULT_REGIONS = (
 )
 
 
-def by_surface(diffs: Iterable[SurfaceDiff]) -> dict[str, SurfaceDiff]:
+def _by_surface(diffs: Iterable[SurfaceDiff]) -> dict[str, SurfaceDiff]:
     """Raises ValueError if a surface is named twice."""
     found: dict[str, SurfaceDiff] = {}
     for diff in diffs:
@@ -66,9 +68,17 @@ def by_surface(diffs: Iterable[SurfaceDiff]) -> dict[str, SurfaceDiff]:
     return found
 
 
+_diff = record(
+    SurfaceDiff, {"surface": text, "before": octets, "after": octets}, nullable={"before", "after"}
+)
+diffs_from_json = record(
+    lambda diffs: tuple(_by_surface(diffs).values()), {"surfaces": array(_diff)}
+)
+
+
 def region_evidence(diffs: Iterable[SurfaceDiff]) -> tuple[Evidence, ...]:
     """One item for each default region that has a changed surface."""
-    changed = by_surface(diffs)
+    changed = _by_surface(diffs)
     return tuple(
         Evidence(
             region.region_id,
@@ -88,7 +98,7 @@ def tier_floor(evidence: Iterable[Evidence]) -> int:
 
 def replay_hash(diffs: Iterable[SurfaceDiff], evidence: Iterable[Evidence]) -> bytes:
     """Commits to the bytes on both sides and to the evidence, but not to their order."""
-    commitment = _sized(_commitment(_DIFF_DOMAIN, by_surface(diffs)))
+    commitment = _sized(_commitment(_DIFF_DOMAIN, _by_surface(diffs)))
     items = [_sized(item) for item in sorted(map(_evidence_bytes, evidence))]
     return blake3(_EVIDENCE_DOMAIN + commitment + _counted(items)).digest()
 

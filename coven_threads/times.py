@@ -7,8 +7,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
 
-_SECOND = 10**9
-_DAY = 86_400 * _SECOND
+SECOND = 10**9
+_DAY = 86_400 * SECOND
 _DAYS_IN_400_YEARS = 146_097
 _DAYS_FROM_YEAR_1_TO_EPOCH = 719_162
 
@@ -32,7 +32,7 @@ class Time:
     def __post_init__(self) -> None:
         if abs(self.offset) >= 26 * 3600:
             raise ValueError(f"an offset of {self.offset} seconds is beyond 25:59:59")
-        if not _WALL_CLOCK.start <= self.ns + self.offset * _SECOND < _WALL_CLOCK.stop:
+        if not _WALL_CLOCK.start <= self.ns + self.offset * SECOND < _WALL_CLOCK.stop:
             raise ValueError("the time is outside the years -9999 to 9999")
 
     @classmethod
@@ -49,7 +49,7 @@ class Time:
             ("hour", hour, 0, 23),
             ("minute", minute, 0, 59),
             ("second", second, 0, 59),
-            ("nanosecond", nanosecond, 0, _SECOND - 1),
+            ("nanosecond", nanosecond, 0, SECOND - 1),
             ("offset minute", off_m, -59, 59),
             ("offset second", off_s, -59, 59),
         ):
@@ -59,12 +59,12 @@ class Time:
         sign = -1 if (off_h or off_m or off_s) < 0 else 1
         offset = sign * (abs(off_h) * 3600 + abs(off_m) * 60 + abs(off_s))
         seconds = hour * 3600 + minute * 60 + second - offset
-        return cls((_first_day(year) + day - 1) * _DAY + seconds * _SECOND + nanosecond, offset)
+        return cls((_first_day(year) + day - 1) * _DAY + seconds * SECOND + nanosecond, offset)
 
     def parts(self) -> tuple[int, ...]:
         """Year, day of the year, hour, minute, second, nanosecond, and the offset's h, m, s."""
-        days, within_day = divmod(self.ns + self.offset * _SECOND, _DAY)
-        seconds, nanosecond = divmod(within_day, _SECOND)
+        days, within_day = divmod(self.ns + self.offset * SECOND, _DAY)
+        seconds, nanosecond = divmod(within_day, SECOND)
         # The mean length of a year is never out by more than one year: start above, step down.
         year = 1971 + days * 400 // _DAYS_IN_400_YEARS
         while _first_day(year) > days:

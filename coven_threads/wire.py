@@ -67,8 +67,23 @@ def text(obj: object) -> str:
     return obj
 
 
+def boolean(obj: object) -> bool:
+    if not isinstance(obj, bool):
+        raise Malformed("expected true or false")
+    return obj
+
+
+def unsigned(bits: int) -> Reader[int]:
+    def reader(obj: object) -> int:
+        # `type` and not `isinstance`, here and below, because a bool is an int.
+        if type(obj) is not int or not 0 <= obj < 1 << bits:
+            raise Malformed(f"expected an integer from 0 to {(1 << bits) - 1}")
+        return obj
+
+    return reader
+
+
 def octets(obj: object) -> bytes:
-    # `type` and not `isinstance`, here and below, because a bool is an int.
     if not isinstance(obj, list) or not all(type(n) is int and 0 <= n <= 255 for n in obj):
         raise Malformed("expected an array of integers from 0 to 255")
     return bytes(obj)
@@ -94,6 +109,11 @@ def time(obj: object) -> Time:
         return Time.from_parts(obj)
     except ValueError as error:
         raise Malformed(str(error)) from None
+
+
+def optional(read: Reader[T]) -> Reader[T | None]:
+    """For a key that may be null, but must be there."""
+    return lambda obj: None if obj is None else read(obj)
 
 
 def array(read: Reader[T]) -> Reader[tuple[T, ...]]:
@@ -157,7 +177,7 @@ def record(
     return reader
 
 
-def variants(plain: dict[str, T], with_data: dict[str, Reader[T]]) -> Reader[T]:
+def variants(plain: Mapping[str, T], with_data: dict[str, Reader[T]]) -> Reader[T]:
     """Read an enum: a bare name, or an object whose only key is the name."""
 
     def reader(obj: object) -> T:

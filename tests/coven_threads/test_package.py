@@ -37,7 +37,7 @@ def test_the_core_has_no_way_to_a_file_a_clock_or_a_random_id():
                 case ast.Name(name):
                     named.add(name)
     pure = {"collections.abc", "dataclasses", "enum", "itertools", "json", "re", "typing"}
-    assert imported == pure | {"blake3", "collections", "hashlib", "uuid.UUID"}
+    assert imported == pure | {"base64", "blake3", "collections", "hashlib", "uuid.UUID"}
     assert not named & {"open", "print", "input", "__import__"}
 
 

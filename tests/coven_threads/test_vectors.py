@@ -17,6 +17,9 @@ from coven_threads import (
     validate,
     wire,
 )
+from coven_threads.advisory import advice_from_json
+from coven_threads.approval import client_envelope_from_json, path_from_json
+from coven_threads.audit import decision
 from coven_threads.combinators import Composite, IdentityAware
 from coven_threads.declarations import BadDeclarations, compile_invariants
 from coven_threads.hashing import merkle_root
@@ -25,7 +28,13 @@ from coven_threads.leaf import leaf
 from coven_threads.manifest import Manifest
 from coven_threads.pins import ManifestPin, NamePin
 from coven_threads.records import facts_from_json, request_from_json, weave_from_json
-from coven_threads.regions import Evidence, SurfaceDiff, region_evidence, replay_hash, tier_floor
+from coven_threads.regions import (
+    Evidence,
+    diffs_from_json,
+    region_evidence,
+    replay_hash,
+    tier_floor,
+)
 from coven_threads.structural import AllSurfacesHold
 from tests.coven_threads.samples import thread, unworded, weave
 from tests.shared import reference
@@ -40,8 +49,12 @@ READERS = {
     "tension": tension_from_json,
     "request": request_from_json,
     "identity_facts": facts_from_json,
+    "approval_path": path_from_json,
+    "approval_envelope": client_envelope_from_json,
+    "diff": diffs_from_json,
+    "probe": advice_from_json,
 }
-DECODE = [case for case in RECORDS["decode"] if case["type"] in READERS]
+DECODE = RECORDS["decode"]
 
 
 class Raises:
@@ -74,8 +87,9 @@ def pattern(spec):
 def test_every_case_is_there_to_be_run():
     assert len(VERDICTS["cases"]) == 150
     assert [len(HASHES[group]) for group in ("merkle", "weaves", "manifests")] == [7, 17, 7]
+    assert len(HASHES["evidence_replay"]) == 9
     assert [len(IDENTITY[group]) for group in ("compile", "evaluate")] == [32, 10]
-    assert (len(DECODE), len(RECORDS["transitions"])) == (35, 6)
+    assert (len(DECODE), len(RECORDS["transitions"])) == (56, 6)
 
 
 @pytest.mark.parametrize("case", VERDICTS["cases"], ids=lambda case: case["name"])
@@ -84,6 +98,7 @@ def test_verdict(case):
     woven = weave_from_json(VERDICTS["weaves"][case["weave"]], rule)
     verdict = validate(woven, request_from_json(case["request"]))
     assert unworded(to_json(verdict)) == unworded(case["expected"])
+    assert decision(verdict) == case["audit_decision"]
 
 
 @pytest.mark.parametrize("name", VERDICTS["descriptors"])
@@ -160,7 +175,9 @@ def facts_named(message):
 
 @pytest.mark.parametrize("case", [case for case in DECODE if case["accepted"]])
 def test_accepted_input(case):
-    assert to_json(READERS[case["type"]](case["input"])) == case["reencoded"]
+    ours = to_json(READERS[case["type"]](case["input"]))
+    whole = {"surfaces": ours} if case["type"] == "diff" else ours
+    assert json.dumps(whole) == json.dumps(case["reencoded"])
 
 
 @pytest.mark.parametrize("case", [case for case in DECODE if not case["accepted"]])
@@ -183,10 +200,7 @@ def test_transition(case):
 
 @pytest.mark.parametrize("case", HASHES["evidence_replay"], ids=lambda case: case["name"])
 def test_evidence_replay(case):
-    diffs = [
-        SurfaceDiff(s, *(None if b is None else bytes(b) for b in sides))
-        for s, *sides in map(dict.values, case["diff"]["surfaces"])
-    ]
+    diffs = diffs_from_json(case["diff"])
     evidence = [
         Evidence(r, tuple(s), t, bytes(b), w)
         for r, s, t, b, w in map(dict.values, case["evidence"])
