@@ -200,7 +200,7 @@ class MountedWard(User):
                 eventually(lambda: not self._open_in_vault())
         logged = self.record.log.read_text()
         assert "Traceback" not in logged, logged
-        expected = (" INFO ", "thread frayed", "thread snapped", *self.expected_errors)
+        expected = (" INFO ", "ALERT", "thread frayed", "thread snapped", *self.expected_errors)
         assert not [x for x in logged.splitlines() if not any(part in x for part in expected)]
 
     def clean_up(self):

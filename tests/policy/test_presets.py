@@ -40,7 +40,7 @@ def test_a_preset_is_a_strictly_valid_file_for_the_coven_daemon(name):
 
 def test_the_commented_limits_are_the_defaults():
     data = preset("default", "k").replace(b"# max_", b"max_")
-    assert len(tomllib.loads(data.decode())["wardfs"]) == 4
+    assert len(tomllib.loads(data.decode())["wardfs"]) == 5
     assert load(data, strict=True).limits == Limits()
 
 

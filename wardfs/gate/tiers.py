@@ -19,7 +19,7 @@ Answer = Kept | Hold | Refuse
 _BYTECODE = re.compile(r"/__pycache__/[^/]+\.pyc\Z")
 _INSTEAD_OF_REMOVING = (
     "To change a file, save over it. If a tool deletes files only to write them anew, as git "
-    "does, run it on a copy of the folder, and have the owner `wardfs put` each result."
+    "does, have the owner run it as `wardfs apply -- COMMAND`."
 )
 
 
@@ -114,8 +114,10 @@ def _while_frayed(case: Case) -> Refuse | None:
 
 def _protected(case: Case) -> Refuse:
     name = argument(case.edit.path)
-    deleting = f", or delete it, with `wardfs rm {name}`" if _deletes(case) else ""
-    advice = f"Only the owner can change it, with `wardfs edit {name}`{deleting}."
+    advice = f"Only the owner can change it, with `wardfs edit {name}`"
+    if _deletes(case):
+        advice += f", delete it, with `wardfs rm {name}`, or run git by `wardfs apply -- COMMAND`"
+    advice += "."
     return Refuse(case.edit.path, "it is protected", advice)
 
 

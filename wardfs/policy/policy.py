@@ -23,6 +23,7 @@ class Policy:
             surface_bytes=settings.max_surface_bytes,
             staged_bytes=settings.max_staged_bytes,
             proposals=settings.max_proposals,
+            weave_bytes=settings.max_weave_bytes,
             policy_bytes=settings.max_policy_bytes,
         )
         if isinstance(document, DialectB):

@@ -46,3 +46,4 @@ class Limits:
     proposals: int = 1000
     policy_bytes: int = MAX_POLICY_BYTES
     """The limit for the next ward.toml: a file's size is checked before it is read."""
+    weave_bytes: int = 256 * MIB

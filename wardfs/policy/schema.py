@@ -50,6 +50,7 @@ class Settings(Open):
     max_surface_bytes: Positive = Limits().surface_bytes
     max_staged_bytes: Positive = Limits().staged_bytes
     max_proposals: Positive = Limits().proposals
+    max_weave_bytes: Positive = Limits().weave_bytes
     # The floor leaves room for the ward.toml that would raise the limit again.
     max_policy_bytes: Annotated[int, Field(ge=1024, lt=2**63)] = Limits().policy_bytes
 
