@@ -1,4 +1,4 @@
-"""JSON data to the two larger records: a weave, and a request with its identity context."""
+"""JSON data to the larger records: a weave, a pattern, and a request with its identity context."""
 
 from dataclasses import dataclass
 from uuid import UUID
@@ -8,6 +8,7 @@ from .decode import thread_from_json
 from .identity import Fact, FactValue, IdentityContext, IdentityFacts
 from .pattern import Descriptor, Pattern, StrandRequirement
 from .strands import StrandKind
+from .structural import AllSurfacesHold
 from .thread import Thread
 from .validator import Request
 from .weave import Weave
@@ -36,7 +37,7 @@ class WeaveRecord:
         """
         weave = Weave(self.id, self.familiar_id, self.threads, pattern, self.coven_ref)
         if weave.hash != self.weave_hash:
-            raise HashMismatch("its threads do not match its weave hash, so one was changed")
+            raise HashMismatch("its threads do not match its weave hash")
         return weave
 
 
@@ -52,6 +53,9 @@ _descriptor = record(
         "channels_required": _channels,
         "strand_requirements": array(_requirement),
     },
+)
+pattern_from_json = record(
+    AllSurfacesHold, {"name": text, "surfaces": array(text), "channels": _channels}
 )
 weave_record = record(
     WeaveRecord,

@@ -9,18 +9,15 @@ from uuid import UUID
 import typer
 
 import coven_threads as core
-from coven_threads.records import weave_from_json
 from wardfs import home
-from wardfs.cli import output, running
+from wardfs.cli import output, running, weave_checks
 from wardfs.cli.output import AsJson, say
 from wardfs.cli.session import Session
 from wardfs.errors import BadInput, WardError
 from wardfs.messages import requests
-from wardfs.text import size, visible
+from wardfs.text import visible
 
 app = running.new_app("Look into the threads that guard an agent's files.")
-
-_LARGEST_WEAVE = 256 << 20
 
 ThreadId = Annotated[
     str, typer.Argument(metavar="THREAD-ID", help="As `wardfs status --json` lists it.")
@@ -36,7 +33,11 @@ def _options(
         str | None, typer.Option("-C", metavar="DIR", help="Look only in the ward that holds DIR.")
     ] = None,
 ) -> None:
-    """Keeps `inspect` a subcommand."""
+    """`inspect` reads -C from the context."""
+
+
+app.command()(weave_checks.verify)
+app.command()(weave_checks.validate)
 
 
 @app.command()
@@ -89,21 +90,12 @@ def _in_wards(directory: str | None, wanted: UUID) -> tuple[core.Thread, str | N
 
 
 def _in_file(file: Path, wanted: UUID) -> core.Thread:
-    name = visible(str(file))
-    try:
-        with file.open("rb") as source:
-            data = source.read(_LARGEST_WEAVE + 1)
-        if len(data) > _LARGEST_WEAVE:
-            raise ValueError(f"it has over {size(_LARGEST_WEAVE)}")
-        envelope: Any = json.loads(data)
-        record = envelope.get("record") if isinstance(envelope, dict) else None
-        threads = weave_from_json(record, core.SurfaceBySurface()).threads
-    except (OSError, ValueError, RecursionError) as error:
-        raise BadInput(f"{name} cannot be read as a .weave file: {error}.") from error
-    for thread in threads:
+    for thread in weave_checks.load(file).weave.threads:
         if thread.id == wanted:
             return thread
-    raise BadInput(f"{name} has no thread {wanted}. Its ids are under record.threads.")
+    raise BadInput(
+        f"{visible(str(file))} has no thread {wanted}. Its ids are under record.threads."
+    )
 
 
 def _tension(tension: core.Tension) -> output.Cell:
