@@ -24,7 +24,7 @@ def compile_invariants(lines: Iterable[str]) -> Invariants:
     members, errors = [], []
     for index, line in enumerate(lines):
         try:
-            members.append(_invariant(line.strip(WHITE_SPACE)))
+            members.append(invariant_of(line.strip(WHITE_SPACE)))
         except ValueError as error:
             errors.append(f"invariant[{index}]: {error}")
     if errors:
@@ -35,7 +35,7 @@ def compile_invariants(lines: Iterable[str]) -> Invariants:
         raise BadDeclarations([str(error)]) from None
 
 
-def _invariant(line: str) -> Invariant:
+def invariant_of(line: str) -> Invariant:
     separator = _SEPARATOR.search(line)
     if separator is None:
         raise ValueError("put == or includes, with a space each side, between a fact and a value")

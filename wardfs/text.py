@@ -31,7 +31,8 @@ def argument(path: str) -> str:
 
 
 def some(names: list[str]) -> str:
-    return ", ".join(map(visible, names[:10])) + (", ..." if len(names) > 10 else "")
+    more = f" and {len(names) - 10:,} more" if len(names) > 10 else ""
+    return ", ".join(map(visible, names[:10])) + more
 
 
 def counted(number: int, noun: str) -> str:

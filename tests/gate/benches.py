@@ -112,7 +112,7 @@ class Bench:
         approval.approve(self.gate, owner(), number, digest, None)
 
     def reject(self, which):
-        approval.reject(self.gate, owner(), approval.find(self.gate, which).id, None)
+        approval.reject(self.gate, owner(), [approval.find(self.gate, which).id], None)
 
     def pending(self):
         return self.store.proposals.pending()

@@ -74,7 +74,7 @@ def test_overlapping_entries_give_the_highest_keep_and_the_common_writers():
     )
     policy = loaded(daemon_file(more=entries))
     note, plan = policy.rule("m/a.md"), policy.rule("m/plan.md")
-    assert (note.keep, note.writers, note.block) == (0.9, {"b"}, "notes")
+    assert (note.keep, note.writers, note.blocks) == (0.9, {"b"}, {"notes"})
     assert (plan.keep, plan.writers) == (None, {"b"})
     assert policy.rule("other").writers is None
 

@@ -32,6 +32,7 @@ _ID = typer.Argument(
 FilePath = Annotated[str, _PATH]
 AnyPath = Annotated[str | None, _PATH]
 ProposalId = Annotated[str, _ID]
+ProposalIds = Annotated[list[str] | None, _ID]
 AnyProposal = Annotated[str | None, _ID]
 WardFolder = Annotated[str | None, typer.Argument(metavar="[DIR]", help="The ward's folder.")]
 AllWards = Annotated[bool, typer.Option("--all", help="Every ward.")]

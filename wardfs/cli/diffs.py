@@ -1,7 +1,7 @@
 """Differences, for a person who is about to approve them: nothing in them may be invisible."""
 
 import difflib
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from rich.text import Text
 
@@ -11,7 +11,7 @@ from wardfs.text import size, visible
 
 _STYLES = {"+": "green", "-": "red", "@": "cyan"}
 # difflib's time grows with the square of the lines, so past this many all are shown as replaced.
-_MOST_COMPARED = 5000
+MOST_COMPARED = 5000
 _CONTEXT = 3
 
 
@@ -45,17 +45,22 @@ def _split(data: bytes) -> list[str]:
 
 
 def _unified(old: list[str], new: list[str]) -> Iterator[str]:
-    if max(len(old), len(new)) <= _MOST_COMPARED:
+    if max(len(old), len(new)) <= MOST_COMPARED:
         yield from list(difflib.unified_diff(old, new, n=_CONTEXT))[2:]
         return
-    head = _shared(old, new)
-    tail = _shared(old[head:][::-1], new[head:][::-1])
+    head, tail = shared_ends(old, new)
     gone, come = old[head : len(old) - tail], new[head : len(new) - tail]
     yield f"@@ -{head + 1},{len(gone)} +{head + 1},{len(come)} @@\n"
     yield from (f"-{line}" for line in gone)
     yield from (f"+{line}" for line in come)
 
 
-def _shared(one: list[str], other: list[str]) -> int:
+def shared_ends(old: Sequence[object], new: Sequence[object]) -> tuple[int, int]:
+    """How many lines the two have in common at the start, and then at the end."""
+    head = _shared(old, new)
+    return head, _shared(old[head:][::-1], new[head:][::-1])
+
+
+def _shared(one: Sequence[object], other: Sequence[object]) -> int:
     pairs = enumerate(zip(one, other, strict=False))
     return next((n for n, (a, b) in pairs if a != b), min(len(one), len(other)))

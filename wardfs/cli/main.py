@@ -15,6 +15,7 @@ from wardfs.cli import (
     history,
     keys,
     mounting,
+    proposals,
     review,
     rules,
     running,
@@ -27,7 +28,7 @@ app = running.new_app("Guard an AI agent's identity and memory files.")
 _PANELS: dict[str, tuple[Callable[..., None] | typer.Typer, ...]] = {
     "Guard a folder": (custody.protect, mounting.mount, mounting.unmount, custody.unprotect),
     "Look": (health.status, health.list_wards),
-    "Decide": (review.proposals, review.approve, review.reject),
+    "Decide": (review.review, proposals.proposals, proposals.approve, proposals.reject),
     "Change files": (writes.edit, writes.put, writes.rm, *apply.COMMANDS),
     "History": history.COMMANDS,
     "Rules": (rules.check, rules.explain),

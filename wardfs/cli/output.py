@@ -37,6 +37,15 @@ def warn(text: str, style: str = "yellow") -> None:
     console(stderr=True).print(Text(visible(text, "\n"), style), soft_wrap=True)
 
 
+def warnings(lines: Iterable[str]) -> None:
+    for line in lines:
+        warn(f"warning: {line}")
+
+
+def failure(error: Exception) -> None:
+    warn("\n".join([str(error), *getattr(error, "__notes__", ())]), "red")
+
+
 def print_json(value: Any) -> None:
     print(json.dumps(value, default=BaseModel.model_dump, indent=2))
 

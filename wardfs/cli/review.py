@@ -1,105 +1,113 @@
-"""proposals, approve, reject."""
+"""review."""
+
+from collections import Counter
 
 import typer
 
-from wardfs.cli import diffs, output, session
-from wardfs.cli.arguments import AnyProposal, ProposalId, Reason
+from wardfs import home
+from wardfs.cli import cards, deciding, diffs, output, session
+from wardfs.cli.arguments import AllWards
 from wardfs.cli.output import AsJson, say
 from wardfs.cli.session import Session
-from wardfs.client import BadInput, Proposal, ProposalDetail
+from wardfs.client import NoDaemon, ProposalDetail, ProposedFile, WardError
 from wardfs.text import counted, visible
 
 
-def proposals(ctx: typer.Context, which: AnyProposal = None, as_json: AsJson = False) -> None:
-    """List the changes that wait for you, or show one as a diff."""
-    ward = session.chosen(ctx)
-    found = ward.proposals() if which is None else _find(ward, which)
+def review(ctx: typer.Context, every: AllWards = False, as_json: AsJson = False) -> None:
+    """Go through the changes that wait for you, one by one."""
+    wards = [Session(record) for record in home.survey()[0]] if every else [session.chosen(ctx)]
+    waiting, status = [], 0
+    for ward in wards:
+        try:
+            waiting += [(ward, each.id) for each in ward.proposals()]
+        except WardError as error:
+            output.warn(str(error), "red")
+            status = error.exit_code
     if as_json:
-        output.print_json(found)
-    elif isinstance(found, ProposalDetail):
-        _show(found)
-        if found.stale:
-            say("\nThe file has changed since, so this cannot be approved as it is.", "yellow")
-        elif found.state == "pending":
-            say(f"\n`wardfs approve {found.id}` applies it; `wardfs reject {found.id}` drops it.")
-    elif found:
-        output.table(("ID", "WHEN", "CHANGE", "BY", "WHY IT WAS HELD"), map(_row, found))
-        say("\n`wardfs proposals ID` shows one. Decide with `wardfs approve ID` or `reject ID`.")
+        said = [(str(ward.record.directory), ward.proposal(n)) for ward, n in waiting]
+        output.print_json([{"directory": where, **each.model_dump()} for where, each in said])
+    elif waiting:
+        _go_through(waiting, names_wards=every)
     else:
         say("No proposals are waiting.")
+    raise typer.Exit(status)
 
 
-def approve(
-    ctx: typer.Context, which: ProposalId, reason: Reason = None, as_json: AsJson = False
-) -> None:
-    """Apply a proposal."""
-    ward = session.chosen(ctx)
-    proposal = _find(ward, which)
-    if proposal.action == "delete" and which != str(proposal.id):
-        _must_be_no_clean_up(ward, proposal)
-    outcome = ward.approve(proposal, reason=reason)
-    if as_json:
-        output.print_json({"id": proposal.id, **outcome.model_dump()})
-        return
-    for edit in proposal.edits if proposal.action in ("create", "edit") else ():
-        diffs.show(edit)
-    say(f"Approved proposal {proposal.id}: {visible(_summary(proposal))}.", "green")
-
-
-def reject(
-    ctx: typer.Context, which: ProposalId, reason: Reason = None, as_json: AsJson = False
-) -> None:
-    """Turn a proposal down. Its text stays in history."""
-    ward = session.chosen(ctx)
-    proposal = _find(ward, which)
-    outcome = ward.reject(proposal, reason=reason)
-    if as_json:
-        output.print_json({"id": proposal.id, **outcome.model_dump()})
-    else:
-        say(f"Rejected proposal {proposal.id}. `wardfs proposals {proposal.id}` still shows it.")
-
-
-def _find(ward: Session, which: str) -> ProposalDetail:
-    is_id = which.isascii() and which.isdecimal() and len(which) < 30
-    return ward.proposal(int(which) if is_id else ward.path(which))
-
-
-def _must_be_no_clean_up(ward: Session, removal: Proposal) -> None:
-    """Node's `copyFile`, for one, deletes the target of a copy that failed."""
-    for other in ward.proposals():
-        if (other.path, other.chain, other.action) == (removal.path, removal.chain, "edit"):
-            raise BadInput(
-                f"One program tried to save {visible(other.path)}, and then to delete it. Say "
-                f"which you mean: `wardfs approve {other.id}` saves it, and "
-                f"`wardfs approve {removal.id}` deletes it."
-            )
-
-
-def _summary(proposal: Proposal) -> str:
-    if proposal.moves_to:
-        return f"move {proposal.path} to {proposal.moves_to}"
-    many = f"{counted(proposal.files, 'file')} in " if proposal.files > 1 else ""
-    return f"{proposal.action} {many}{proposal.path}"
-
-
-def _row(proposal: Proposal) -> tuple[output.Cell, ...]:
-    return (
-        (str(proposal.id), "bold"),
-        (output.when(proposal.time), "dim"),
-        _summary(proposal) + (" (outdated)" if proposal.stale else ""),
-        output.by(proposal.writer, proposal.chain),
-        proposal.reason,
-    )
-
-
-def _show(proposal: ProposalDetail) -> None:
-    say(visible(f"Proposal {proposal.id}, {proposal.state}: {_summary(proposal)}"), "bold")
-    facts = [
-        ("held because", proposal.reason),
-        ("written by", f"{proposal.writer}: {' < '.join(proposal.chain)}"),
-        ("at", output.when(proposal.time)),
-    ]
-    output.labelled(facts)
-    for edit in proposal.edits:
+def _go_through(waiting: list[tuple[Session, int]], *, names_wards: bool) -> None:
+    asks = session.at_terminal()
+    tally: Counter[str] = Counter()
+    for place, (ward, number) in enumerate(waiting, 1):
+        # Only now, since an earlier decision may have outdated it.
+        if (proposal := ward.proposal(number)).state != "pending":
+            tally["closed meanwhile"] += 1
+            continue
+        where = f" in {visible(str(ward.record.directory))}" if names_wards else ""
+        say(f"--- {place} of {len(waiting)}{where}", "dim")
+        cards.show(proposal)
         say()
-        diffs.show(edit)
+        if asks:
+            if (decision := _decide(ward, proposal)) == "quit":
+                break
+            tally.update([decision] if decision != "skip" else [])
+            say()
+    left = f"{counted(len(waiting) - tally.total(), 'proposal')} still waiting."
+    done = ", ".join(f"{count} {what}" for what, count in tally.items())
+    if asks:
+        say(f"{done}. {left}" if done else left)
+    else:
+        say(f"{left} Run this in a terminal to decide, or use `wardfs approve` and `reject`.")
+
+
+def _decide(ward: Session, proposal: ProposalDetail) -> str:
+    """A refusal is shown and the question asked again, so that it does not end the review."""
+    while True:
+        if proposal.stale:
+            say("The file has changed since this was proposed.", "yellow")
+        try:
+            if decision := _carry_out(ward, proposal, _choice(proposal)):
+                return decision
+        except WardError as error:
+            output.failure(error)
+            if isinstance(error, NoDaemon):
+                return "skip"
+            now = ward.proposal(proposal.id)
+            if now.state != "pending":
+                return "closed meanwhile"
+            proposal = proposal.model_copy(update={"stale": now.stale})
+
+
+def _choice(proposal: ProposalDetail) -> str:
+    offered = ["approve"] * (not proposal.stale)
+    if cards.has_text(proposal):
+        offered += ["merge"] * (proposal.action == "edit" or proposal.stale) + ["edit"]
+    offered += ["reject", "skip", "quit"]
+    question = ", ".join(f"[{word[0]}]{word[1:]}" for word in offered) + "?"
+    while True:
+        said = typer.prompt(question, "skip", show_default=False, prompt_suffix=" ")
+        for word in offered:
+            if word.startswith(said.strip().lower() or "skip"):
+                return word
+
+
+def _carry_out(ward: Session, proposal: ProposalDetail, choice: str) -> str | None:
+    if choice in ("skip", "quit"):
+        return choice
+    if choice == "reject":
+        ward.reject(proposal)
+        say(f"Rejected proposal {proposal.id}.")
+        return "rejected"
+    if choice == "approve":
+        done: deciding.Approved | None = deciding.as_it_is(ward, proposal, None)
+    else:
+        merge, edit = choice == "merge" or proposal.stale, choice == "edit"
+        done = deciding.amended(ward, proposal, None, merge=merge, edit=edit, agree=_agree)
+    if done is None:
+        return None
+    output.warnings(done.outcome.warnings)
+    say(f"Approved proposal {proposal.id}.", "green")
+    return "approved"
+
+
+def _agree(result: ProposedFile) -> bool:
+    diffs.show(result)
+    return typer.confirm("Apply this?", default=True)

@@ -43,8 +43,7 @@ def check(
         said = {"dialect": policy.dialect, "errors": [], "warnings": policy.warnings}
         output.print_json({"valid": True, **said})
         return
-    for warning in policy.warnings:
-        output.warn(f"warning: {warning}")
+    output.warnings(policy.warnings)
     warned = f", with {counted(len(policy.warnings), 'warning')}" if policy.warnings else ""
     say(f"{name} is a valid policy in dialect {policy.dialect}{warned}.", "green")
 
@@ -69,5 +68,15 @@ def explain(ctx: typer.Context, path: FilePath, as_json: AsJson = False) -> None
             f"With keep = {rule.keep:g}, it is held if it would leave under {rule.keep:.0%} of the "
             "text, or drop words that the writer has not read."
         )
+    if rule.probes:
+        held = " One that fails holds it." * (rule.tier == 2)
+        say(f"Probes check it: {', '.join(rule.probes)}.{held}")
+    if rule.veto_hours:
+        say(
+            f"If they all pass, and one could have failed, it lands after {rule.veto_hours:g} h "
+            f"unless you reject it ({rule.approval_path})."
+        )
+    if rule.approval_path == "human_required":
+        say("Approving it takes a reason (human_required).")
     if rule.writers is not None:
         say(f"Besides you, only these may write: {visible(', '.join(rule.writers)) or 'no one'}.")

@@ -55,7 +55,7 @@ def run(app: typer.Typer) -> None:
         finally:
             sys.stdout.flush()
     except WardError as error:
-        output.warn("\n".join([str(error), *getattr(error, "__notes__", ())]), "red")
+        output.failure(error)
         sys.exit(error.exit_code)
     except OSError as error:
         name = f"{os.fsdecode(error.filename)}: " if isinstance(error.filename, str | bytes) else ""

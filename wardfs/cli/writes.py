@@ -3,12 +3,9 @@
 import io
 import os
 import shutil
-import signal
 import stat
-import subprocess
 import sys
 import tempfile
-import time
 from contextlib import suppress
 from pathlib import Path
 from typing import cast
@@ -16,16 +13,16 @@ from typing import cast
 import typer
 
 from wardfs import paths
-from wardfs.cli import diffs, output, session
+from wardfs.cli import diffs, editor, output, policy_change, session
 from wardfs.cli.arguments import FilePath
 from wardfs.cli.output import AsJson, say
 from wardfs.cli.session import Session
 from wardfs.client import Outcome, ProposedFile
-from wardfs.errors import BadInput, WardError
+from wardfs.errors import BadInput, Refused, WardError
 from wardfs.messages import requests
-from wardfs.text import argument, counted, visible
+from wardfs.text import argument, counted, some, visible
 
-_TOO_QUICK = 3.0  # seconds: `code` and `subl` hand the file to a window, and return in less
+_POLICY = "ward.toml"
 
 
 def put(ctx: typer.Context, path: FilePath, as_json: AsJson = False) -> None:
@@ -79,37 +76,35 @@ def edit(ctx: typer.Context, path: FilePath, as_json: AsJson = False) -> None:
     ward.largest_file()  # no daemon is better news before the typing than after it
     rule = ward.explain(path)
     if rule.is_free:
-        _run_editor(_on_mount(ward, path))
+        editor.run(_on_mount(ward, path))
         return
     current = ward.content(path) if rule.exists else None
     before, base = (current.data, current.hash) if current else (b"", "")
     if not ward.has_key():
         ward.order(requests.Put(path=path, data=before, base=base))  # refused, and on the record
-    # Not in /tmp, where the familiar could change it on its way to being signed.
-    box = tempfile.mkdtemp(prefix="edit-", dir=ward.record.state)
-    draft = Path(box, os.fsdecode(paths.encode(paths.split(path)[1])))
-    draft.write_bytes(before)
-    way_on = ward.record.command(f"put {argument(path)} < {argument(str(draft))}")
+    draft = editor.Draft(ward.record, path, before)
+    way_on = ward.record.command(f"put {argument(path)} < {argument(str(draft.file))}")
+    outcome = Outcome()
     try:
-        started = time.monotonic()
-        editor = _run_editor(draft)
-        after = draft.read_bytes()
-        if after == before and time.monotonic() - started < _TOO_QUICK:
-            raise WardError(
-                f"{visible(path)} was not changed: `{visible(editor)}` returned at once, before "
-                'any edit. If it opens a window, make it wait, as in EDITOR="code --wait".'
-            )
-        is_same = after == before
-        outcome = (
-            Outcome() if is_same else ward.order(requests.Put(path=path, data=after, base=base))
-        )
+        if (after := draft.edited()) != before:
+            shown = _agreed_losses(ward, after) if path == _POLICY else []
+            outcome = ward.order(requests.Put(path=path, data=after, base=base))
+            rest = [warning for warning in outcome.warnings if warning not in shown]
+            outcome = outcome.model_copy(update={} if as_json else {"warnings": rest})
     except WardError as error:
         if not as_json:
             _show_what_changed_meanwhile(ward, path, before)
         error.add_note(f"The editor's copy is kept. To commit it once it is right, run\n{way_on}")
         raise
-    shutil.rmtree(box)
+    draft.discard()
     _report(path, outcome, as_json)
+
+
+def _agreed_losses(ward: Session, policy: bytes) -> list[str]:
+    shown = policy_change.show_losses(ward, policy)
+    if shown and session.at_terminal() and not typer.confirm("Save it all the same?", err=True):
+        raise Refused(f"{_POLICY} was not changed.")
+    return shown
 
 
 def _show_what_changed_meanwhile(ward: Session, path: str, before: bytes) -> None:
@@ -117,24 +112,6 @@ def _show_what_changed_meanwhile(ward: Session, path: str, before: bytes) -> Non
         if (now := ward.read(path)) != before:
             say("This changed while you were editing, and your copy does not have it:", "bold")
             diffs.show(ProposedFile(path=path, before=before, after=now, mode=None))
-
-
-def _run_editor(file: Path) -> str:
-    editor = os.environ.get("VISUAL") or os.environ.get("EDITOR")
-    if not editor and session.at_terminal():
-        editor = next(filter(shutil.which, ("editor", "nano", "vi")), None)
-    if not editor:
-        raise BadInput("No editor is set. Set EDITOR, or give the text to `wardfs put`.")
-    # As git does: the setting is shell text, and the file's name is only ever an argument.
-    # And Ctrl-C is the editor's. A handler, unlike SIG_IGN, is not inherited.
-    usual = signal.signal(signal.SIGINT, lambda *_: None)
-    try:
-        status = subprocess.call(["sh", "-c", f'trap : INT; {editor} "$@"', "sh", str(file)])
-    finally:
-        signal.signal(signal.SIGINT, usual)
-    if status:
-        raise WardError(f"Nothing was changed: `{visible(editor)}` ended with status {status}.")
-    return editor
 
 
 def _on_mount(ward: Session, path: str) -> Path:
@@ -147,8 +124,7 @@ def _on_mount(ward: Session, path: str) -> Path:
 
 
 def _report(path: str, outcome: Outcome, as_json: bool) -> None:
-    for warning in outcome.warnings:
-        output.warn(f"warning: {warning}")
+    output.warnings(outcome.warnings)
     if as_json:
         output.print_json(outcome)
     elif not outcome.changed:
@@ -159,5 +135,4 @@ def _report(path: str, outcome: Outcome, as_json: bool) -> None:
         say(f"Saved {visible(path)} as version {outcome.version}.", "green")
         for label, names in (("Now guarded", outcome.now_guarded), ("Now free", outcome.now_free)):
             if names:
-                more = f" and {len(names) - 10:,} more" if len(names) > 10 else ""
-                say(f"{label}: {', '.join(map(visible, names[:10]))}{more}.")
+                say(f"{label}: {some(names)}.")

@@ -13,7 +13,7 @@ import pyfuse3
 import trio
 
 from wardfs import mountpoint
-from wardfs.daemon import control
+from wardfs.daemon import control, timekeeper
 from wardfs.daemon.alerts import Alerts
 from wardfs.daemon.announcer import Announcer
 from wardfs.daemon.service import Service
@@ -140,6 +140,7 @@ async def _serve(
         tasks.start_soon(desk.run, listener)
         tasks.start_soon(watcher.run)
         tasks.start_soon(alerts.run)
+        tasks.start_soon(timekeeper.run, service.gate, announce)
         tasks.start_soon(_settle, service.gate)
         tasks.start_soon(wait_for_signal)
         await pyfuse3.main(max_tasks=1)

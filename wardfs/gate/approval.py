@@ -1,20 +1,32 @@
 """Deciding proposals. An approval is one more change through the gate."""
 
-from dataclasses import replace
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
 
 from blake3 import blake3
 
+from coven_threads.approval import PathKind
 from wardfs.errors import BadInput, Refused
-from wardfs.gate import moves
+from wardfs.gate import assessment, attestation, identity, moves
 from wardfs.gate.change import Change, Writer
 from wardfs.gate.decide import entry_for
 from wardfs.gate.decision import Refuse
 from wardfs.gate.gate import Gate
 from wardfs.gate.principal import Landed, land, owned_like_folder
+from wardfs.gate.probes import Trial
 from wardfs.policy import Tier
 from wardfs.store.permit import Edit, Meta, Move, Remove, Write
 from wardfs.store.proposals import Closed, Proposal, Proposed
-from wardfs.text import argument, visible
+from wardfs.text import visible
+
+
+@dataclass(frozen=True, slots=True)
+class Amended:
+    """The text that the principal made from a proposal's, and the hash of what it replaces."""
+
+    data: bytes
+    base: str
+    how: str
 
 
 def find(gate: Gate, wanted: int | str) -> Proposal:
@@ -35,29 +47,63 @@ def find(gate: Gate, wanted: int | str) -> Proposal:
     return found
 
 
-def approve(gate: Gate, writer: Writer, number: int, digest: str, reason: str | None) -> Landed:
-    proposals, proposal = gate.store.proposals, _pending(gate, number)
+def approve(
+    gate: Gate,
+    writer: Writer,
+    number: int,
+    digest: str,
+    reason: str | None,
+    amended: Amended | None = None,
+) -> Landed:
+    proposals, proposal = gate.store.proposals, pending(gate, number)
     if proposals.digest(number) != digest:
         raise Refused(
             f"Proposal {number} has changed since it was shown. "
             f"Look again with `wardfs proposals {number}`."
         )
     proposed = proposals.edits(number)
-    for each in proposed:
-        if refusal := _outdated(gate, proposal, each):
-            gate.refuse(writer, "approve", refusal)
-    if proposal.move:
-        edits = _replanned(gate, proposal, proposal.move, proposed)
-    else:
-        edits = tuple(_edit(gate, each) for each in proposed)
+    kind = assessment.human_path(gate.policy, proposed)
+    if kind is PathKind.HUMAN_REQUIRED and reason is None:
+        raise Refused(
+            f"Proposal {number} is on the human_required path, so the record needs your "
+            f"rationale. Give it with `wardfs approve {number} --reason TEXT`."
+        )
+    edits = _edits(gate, writer, proposal, proposed, amended)
     change = Change(edits, writer, proposal.move, event="approve", reason=reason, proposal=number)
+    tried = assessment.trials(gate, proposed)
+    if amended:
+        tried = [replace(tried[0], after=amended.data)]
+    _must_keep_identity(gate, writer, proposal, tried)
+    admitted = None
+    if gate.policy.rule(tried[0].path).admission and tried[0].after is not None:
+        admitted = attestation.admission(gate, change, tried[0].before or b"", tried[0].after)
+    detail = {"approval_path": kind.label} | ({"amended": amended.how} if amended else {})
+
+    def close() -> None:
+        _close(gate, writer, proposal, "approved", reason, **detail)
+        if admitted:
+            gate.store.ledger.append(admitted)
+
     # `rm -r skills/x` should leave no folder, but `rm memory/*` should leave `memory`.
     prune = proposal.path if "/" in proposal.path and not proposal.move else None
-    return land(gate, change, lambda: _close(gate, writer, proposal, "approved", reason), prune)
+    return land(gate, change, close, prune)
 
 
-def reject(gate: Gate, writer: Writer, number: int, reason: str | None) -> None:
-    _close(gate, writer, _pending(gate, number), "rejected", reason)
+def reject(gate: Gate, writer: Writer, numbers: Iterable[int], reason: str | None) -> None:
+    """All of them or none. Within a veto window, that is the veto."""
+    with gate.store.db.transaction():
+        for number in dict.fromkeys(numbers):
+            proposal = pending(gate, number)
+            if gate.windows.get(number):
+                _close(gate, writer, proposal, "vetoed", reason)
+            else:
+                kind = assessment.human_path(gate.policy, gate.store.proposals.edits(number))
+                _close(gate, writer, proposal, "rejected", reason, approval_path=kind.label)
+
+
+def has_one_text(proposal: Proposal, proposed: list[Proposed]) -> bool:
+    """Only such a proposal can be merged or edited."""
+    return len(proposed) == 1 and not proposal.move and proposed[0].hash is not None
 
 
 def is_stale(gate: Gate, proposed: Proposed) -> bool:
@@ -65,7 +111,7 @@ def is_stale(gate: Gate, proposed: Proposed) -> bool:
     return (surface.hash if surface else None) != proposed.base_hash
 
 
-def _pending(gate: Gate, number: int) -> Proposal:
+def pending(gate: Gate, number: int) -> Proposal:
     proposal = find(gate, number)
     if proposal.state != "pending":
         raise Refused(
@@ -75,30 +121,52 @@ def _pending(gate: Gate, number: int) -> Proposal:
     return proposal
 
 
-def _close(gate: Gate, by: Writer, proposal: Proposal, state: Closed, reason: str | None) -> None:
+def _close(
+    gate: Gate, by: Writer, proposal: Proposal, state: Closed, reason: str | None, **detail: str
+) -> None:
     entry = entry_for(Change((), by), "proposal", gate.channel, state, reason)
-    gate.holds.close(proposal, state, reason, entry)
+    gate.holds.close(proposal, state, reason, entry, **detail)
 
 
-def _outdated(gate: Gate, proposal: Proposal, proposed: Proposed) -> Refuse | None:
-    path, rule = proposed.path, gate.policy.rule(proposed.path)
+def _edits(
+    gate: Gate, by: Writer, proposal: Proposal, proposed: list[Proposed], amended: Amended | None
+) -> tuple[Edit, ...]:
+    if amended:
+        if not has_one_text(proposal, proposed):
+            raise BadInput(f"Proposal {proposal.id} has no one text to amend. Approve it as it is.")
+        proposed = [proposed[0]._replace(base_hash=bytes.fromhex(amended.base) or None)]
+    for each in proposed:
+        if refusal := _outdated(gate, proposal, each, has_one_text(proposal, proposed)):
+            gate.refuse(by, "approve", refusal)
+    if proposal.move:
+        return _replanned(gate, proposal, proposal.move, proposed)
+    return tuple(edit_of(gate, each, amended) for each in proposed)
+
+
+def _outdated(gate: Gate, proposal: Proposal, proposed: Proposed, merges: bool) -> Refuse | None:
+    path, rule, number = proposed.path, gate.policy.rule(proposed.path), proposal.id
+    advice = f"Make the change yourself if you want it, and run `wardfs reject {number}`."
+    if not rule.guarded:
+        return Refuse(path, "it is no longer guarded", advice)
+    if rule.tier is Tier.PROTECTED and not rule.admission:
+        return Refuse(path, "it is protected now, and takes no proposals", advice)
     if is_stale(gate, proposed):
-        cause = f"it has changed since proposal {proposal.id} was made, and that would be lost"
-    elif not rule.guarded:
-        cause = "it is no longer guarded"
-    elif rule.tier is Tier.PROTECTED and not rule.admission:
-        cause = "it is protected now, and takes no proposals"
-    else:
-        return None
-    advice = (
-        f"See the text with `wardfs proposals {proposal.id}`, take what you want from it with "
-        f"`wardfs edit {argument(path)}`, then `wardfs reject {proposal.id}`."
-    )
-    return Refuse(path, cause, advice)
+        cause = f"it has changed since proposal {number} was made, and that would be lost"
+        return Refuse(
+            path, cause, f"`wardfs approve {number} --merge` keeps both." if merges else advice
+        )
+    return None
 
 
-def _edit(gate: Gate, proposed: Proposed) -> Edit:
-    data = gate.store.proposals.read(proposed)
+def _must_keep_identity(gate: Gate, by: Writer, proposal: Proposal, tried: list[Trial]) -> None:
+    for found in identity.findings(gate.store, gate.policy, tried):
+        if found.status == "failed":
+            advice = "Put that right with `wardfs edit` or `approve --edit`, or change ward.toml."
+            gate.refuse(by, "approve", Refuse(proposal.path, found.detail, advice))
+
+
+def edit_of(gate: Gate, proposed: Proposed, amended: Amended | None = None) -> Edit:
+    data = amended.data if amended else gate.store.proposals.read(proposed)
     if data is None:
         return Remove(proposed.path)
     if proposed.base_hash is None:

@@ -51,7 +51,8 @@ class Change:
     writer: Writer
     move: Move | None = None
     save: Save | None = None
-    # Only for the principal's changes:
+    promoted: bool = False  # its veto window has run out, which stands for a review
+    # Only for the principal's changes, and promoted ones:
     event: str | None = None
     reason: str | None = None
     proposal: int | None = None

@@ -26,6 +26,7 @@ class Case:
     seen: bool = False  # the writer's process has read or written the current version
     young: bool = False  # it may be a temp file under a name that we do not know
     moves_to: Rule | None = None
+    invariants: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, slots=True)

@@ -3,14 +3,15 @@
 import logging
 import os
 import stat
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from typing import NoReturn
 
 from coven_threads import Channel, Snapped
 from wardfs import paths
 from wardfs.errors import Held, OverLimit, StoreBroken, WardError
-from wardfs.gate import strands, tiers
+from wardfs.gate import attestation, strands, tiers, windows
 from wardfs.gate.change import Change, Writer
 from wardfs.gate.decide import decide, entry_for
 from wardfs.gate.decision import Case, Hold, Refuse
@@ -24,6 +25,7 @@ from wardfs.policy import POLICY_FILE, Policy, Tier, load
 from wardfs.store.commit import event_of
 from wardfs.store.permit import Append, Edit, Permit, Remove, Write
 from wardfs.store.store import Store
+from wardfs.store.windows import Windows
 from wardfs.text import counted, size, visible
 
 log = logging.getLogger(__name__)
@@ -36,9 +38,11 @@ class Gate:
         self.channel = Channel.MUTATION
         self.notices = Notices(store)
         self.threads = Threads(store)
-        self.holds = Holds(store)
+        self.windows = Windows(store.db)
+        self.holds = Holds(store, self.windows)
         self.inspector = Inspector(self)
         self.on_unsettled: Callable[[], None] = lambda: None
+        self.on_window: Callable[[], None] = lambda: None
         self._recent = Recent(store)
         self.policy = first_policy or self._committed_policy()
 
@@ -60,8 +64,12 @@ class Gate:
         if isinstance(decision, Hold):
             self._hold(change, event, decision)
         self._commit(change, decision, along)
-        self.policy = policy or self.policy
+        old, self.policy = self.policy, policy or self.policy
         self._recent.note(change, cases)
+        if any(isinstance(edit, Write) and edit.path == POLICY_FILE for edit in decision.edits):
+            with _afterthought():
+                attestation.log_state(self, change.writer)
+                windows.reconsider(self, old)
         return decision
 
     def admit(self, writer: Writer, path: str) -> bool:
@@ -139,6 +147,7 @@ class Gate:
             seen=surface is not None and writer.process.seen.get(path) == surface.version,
             young=self._recent.is_young(path),
             moves_to=self.policy.rule(moved_to) if moved_to else None,
+            invariants=self.policy.invariants,
         )
 
     def _baseline(self, path: str) -> Baseline | None:
@@ -188,11 +197,25 @@ class Gate:
             cause = f"{held.cause}, and with {waiting} waiting there is no room for another"
             advice = "Your text was not kept. The owner must go through `wardfs proposals` first."
             self.refuse(change.writer, event, Refuse(held.path, cause, advice, OverLimit))
+        advice = held.advice
+        with _afterthought():
+            if window := windows.consider(self, number):
+                hours = max(0, window.seconds_left) / 3600
+                advice = f"It lands in {round(hours, 1):g} h, unless the owner rejects it."
         has_text = isinstance(held.edits[0], Write | Append)
         message = (
             f"{visible(held.path)} was not changed: {held.cause}.\n"
-            f"Your {'text' if has_text else 'change'} is kept as proposal {number}. {held.advice}"
+            f"Your {'text' if has_text else 'change'} is kept as proposal {number}. {advice}"
         ).strip()
         self.notices.add(message)
         self.on_unsettled()
         raise Held(message, number)
+
+
+@contextmanager
+def _afterthought() -> Iterator[None]:
+    """For what follows a commit or a hold, which stands whatever comes of this."""
+    try:
+        yield
+    except WardError as error:
+        log.error("%s", error)

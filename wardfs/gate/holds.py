@@ -14,14 +14,18 @@ from wardfs.store.ledger import Entry
 from wardfs.store.permit import Append, Edit, Move, Remove, Restat, Write
 from wardfs.store.proposals import Closed, Origin, Proposal, Proposed
 from wardfs.store.store import Store
+from wardfs.store.windows import Windows
 
 _AT_ONCE = 5 * 10**9  # the longest pause between two removals of one `rm -r`
+_CLOSES = {"approved": "applied", "vetoed": "vetoed"}
 _COMPARED = 8  # so that a hold costs the same however many proposals wait on the file
 
 
 class Holds:
-    def __init__(self, store: Store) -> None:
+    def __init__(self, store: Store, windows: Windows) -> None:
         self._store = store
+        self._windows = windows
+        self.shown: set[int] = set()  # these never take other text, so an id names what was seen
         self._proposals = store.proposals
 
     def hold(self, change: Change, held: Hold, entry: Entry, limit: int) -> int:
@@ -56,18 +60,30 @@ class Holds:
         self._withdraw_removals(change)
 
     def close(
-        self, proposal: Proposal, state: Closed, reason: str | None, by: Entry | None = None
+        self,
+        proposal: Proposal,
+        state: Closed,
+        reason: str | None,
+        by: Entry | None = None,
+        **detail: str,
     ) -> None:
+        """Its veto window, if it has one, closes with it."""
+        by = by or Entry("proposal")
+        if window := self._windows.get(proposal.id):
+            close = _CLOSES.get(state, "superseded")
+            detail = {"approval_path": window.label, "close": close, **detail}
         entry = replace(
-            by or Entry("proposal"),
+            by,
             event="proposal",
             path=proposal.path,
             decision=state,
             reason=reason,
             proposal=proposal.id,
+            detail={**by.detail, **detail},
         )
         with self._store.db.transaction():
             self._proposals.close(proposal.id, state, self._store.clock())
+            self._windows.delete(proposal.id)
             self._store.ledger.append(entry)
 
     def _draft(self, change: Change, edit: Edit) -> tuple[Proposed, Bytes | None]:
@@ -136,6 +152,8 @@ class Holds:
         drafts: list[tuple[Proposed, Bytes | None]],
     ) -> int:
         writer, now, own = change.writer, self._store.clock(), self._own(change)
+        if own and own.id in self.shown:
+            own = None
         if own and own.repeats:
             earlier = self._proposals.edits(own.id)[0]
             own = own if self._covers(change, earlier, *drafts[0]) else None
@@ -186,7 +204,7 @@ class Holds:
         if held.move or not isinstance(held.edits[0], Remove) or last is None:
             return None
         proposal = self._unshared(last[0])
-        if proposal and self._store.clock() - last[1] < _AT_ONCE:
+        if proposal and last[0] not in self.shown and self._store.clock() - last[1] < _AT_ONCE:
             return proposal if posixpath.commonpath([proposal.path, held.path]) else None
         return None
 

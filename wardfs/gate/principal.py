@@ -7,10 +7,11 @@ from dataclasses import dataclass, field, replace
 
 from wardfs import paths
 from wardfs.errors import BadInput, Refused
-from wardfs.gate import adoption
+from wardfs.gate import adoption, identity
 from wardfs.gate.change import Change, Writer
 from wardfs.gate.gate import Gate
-from wardfs.policy import POLICY_FILE, load
+from wardfs.policy import POLICY_FILE, Policy, load
+from wardfs.policy.losses import losses
 from wardfs.store.permit import Meta, Remove, Write
 from wardfs.text import visible
 
@@ -76,14 +77,18 @@ def land(
 ) -> Landed:
     """Submit it, with all that a new ward.toml brings. Empty folders within `prune` go too."""
     store, own, policy = gate.store, change.edits, None
+    warnings: list[str] = []
     for edit in own:
         if edit.path == POLICY_FILE and isinstance(edit, Write):
             policy = load(edit.data, max_bytes=gate.policy.limits.policy_bytes)
             change = replace(change, edits=(*own, *adoption.under(gate, policy)), adopts=True)
+            warnings = [*policy.warnings, *losses_under(gate, policy)]
     existed = {edit.path for edit in own if store.catalog.get(edit.path)}
     folders = sorted({each for edit in own for each in paths.folders_of(edit.path)}, reverse=True)
     had = {folder for folder in folders if _is_folder(gate, folder)}
     permit = gate.submit(change, along, policy)
+    if any(edit.path in identity.SOURCES for edit in own):
+        warnings += identity.warnings(store, gate.policy)
     for folder in folders:
         if prune is not None and paths.is_within(folder, prune):
             with suppress(OSError):
@@ -98,8 +103,12 @@ def land(
         removed_folders=sorted(had - has),
         reclassified=[edit.path for edit in permit.edits[len(own) :]],
         new_policy=policy is not None,
-        warnings=policy.warnings if policy else (),
+        warnings=tuple(warnings),
     )
+
+
+def losses_under(gate: Gate, policy: Policy) -> list[str]:
+    return losses(gate.policy, policy, (surface.path for surface in gate.store.catalog))
 
 
 def _is_folder(gate: Gate, path: str) -> bool:

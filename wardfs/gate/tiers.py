@@ -6,7 +6,7 @@ import stat
 import coven_threads as core
 from coven_threads import Channel
 from wardfs.errors import OverLimit, ReadOnly
-from wardfs.gate import keep, words
+from wardfs.gate import keep, scrutiny, words
 from wardfs.gate.change import Change
 from wardfs.gate.decision import Case, Hold, Refuse
 from wardfs.gate.keep import Kept, TooMuch
@@ -37,6 +37,12 @@ def judge(case: Case, change: Change, channel: Channel, limits: Limits) -> Answe
         return refusal
     if is_identical(case):
         return Kept()
+    answer = _by_tier(case, change, channel)
+    return answer if isinstance(answer, Refuse) else scrutiny.tightened(case, answer)
+
+
+def _by_tier(case: Case, change: Change, channel: Channel) -> Answer:
+    edit, rule = case.edit, case.rule
     if rule.tier is Tier.PROTECTED:
         return _admission(case)
     if isinstance(edit, Restat):
@@ -44,7 +50,7 @@ def judge(case: Case, change: Change, channel: Channel, limits: Limits) -> Answe
     if isinstance(case.verdict, core.DegradeToProposal):
         advice = f"The owner must run `wardfs repair {argument(edit.path)}`."
         return _hold(case, str(case.trouble), advice)
-    if rule.tier is Tier.REVIEWED:
+    if rule.tier is Tier.REVIEWED and not change.promoted:
         advice = _INSTEAD_OF_REMOVING if _deletes(case) else "There is no need to try again."
         return _hold(case, "the owner reviews every change to it", advice)
     if change.save and change.save.append_held:

@@ -42,6 +42,9 @@ class Explanation(Message):
     admission: bool
     scratch: bool
     why: str
+    approval_path: str | None  # of a held change
+    veto_hours: float | None
+    probes: list[str]
     exists: bool  # as a guarded file
     has_surfaces: bool  # as a folder
 
@@ -64,6 +67,7 @@ class Proposal(Message):
     channel: str
     chain: list[str]
     time: str
+    applies_at: str | None = None  # when its veto window ends
 
 
 class ProposedFile(Message):
@@ -73,9 +77,28 @@ class ProposedFile(Message):
     mode: int | None
 
 
+class Check(Message):
+    """What a probe or an identity invariant found."""
+
+    probe: str
+    path: str
+    status: Literal["passed", "failed", "unscored"]
+    detail: str
+
+
 class ProposalDetail(Proposal):
     digest: str  # names exactly these edits: an approval must quote it
     edits: list[ProposedFile]
+    checks: list[Check] = []
+    note: str | None = None  # why it needs a human after all, or why it was closed
+
+
+class Sides(Message):
+    current: Binary | None
+    hash: str  # of `current`: "" if there is no file
+    ancestor: Binary  # the last version that the writer read, or else the one that it wrote over
+    was_read: bool
+    is_kept: bool
 
 
 class Outcome(Message):

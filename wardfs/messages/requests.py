@@ -2,7 +2,7 @@
 
 from typing import Annotated, Literal
 
-from pydantic import AfterValidator, ConfigDict
+from pydantic import AfterValidator, ConfigDict, Field
 
 from wardfs import paths
 from wardfs.errors import BadInput
@@ -47,11 +47,26 @@ class Explain(Query):
 
 class Proposals(Query):
     op: Literal["proposals"] = "proposals"
+    closed: bool = False
 
 
 class Proposal(Query):
     op: Literal["proposal"] = "proposal"
     which: Number | WardPath
+
+
+class Sides(Query):
+    """What a merge of a proposal needs."""
+
+    op: Literal["sides"] = "sides"
+    id: Number
+
+
+class Losses(Query):
+    """What this ward.toml would protect less."""
+
+    op: Literal["losses"] = "losses"
+    data: Binary
 
 
 class Thread(Query):
@@ -78,9 +93,22 @@ class Approve(Command):
     reason: Reason | None = None
 
 
+class Amend(Command):
+    """Approve, with another text in place of the proposal's."""
+
+    op: Literal["amend"] = "amend"
+    id: Number
+    digest: str
+    reason: Reason | None = None
+    data: Binary
+    base: Annotated[str, Field(pattern="^([0-9a-f]{64})?$")]  # the hash of what it replaces
+    how: Literal["merged", "edited", "merged and edited"]
+
+
 class Reject(Command):
     op: Literal["reject"] = "reject"
     id: Number
+    also: list[Number] = []
     reason: Reason | None = None
 
 

@@ -1,6 +1,6 @@
 """Each dialect's rules that span several keys."""
 
-from wardfs.policy.globs import BadGlob, contract_glob, expand
+from wardfs.policy.globs import contract_glob
 from wardfs.policy.parsing import Table, strings, table, tables
 from wardfs.policy.problems import Report, key_name, quote
 from wardfs.policy.rules import POLICY_FILE
@@ -35,12 +35,12 @@ def check_dialect_a(raw: Table, report: Report) -> None:
             key = key_name("approval_tiers", name, "min_visible_seconds")
             report.error(key, "unknown key in a dialect A file; remove it")
     _check_surface_blocks(raw, report)
+    _check_probes(raw, report)
 
 
 def check_dialect_b(raw: Table, report: Report) -> None:
     _check_protected_surface(raw, report)
-    for index, probe in tables(raw, "probe").items():
-        _check_probe(index, probe, report)
+    _check_probes(raw, report)
 
     assigned = _assigned_blocks(raw, report)
     for key, message in _undeclared(raw, assigned):
@@ -77,6 +77,11 @@ def _check_protected_surface(raw: Table, report: Report) -> None:
         )
 
 
+def _check_probes(raw: Table, report: Report) -> None:
+    for index, probe in tables(raw, "probe").items():
+        _check_probe(index, probe, report)
+
+
 def _check_probe(index: int, probe: Table, report: Report) -> None:
     for parameter, owner in _PROBE_PARAMETERS.items():
         if parameter in probe and probe.get("id", owner) != owner:
@@ -92,11 +97,6 @@ def _check_probe(index: int, probe: Table, report: Report) -> None:
             f"{quote(glob)} could lead outside the ward; "
             "write a relative glob with no backslash, colon, . or .. in it",
         )
-        return
-    try:
-        expand(glob)
-    except BadGlob as error:
-        report.error(key, f"{quote(glob)} {error}")
 
 
 def _declared_blocks(raw: Table) -> list[str]:

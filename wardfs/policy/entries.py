@@ -1,16 +1,18 @@
 """The path rules of either dialect, as one list."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from pydantic import ValidationError
 
 from wardfs.policy.globs import CONTENTS, BadGlob, Pattern, contract_glob, expand
 from wardfs.policy.parsing import Table, strings, table, tables
+from wardfs.policy.probes import Compiler
 from wardfs.policy.problems import Report, key_name, quote
 from wardfs.policy.rules import POLICY_FILE, Rule, Tier
-from wardfs.policy.schema import Surface
+from wardfs.policy.schema import Probe, Surface
 
 # Plain names are found by hashing. Each other glob costs time at every look-up.
 _WILDCARD_BUDGET = 10_000
@@ -36,8 +38,23 @@ ITSELF = Entry(
 
 
 def read_entries(raw: Table, dialect: str, report: Report) -> list[Entry]:
+    return _expanded((*_listed(raw, dialect), *_surfaces(raw, report)), report)
+
+
+def read_probes(raw: Table, report: Report) -> list[Entry]:
+    """Of each entry's rule, only the probe counts."""
+    compiler, entries = Compiler(report), []
+    for index, found in tables(raw, "probe").items():
+        with suppress(ValidationError):  # Reported with the rest of the document.
+            declared = Probe.model_validate(found)
+            rule = Rule(Tier.LOGGED, probes=(compiler.probe(index, declared),))
+            entries.append(Entry(key_name("probe", index, "surface"), declared.surface, rule))
+    return _expanded(entries, report)
+
+
+def _expanded(written: Iterable[Entry], report: Report) -> list[Entry]:
     entries, spent = [], 0
-    for entry in (*_listed(raw, dialect), *_surfaces(raw, report)):
+    for entry in written:
         try:
             patterns = expand(entry.glob)
         except BadGlob as error:
@@ -93,9 +110,9 @@ def _surfaces(raw: Table, report: Report) -> Iterator[Entry]:
             rule = replace(rule, keep=surface.keep)
         if rule.guarded:
             writers = None if surface.writers is None else frozenset(surface.writers)
-            rule = replace(rule, writers=writers, block=surface.block)
+            rule = replace(rule, writers=writers, blocks=frozenset(filter(None, [surface.block])))
         for key in ("keep", "writers", "block"):
-            if key in found and getattr(rule, key) is None:
+            if key in found and (rule.keep is None if key == "keep" else not rule.guarded):
                 report.warn(
                     key_name("surface", index, key),
                     f"has no effect on tier {tier.value}; remove it, or set tier = 2",

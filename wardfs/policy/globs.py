@@ -44,6 +44,15 @@ def contract_glob(path: str) -> str:
     return glob + "*" if glob.endswith("/*") else glob
 
 
+def example(pattern: Pattern) -> str:
+    """A path that it matches, unless it has a class."""
+    names = (
+        each.glob.replace("*", "NAME").replace("?", "X") if isinstance(each, Wild) else each
+        for each in pattern
+    )
+    return "/".join(name for name in names if isinstance(name, str))
+
+
 def expand(glob: str) -> list[Pattern]:
     if len(glob) > _LONGEST_GLOB:
         raise BadGlob(f"is longer than {_LONGEST_GLOB} characters; shorten it")

@@ -26,7 +26,7 @@ def lint(entries: list[Entry], index: Index, report: Report) -> None:
     first: dict[object, Entry] = {}
     for position, entry in enumerate(entries):
         rule = entry.rule
-        original = first.setdefault((entry.patterns, rule.tier, rule.writers, rule.block), entry)
+        original = first.setdefault((entry.patterns, rule.tier, rule.writers, rule.blocks), entry)
         cause = _mistake(entry) or _repeat(entry, original)
         if not cause and position < _MOST_SHADOW_CHECKS:
             cause = _shadow(entry, index)
@@ -62,7 +62,7 @@ def _repeat(entry: Entry, original: Entry) -> str | None:
 def _shadow(entry: Entry, index: Index) -> str | None:
     rule = entry.rule
     # These two count even where another entry sets the tier.
-    if rule.writers is not None or rule.block is not None:
+    if rule.writers is not None or rule.blocks:
         return None
     if any(map(_names_scratch, entry.patterns)):
         return None

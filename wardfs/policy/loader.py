@@ -1,7 +1,7 @@
 """From the bytes of a `ward.toml` to a `Policy`, or to every reason why not."""
 
 from wardfs.policy.consistency import check_dialect_a, check_dialect_b
-from wardfs.policy.entries import ITSELF, read_entries
+from wardfs.policy.entries import ITSELF, read_entries, read_probes
 from wardfs.policy.index import Index
 from wardfs.policy.keys import validate
 from wardfs.policy.lint import lint
@@ -25,11 +25,12 @@ def load(data: bytes, *, strict: bool = False, max_bytes: int = MAX_POLICY_BYTES
         check_dialect_b(raw, report)
     entries = read_entries(raw, dialect, report)
     index = Index([*entries, ITSELF])
+    probes = read_probes(raw, report)
     lint(entries, index, report)
     warnings = report.close(strict=strict)
 
     assert document is not None, "an invalid document leaves an error in the report"
-    return Policy(document, index, warnings)
+    return Policy(document, entries, index, probes, warnings)
 
 
 def _dialect(raw: Table) -> str:

@@ -12,7 +12,7 @@ Table = dict[str, Any]
 # tomllib takes time and memory quadratic in the number of parts of a dotted key.
 # Before Python 3.11.5, a possessive repeat of a group can match wrongly. An atomic group is safe.
 _KEY_PART = r"""(?:[\w-]++|"(?>(?:[^"\\\n]|\\.)*)"|'[^'\n]*+')"""
-_DEEP_KEY = re.compile(rf"(?:^|[\[{{,])(?:[ \t]*+{_KEY_PART}[ \t]*+\.){{16}}", re.MULTILINE)
+DEEP_KEY = re.compile(rf"(?:^|[\[{{,])(?:[ \t]*+{_KEY_PART}[ \t]*+\.){{16}}", re.MULTILINE)
 _TOO_DEEP = "keys or values are nested too deeply for a policy; check that this is the right file"
 
 
@@ -29,7 +29,7 @@ def parse(data: bytes, max_bytes: int) -> Table:
         raise _refusal(f"line {line} is not UTF-8 text; save the file as UTF-8") from None
     if "\0" in text:
         raise _refusal("holds NUL bytes, so it is not UTF-8 text; save the file as UTF-8")
-    if _DEEP_KEY.search(text):
+    if DEEP_KEY.search(text):
         raise _refusal(_TOO_DEEP)
     try:
         return tomllib.loads(text)

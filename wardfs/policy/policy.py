@@ -3,9 +3,13 @@
 from dataclasses import replace
 from functools import lru_cache
 
+from coven_threads.approval import ApprovalPath
+from wardfs.policy.approvals import Approvals
+from wardfs.policy.entries import Entry
+from wardfs.policy.globs import example
 from wardfs.policy.index import Index
 from wardfs.policy.rules import Limits, Rule, Tier
-from wardfs.policy.schema import DialectB, Document
+from wardfs.policy.schema import DialectA, DialectB, Document
 from wardfs.policy.scratch import belongs_to_git, scratch_name
 
 _CACHED_PATHS = 8192
@@ -15,7 +19,14 @@ _ADMITTED = "MEMORY.md"
 class Policy:
     """Made by `load`, and never changed. Paths are relative, normalised and `/`-separated."""
 
-    def __init__(self, document: Document, index: Index, warnings: tuple[str, ...]) -> None:
+    def __init__(
+        self,
+        document: Document,
+        entries: list[Entry],
+        index: Index,
+        probes: list[Entry],
+        warnings: tuple[str, ...],
+    ) -> None:
         self.document = document
         self.warnings = warnings
         settings = document.wardfs
@@ -33,7 +44,14 @@ class Policy:
         else:
             self.dialect = "A"
             self._default = Rule(Tier.LOGGED, why="no rule lists it, so it is logged")
+        self.invariants = (
+            tuple(document.protected.invariants) if isinstance(document, DialectA) else ()
+        )
+        self._approvals = Approvals(getattr(document, "approval_tiers", None))
+        self._entries = [*entries, *probes]
         self._index = index
+        self._probes = Index(probes)
+        self._probe_order = {entry: place for place, entry in enumerate(probes)}
         self._cached_rule = lru_cache(_CACHED_PATHS)(self._find_rule)
         self._cached_leads = lru_cache(_CACHED_PATHS)(self._find_leads)
 
@@ -45,7 +63,24 @@ class Policy:
         """Whether a guarded name could lie below the folder. Errs only towards True."""
         return not folder or self._cached_leads(folder)
 
+    def approval_path(self, path: str) -> ApprovalPath:
+        """The most lenient way in which a held change to this file could be approved."""
+        return self._approvals.path_for(path, self.rule(path).blocks)
+
+    def examples(self) -> set[str]:
+        """A name for each glob, and one that stands for the unlisted."""
+        patterns = (pattern for entry in self._entries for pattern in entry.patterns[:1])
+        return {"NAME", *filter(None, map(example, patterns))}
+
     def _find_rule(self, path: str) -> Rule:
+        rule = self._tier_rule(path)
+        if not (rule.guarded and self._probe_order):
+            return rule
+        entries = {match.entry for match in self._probes.matches(path.split("/"))}
+        ordered = sorted(entries, key=self._probe_order.__getitem__)
+        return replace(rule, probes=tuple(entry.rule.probes[0] for entry in ordered))
+
+    def _tier_rule(self, path: str) -> Rule:
         names = path.split("/")
         matches = self._index.matches(names)
         if scratch := scratch_name(names[-1]):
@@ -74,6 +109,6 @@ def _combine(path: str, rules: list[Rule]) -> Rule:
     return replace(
         rules[0],
         writers=frozenset.intersection(*writers) if writers else None,
-        block=next((rule.block for rule in rules if rule.block), None),
+        blocks=frozenset().union(*(rule.blocks for rule in rules)),
         admission=rules[0].admission and path == _ADMITTED,
     )

@@ -2,6 +2,10 @@
 
 from dataclasses import dataclass
 from enum import IntEnum
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from wardfs.policy.probes import Probe
 
 MIB = 1024 * 1024
 POLICY_FILE = "ward.toml"
@@ -26,7 +30,8 @@ class Rule:
     """The share of the text that an edit must leave. Only ever set on tier 2."""
     writers: frozenset[str] | None = None
     """Who may write. None is anyone, and the empty set is no one."""
-    block: str | None = None
+    blocks: frozenset[str] = frozenset()
+    probes: tuple["Probe", ...] = ()
     admission: bool = False
     """An addition is held rather than refused. Only for dialect A's MEMORY.md."""
     scratch: bool = False

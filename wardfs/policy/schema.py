@@ -139,6 +139,7 @@ class Document(Open):
     """What wardfs reads in either dialect."""
 
     surface: list[Surface] = []
+    probe: list[Probe] = []
     wardfs: Settings = Field(default_factory=Settings)
 
 
@@ -158,6 +159,5 @@ class DialectB(Document):
     principal_key_fingerprint: Text
     protected_surface: list[str] = []
     default_tier: TierNumber = 2
-    probe: list[Probe] = []
     editable: HybridEditable | None = None
     approval_tiers: ApprovalTiers | None = None

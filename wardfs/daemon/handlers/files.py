@@ -4,11 +4,17 @@ from wardfs.daemon.handlers.call import Call, Done, Handlers, changed
 from wardfs.gate import mending, principal
 from wardfs.gate.principal import Landed
 from wardfs.messages import requests
+from wardfs.policy import load
 
 
 def _put(call: Call, command: requests.Put) -> Done:
     landed = principal.put(call.gate, call.writer, command.path, command.data, command.base)
     return changed(call.gate, landed, command.path)
+
+
+def _losses(call: Call, query: requests.Losses) -> Done:
+    policy = load(query.data, max_bytes=call.gate.policy.limits.policy_bytes)
+    return Done(principal.losses_under(call.gate, policy))
 
 
 def _remove(call: Call, command: requests.Remove) -> Done:
@@ -33,6 +39,7 @@ def _reweave(call: Call, command: requests.Reweave) -> Done:
 
 HANDLERS: Handlers = {
     requests.Put: _put,
+    requests.Losses: _losses,
     requests.Remove: _remove,
     requests.Snap: _snap,
     requests.Repair: _repair,

@@ -6,15 +6,18 @@ from dataclasses import replace
 from typing import Any, Literal
 
 from coven_threads import Frayed, to_json
+from coven_threads.approval import strictest
 from wardfs import __version__
 from wardfs.daemon.handlers.call import Call, Done, Handlers, Steps, progress
 from wardfs.errors import Refused, WardError
-from wardfs.gate import strands
+from wardfs.gate import identity, strands
 from wardfs.gate.change import Change
 from wardfs.gate.decide import entry_for
 from wardfs.gate.gate import Gate
 from wardfs.gate.threads import writers_of
 from wardfs.messages import replies, requests, timestamp
+from wardfs.policy import Tier
+from wardfs.policy.approvals import HUMAN_REVIEW
 from wardfs.text import visible
 
 log = logging.getLogger(__name__)
@@ -40,13 +43,15 @@ def _status(call: Call, query: requests.Status) -> Steps:
         oldest_pending=timestamp(waiting[0].created) if waiting else None,
         store_bytes=store.db.size(),
         surfaces=[_surface(gate, path) for path in _paths(gate)],
-        warnings=call.warnings + behind,
+        warnings=call.warnings + behind + identity.warnings(store, gate.policy),
     )
     return Done(found)
 
 
 def _explain(gate: Gate, path: str) -> replies.Explanation:
-    rule = gate.policy.rule(path)
+    rule, approval = gate.policy.rule(path), gate.policy.approval_path(path)
+    if rule.tier is not Tier.REVIEWED or not rule.probes:
+        approval = strictest(approval, HUMAN_REVIEW)
     return replies.Explanation(
         path=path,
         tier=rule.tier,
@@ -55,6 +60,9 @@ def _explain(gate: Gate, path: str) -> replies.Explanation:
         admission=rule.admission,
         scratch=rule.scratch,
         why=rule.why,
+        approval_path=approval.kind.label if rule.guarded else None,
+        veto_hours=approval.veto.duration.secs / 3600 if approval.veto else None,
+        probes=[probe.id for probe in rule.probes],
         exists=gate.store.catalog.get(path) is not None,
         has_surfaces=bool(gate.store.catalog.names_in(path)),
     )

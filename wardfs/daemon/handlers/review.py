@@ -1,47 +1,116 @@
 """Showing proposals, and deciding them."""
 
+from contextlib import suppress
+from dataclasses import asdict
 from typing import Any
 
 from wardfs.daemon.handlers.call import Call, Done, Handlers, changed
-from wardfs.gate import approval
+from wardfs.errors import BadInput, StoreBroken
+from wardfs.gate import approval, assessment, windows
 from wardfs.gate.gate import Gate
 from wardfs.messages import replies, requests, timestamp
 from wardfs.store.proposals import Proposal, Proposed
+from wardfs.store.store import Store
+
+_MOST_CLOSED = 200
+_LOOKED_BACK = 200  # events of one file, for the one that closed a proposal
 
 
-def proposals(gate: Gate) -> list[replies.Proposal]:
-    held = gate.store.proposals
-    return [replies.Proposal(**_summary(gate, p, held.edits(p.id))) for p in held.pending()]
+def _list(call: Call, query: requests.Proposals) -> Done:
+    held = call.gate.store.proposals
+    found = held.closed(_MOST_CLOSED)[::-1] if query.closed else held.pending()
+    return Done([replies.Proposal(**_summary(call.gate, p, held.edits(p.id))) for p in found])
 
 
-def proposal(gate: Gate, which: int | str) -> replies.ProposalDetail:
-    store, found = gate.store, approval.find(gate, which)
+def _detail(call: Call, query: requests.Proposal) -> Done:
+    gate, store = call.gate, call.gate.store
+    found = approval.find(gate, query.which)
     edits = store.proposals.edits(found.id)
-    files = []
-    for edit in edits:
-        base = store.history.version(edit.path, edit.base_version or 0)
-        before = store.history.read(edit.path, base) if base else None
-        after = store.proposals.read(edit)
-        files.append(
-            replies.ProposedFile(path=edit.path, before=before, after=after, mode=edit.mode)
+    files = [
+        replies.ProposedFile(
+            path=edit.path,
+            before=_version(store, edit.path, edit.base_version),
+            after=store.proposals.read(edit),
+            mode=edit.mode,
         )
-    digest = store.proposals.digest(found.id)
-    return replies.ProposalDetail(**_summary(gate, found, edits), digest=digest, edits=files)
+        for edit in edits
+    ]
+    said = _summary(gate, found, edits) | {"digest": store.proposals.digest(found.id)}
+    if found.state == "pending":
+        gate.holds.shown.add(found.id)
+        tried = assessment.timed([(each.path, each.before, each.after) for each in files])
+        assessed = assessment.assess(gate, found, tried)
+        said |= {"checks": [asdict(each) for each in assessed.findings]}
+        said |= {"note": assessed.needs_a_human}
+    else:
+        said |= {"note": _why_closed(store, found)}
+    return Done(replies.ProposalDetail(**said, edits=files))
+
+
+def _sides(call: Call, query: requests.Sides) -> Done:
+    gate, store = call.gate, call.gate.store
+    found = approval.pending(gate, query.id)
+    edits = store.proposals.edits(found.id)
+    if not approval.has_one_text(found, edits):
+        raise BadInput(
+            f"Proposal {found.id} moves or deletes files, so it has no text to merge or edit. "
+            "Approve it as it is, or reject it."
+        )
+    edit, read = edits[0], None
+    with suppress(StoreBroken):
+        read = _version(store, edit.path, edit.read_version)
+    surface = store.catalog.get(edit.path)
+    sides = replies.Sides(
+        current=bytes(store.bodies.of(surface).data) if surface else None,
+        hash=surface.hash.hex() if surface else "",
+        ancestor=(_version(store, edit.path, edit.base_version) or b"") if read is None else read,
+        was_read=read is not None,
+        is_kept=gate.policy.rule(edit.path).keep is not None,
+    )
+    return Done(sides)
+
+
+def _approve(call: Call, command: requests.Approve | requests.Amend) -> Done:
+    amended = None
+    if isinstance(command, requests.Amend):
+        amended = approval.Amended(command.data, command.base, command.how)
+    gate, number = call.gate, command.id
+    return changed(
+        gate, approval.approve(gate, call.writer, number, command.digest, command.reason, amended)
+    )
+
+
+def _reject(call: Call, command: requests.Reject) -> Done:
+    approval.reject(call.gate, call.writer, [command.id, *command.also], command.reason)
+    return Done(replies.Outcome())
+
+
+def _version(store: Store, path: str, number: int | None) -> bytes | None:
+    version = store.history.version(path, number or 0)
+    return store.history.read(path, version) if version else None
+
+
+def _why_closed(store: Store, found: Proposal) -> str | None:
+    for said in store.ledger.newest(found.path, store.ledger.head() + 1, _LOOKED_BACK):
+        if (said.get("event"), said.get("proposal")) == ("proposal", found.id):
+            return said.get("reason")
+    return None
 
 
 def _summary(gate: Gate, found: Proposal, edits: list[Proposed]) -> dict[str, Any]:
     if found.move:
         action = "move"
-    elif all(edit.content is None for edit in edits):
+    elif all(edit.hash is None for edit in edits):
         action = "delete"
     else:
         action = "create" if all(edit.base_hash is None for edit in edits) else "edit"
+    window = gate.windows.get(found.id)
     return {
         "id": found.id,
         "path": found.move.source if found.move else found.path or ".",
         "writer": found.origin.writer,
         "reason": found.origin.reason,
-        "approval_path": "human_review",
+        "approval_path": (window or assessment.human_path(gate.policy, edits)).label,
         "state": found.state,
         "action": action,
         "moves_to": found.move.target if found.move else None,
@@ -50,22 +119,15 @@ def _summary(gate: Gate, found: Proposal, edits: list[Proposed]) -> dict[str, An
         "channel": found.origin.channel,
         "chain": list(found.origin.chain),
         "time": timestamp(found.created),
+        "applies_at": timestamp(windows.ends_at(gate.store, window)) if window else None,
     }
 
 
-def _approve(call: Call, command: requests.Approve) -> Done:
-    landed = approval.approve(call.gate, call.writer, command.id, command.digest, command.reason)
-    return changed(call.gate, landed)
-
-
-def _reject(call: Call, command: requests.Reject) -> Done:
-    approval.reject(call.gate, call.writer, command.id, command.reason)
-    return Done(replies.Outcome())
-
-
 HANDLERS: Handlers = {
-    requests.Proposals: lambda call, _: Done(proposals(call.gate)),
-    requests.Proposal: lambda call, query: Done(proposal(call.gate, query.which)),
+    requests.Proposals: _list,
+    requests.Proposal: _detail,
+    requests.Sides: _sides,
     requests.Approve: _approve,
+    requests.Amend: _approve,
     requests.Reject: _reject,
 }

@@ -1,0 +1,99 @@
+"""Opens a proposal's veto window, if its path is automatic. `promotion` ends it."""
+
+from typing import TYPE_CHECKING
+
+from wardfs.gate import assessment
+from wardfs.messages import timestamp
+from wardfs.policy import Policy
+from wardfs.store.ledger import Entry
+from wardfs.store.proposals import Proposal
+from wardfs.store.store import Store
+from wardfs.store.windows import Window
+
+if TYPE_CHECKING:
+    from wardfs.gate.gate import Gate
+
+_LOOKED_BACK = 1000  # events of one file
+
+
+def consider(gate: "Gate", number: int) -> Window | None:
+    """After each hold. A repeat keeps its window; any other text starts a new one."""
+    store = gate.store
+    proposal, window = store.proposals.get(number), gate.windows.get(number)
+    edits = store.proposals.edits(number)
+    if not proposal or (not window and assessment.by_blocks(gate.policy, edits).kind.is_human):
+        return None
+    tried = assessment.trials(gate, edits)
+    evidence = assessment.evidence_hash(tried)
+    if window and evidence == evidence_of(store, window):
+        return window
+    path = assessment.assess(gate, proposal, tried).path
+    with store.db.transaction():
+        if window:
+            _drop(gate, proposal, "its text has changed")
+        if path.veto is None or _was_vetoed(store, proposal, evidence):
+            return None
+        seconds, label = path.veto.duration.secs, path.kind.label
+        seq = _log(
+            store,
+            proposal,
+            "opened",
+            f"{label}: it lands in {seconds / 3600:g} h unless it is rejected",
+            approval_path=label,
+            deadline=timestamp(store.clock() + seconds * 10**9),
+            evidence=evidence,
+        )
+        gate.windows.put(window := Window(number, seq, label, seconds))
+    gate.on_window()
+    return window
+
+
+def reconsider(gate: "Gate", old: Policy) -> None:
+    """After a change of policy, a proposal whose path has changed starts afresh on the new one."""
+    for window in gate.windows.all():
+        proposal = gate.store.proposals.get(window.proposal)
+        if proposal and old.approval_path(proposal.path) != gate.policy.approval_path(
+            proposal.path
+        ):
+            _drop(gate, proposal, "ward.toml has changed its approval path")
+            consider(gate, proposal.id)
+
+
+def evidence_of(store: Store, window: Window) -> str | None:
+    """From the signed event, not from the table."""
+    opened = store.ledger.vouched(window.seq) or {}
+    if (opened.get("event"), opened.get("proposal")) != ("window", window.proposal):
+        return None
+    return str(opened["detail"].get("evidence"))
+
+
+def ends_at(store: Store, window: Window) -> int:
+    return store.clock() + int(max(0, window.seconds_left) * 1e9)
+
+
+def _drop(gate: "Gate", proposal: Proposal, reason: str) -> None:
+    with gate.store.db.transaction():
+        gate.windows.delete(proposal.id)
+        _log(gate.store, proposal, "closed", reason, close="superseded")
+
+
+def _was_vetoed(store: Store, proposal: Proposal, evidence: str) -> bool:
+    """Or the familiar could send one text again and again, until the principal missed it."""
+    events = store.ledger.newest(proposal.path, store.ledger.head() + 1, _LOOKED_BACK)
+    vetoed = {each.get("proposal") for each in events if each.get("decision") == "vetoed"}
+    return any(
+        each.get("proposal") in vetoed and each.get("detail", {}).get("evidence") == evidence
+        for each in events
+    )
+
+
+def _log(store: Store, proposal: Proposal, decision: str, reason: str, **detail: str) -> int:
+    entry = Entry(
+        "window",
+        path=proposal.path,
+        decision=decision,
+        reason=reason,
+        proposal=proposal.id,
+        detail=detail,
+    )
+    return store.ledger.append(entry)

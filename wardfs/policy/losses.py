@@ -1,0 +1,60 @@
+"""What one policy protects less than another does."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+
+from coven_threads.approval import strictest
+from wardfs.policy.policy import Policy
+from wardfs.policy.probes import Probe
+from wardfs.policy.problems import quote
+from wardfs.policy.rules import Rule, Tier
+from wardfs.text import some
+
+_PREFIX = "Less protection: "
+
+
+def losses(old: Policy, new: Policy, existing: Iterable[str]) -> list[str]:
+    """A line for each kind of loss. Rules for files yet to come are tried on made-up names."""
+    files = sorted(existing)
+    lost: dict[str, list[str]] = defaultdict(list)
+    for path in files:
+        for how in _ways(old, new, path):
+            lost[how].append(path)
+    known = set(files)
+    for path in sorted({*old.examples(), *new.examples()} - known):
+        for how in _ways(old, new, path):
+            lost[how].append(f"a future {path}")
+    told = [f"{how}: {some(paths)}" for how, paths in lost.items()]
+    dropped = (line for line in old.invariants if line not in new.invariants)
+    return [_PREFIX + line for line in (*told, *(f"no invariant {quote(x)}" for x in dropped))]
+
+
+def _ways(old: Policy, new: Policy, path: str) -> Iterator[str]:
+    was, now = old.rule(path), new.rule(path)
+    if now.tier > was.tier:
+        yield f"from {was.tier.name.lower()} to {now.tier.name.lower()}"
+    if not (was.guarded and now.guarded) or (now.tier is Tier.PROTECTED and not now.admission):
+        return
+    if was.tier is now.tier and was.keep is not None and (now.keep is None or now.keep < was.keep):
+        yield f"keep from {was.keep:g} to {'none' if now.keep is None else f'{now.keep:g}'}"
+    if was.tier is now.tier and now.admission and not was.admission:
+        yield "additions are held, not refused"
+    if was.writers is not None and (now.writers is None or now.writers - was.writers):
+        yield "more writers"
+    yield from (f"no {check}" for check in sorted(_checks(was) - _checks(now)))
+    before, after = old.approval_path(path), new.approval_path(path)
+    if was.tier is now.tier and strictest(before, after) != after:
+        changed = f"from {before.kind.label} to {after.kind.label}"
+        yield "a shorter veto window" if before.kind is after.kind else f"approval {changed}"
+
+
+def _checks(rule: Rule) -> set[str]:
+    return {check for probe in rule.probes for check in _parts(probe)}
+
+
+def _parts(probe: Probe) -> list[str]:
+    if probe.id != "pattern-lint":
+        return [" ".join(filter(None, (probe.format, probe.id, "probe")))]
+    return [f"ban on {quote(each.text)}" for each in probe.forbidden] + [
+        f"need for {quote(each.text)}" for each in probe.required
+    ]
