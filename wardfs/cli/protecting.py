@@ -3,6 +3,7 @@ import, so the commands themselves are declared in `custody`."""
 
 import itertools
 import os
+import signal
 import stat
 from collections import Counter
 from collections.abc import Iterator
@@ -43,7 +44,7 @@ def protect(
             if not as_json:
                 _show(plan, as_json=False, dry_run=False)
             users = survey.users_of(directory)
-            with _stages() as stage:
+            with stages() as stage:
                 record = inward.copy_in(plan, [key], stage)
             if users:
                 warn(f"Restart these, which still use the old folder: {visible(', '.join(users))}")
@@ -75,7 +76,7 @@ def unprotect(ward: Session, *, as_json: bool) -> None:
             ward.order(requests.Unprotect())
         elif record.phase in (Phase.PROTECTED, Phase.CLEARING):
             ward.order_offline(requests.Unprotect())
-        with _stages() as stage:
+        with stages() as stage:
             retired = outward.give_back(record, stage)
     if as_json:
         output.print_json({"directory": str(record.directory), "history": str(retired.place)})
@@ -126,7 +127,9 @@ def _own_key() -> Ed25519PublicKey:
 
 
 @contextmanager
-def _stages() -> Iterator[inward.Stage]:
+def stages() -> Iterator[inward.Stage]:
+    """Progress for long work, which SIGTERM stops as Ctrl-C does, so that it tidies up."""
+    before = signal.signal(signal.SIGTERM, signal.default_int_handler)
     with output.progress() as update:
 
         def stage(label: str, total: int) -> OnBytes:
@@ -139,7 +142,10 @@ def _stages() -> Iterator[inward.Stage]:
 
             return advance
 
-        yield stage
+        try:
+            yield stage
+        finally:
+            signal.signal(signal.SIGTERM, before)
 
 
 def _show(plan: survey.Plan, *, as_json: bool, dry_run: bool) -> None:
@@ -157,7 +163,7 @@ def _show(plan: survey.Plan, *, as_json: bool, dry_run: bool) -> None:
     # Past a screenful, the files of one top-level folder and one tier are a single row.
     is_short = len(rules) <= _MOST_LISTED
     rows = Counter(
-        (rule.tier, path if is_short or (dry_run and rule.guarded) else _top(path), rule.keep)
+        (rule.tier, path if is_short or (dry_run and rule.guarded) else top_of(path), rule.keep)
         for path, rule in rules.items()
     )
     output.table(
@@ -174,7 +180,7 @@ def _show(plan: survey.Plan, *, as_json: bool, dry_run: bool) -> None:
         say("\nNothing was changed. Run it without --dry-run to protect the folder.")
 
 
-def _top(path: str) -> str:
+def top_of(path: str) -> str:
     return "".join(itertools.islice(path.partition("/"), 2))
 
 
@@ -185,7 +191,7 @@ def _welcome(record: Record, found: Status, other_key: bool) -> None:
     facts = [
         ("To edit", "run `wardfs edit FILE` in the folder. Any other write counts as the agent's."),
         ("To review", "`wardfs status`, `wardfs proposals` and `wardfs log`"),
-        ("Back up", f"{record.state} (your files are in it now), and {key}"),
+        ("Back up", f"the ward with `wardfs backup FILE`, and {key}"),
         ("Reboot", "the ward does not return by itself. Run `wardfs mount --all` after one."),
         ("Level", health.LEVEL),
         ("To undo", record.command("unprotect")),

@@ -3,7 +3,9 @@
 import os
 import stat
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 
+from coven_threads import Channel
 from wardfs.errors import BadInput
 from wardfs.gate.change import Change, Writer
 from wardfs.gate.gate import Gate
@@ -42,9 +44,23 @@ def unguardable(policy: Policy, path: str, found: os.stat_result) -> str | None:
     return None
 
 
-def adopt_all(store: Store, policy: Policy, writer: Writer, done: Callable[[int], None]) -> None:
-    """The first commit of a new ward. `done` is told of each file's bytes."""
+def adopt_all(
+    store: Store,
+    policy: Policy,
+    writer: Writer,
+    done: Callable[[int], None],
+    *,
+    imported: str | None = None,
+) -> Gate:
+    """The first commit of a new ward. `done` is told of each file's bytes.
+
+    `imported` says where the files came from, if that is a `.weave` file.
+    """
     gate = Gate(store, policy)
+    change = Change((), writer, event="adopt", adopts=True)
+    if imported:
+        gate.channel = Channel.SERIALIZATION
+        change = replace(change, event="import", reason=imported)
     batch: list[Write] = []
     carried = 0
     for edit in _arrivals(store.vault, policy, lambda path, found: True):
@@ -52,11 +68,12 @@ def adopt_all(store: Store, policy: Policy, writer: Writer, done: Callable[[int]
         carried += len(edit.data)
         done(len(edit.data))
         if carried > _BATCH_BYTES or len(batch) >= _BATCH_FILES:
-            gate.submit(Change(tuple(batch), writer, event="adopt", adopts=True))
+            gate.submit(replace(change, edits=tuple(batch)))
             batch, carried = [], 0
     if batch:
-        gate.submit(Change(tuple(batch), writer, event="adopt", adopts=True))
+        gate.submit(replace(change, edits=tuple(batch)))
     store.settle()
+    return gate
 
 
 def under(gate: Gate, policy: Policy) -> list[Edit]:

@@ -23,10 +23,15 @@ def writers_of(rule: Rule) -> list[str]:
     return sorted({PRINCIPAL, *([FAMILIAR] if rule.writers is None else rule.writers)})
 
 
+def ward_uuid(ward_id: str) -> UUID:
+    """Of its weave, its familiar and its manifest."""
+    return _derived(ward_id.encode())
+
+
 class Threads:
     def __init__(self, store: Store) -> None:
         self._store = store
-        self._ward = _derived(store.id.encode())
+        self._ward = ward_uuid(store.id)
 
     def id_of(self, path: str, part: str) -> UUID:
         surface = self._store.catalog.get(path)

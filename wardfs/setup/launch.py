@@ -1,6 +1,7 @@
 """Starting a ward's daemon."""
 
 import os
+import signal
 import subprocess
 import sys
 import warnings
@@ -23,15 +24,15 @@ def become_daemon(record: Record) -> NoReturn:
     os.execv(sys.executable, _command(record))
 
 
-def start(record: Record) -> None:
-    """Returns once the mount answers."""
+def start(record: Record, *, is_on_trial: bool = False) -> None:
+    """Returns once the mount answers. A ward on trial is removed by the caller if this fails."""
     if record.log.exists() and record.log.stat().st_size > _LARGEST_LOG:
         record.log.replace(record.log.with_suffix(".log.old"))
     ours, theirs = os.pipe()
     with open(ours, "rb") as report:
         with record.log.open("ab") as log, open(theirs, "wb"), warnings.catch_warnings():
             warnings.simplefilter("ignore", ResourceWarning)  # it is meant to outlive us
-            subprocess.Popen(
+            pid = subprocess.Popen(
                 [*_command(record), str(theirs)],
                 stdin=subprocess.DEVNULL,
                 stdout=log,
@@ -39,11 +40,17 @@ def start(record: Record) -> None:
                 pass_fds=[theirs],
                 cwd="/",
                 start_new_session=True,
-            )
-        said = report.read().decode(errors="replace")
+            ).pid
+        try:
+            said = report.read().decode(errors="replace")
+        except KeyboardInterrupt:
+            if is_on_trial:
+                os.kill(pid, signal.SIGKILL)
+            raise
     if said != "ready":
+        kept = f"Its log is {record.log}. No file is lost: they are in {record.vault}."
         raise WardError(
             f"{visible(str(record.directory))} was not mounted. {said or 'The daemon failed.'}\n"
-            f"Its log is {record.log}. No file is lost: they are in {record.vault}."
+            f"{'Nothing was made.' if is_on_trial else kept}"
         )
     os.statvfs(record.directory)  # the one call that the kernel never answers from its cache

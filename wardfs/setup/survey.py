@@ -64,43 +64,43 @@ def _refusal(directory: Path, why: str) -> BadInput:
     return BadInput(f"{visible(str(directory))} was not protected:{gap}{why}")
 
 
-def _check_place(directory: Path) -> None:
+def unfit(directory: Path, or_else: str) -> str | None:
+    """Why no ward can be at this place, whatever it holds. `or_else` is advice against nesting."""
     homes = {Path.home(), *(Path(user.pw_dir) for user in pwd.getpwall() if user.pw_uid >= 1000)}
     if any(Path(os.path.realpath(each)).is_relative_to(directory) for each in homes):
-        raise _refusal(
-            directory,
+        return (
             "it is, or holds, a home directory, and all your files would depend on one daemon. "
-            "Give the agent's own folder, such as ~/.openclaw/workspace.",
+            "Give the agent's own folder, such as ~/.openclaw/workspace."
         )
     mounts = mountpoint.mounts()
     wards = [record.directory for record in home.survey()[0]]
     for other in wards + [place for place, kind in mounts if kind == mountpoint.FILESYSTEM]:
         if other.is_relative_to(directory) or directory.is_relative_to(other):
-            raise _refusal(
-                directory,
-                f"{visible(str(other))} is a ward already, and wards cannot be nested. "
-                "Add rules to its ward.toml, or unprotect it first.",
-            )
+            return f"{visible(str(other))} is a ward already, and wards cannot be nested. {or_else}"
     for place, _ in mounts:
         if place != directory and place.is_relative_to(directory):
-            why = f"{visible(str(place))} is a mount point, and cannot be moved. Unmount it first."
-            raise _refusal(directory, why)
+            return f"{visible(str(place))} is a mount point, and cannot be moved. Unmount it first."
     for ours in (home.data_folder(), home.key_file().resolve()):
-        if ours.is_relative_to(directory) or directory.is_relative_to(ours / "wards"):
-            raise _refusal(
-                directory,
+        is_inside = any(directory.is_relative_to(ours / each) for each in ("wards", "arriving"))
+        if is_inside or ours.is_relative_to(directory):
+            return (
                 f"it overlaps {visible(str(ours))}, which the agent must not reach. "
-                "Point WARDFS_HOME and WARDFS_KEY somewhere outside it.",
+                "Point WARDFS_HOME and WARDFS_KEY somewhere outside it."
             )
     for code in (Path(sys.prefix), Path(sys.base_prefix), Path(__file__)):
         if code.resolve().is_relative_to(directory):
-            why = "wardfs itself is installed in it, and could not start. Install it elsewhere."
-            raise _refusal(directory, why)
+            return "wardfs itself is installed in it, and could not start. Install it elsewhere."
+    if directory.is_dir() and os.geteuid() not in (0, directory.stat().st_uid):
+        return "it belongs to another user. Run this as that user, or as root."
+    return None
+
+
+def _check_place(directory: Path) -> None:
+    if why := unfit(directory, "Add rules to its ward.toml, or unprotect it first."):
+        raise _refusal(directory, why)
     if not directory.is_dir():
         state = "it is not a folder" if directory.exists() else "there is no such folder"
         raise _refusal(directory, f"{state}. Give the one that holds the agent's files.")
-    if os.geteuid() not in (0, directory.stat().st_uid):
-        raise _refusal(directory, "it belongs to another user. Run this as that user, or as root.")
 
 
 def _check_names(directory: Path) -> None:

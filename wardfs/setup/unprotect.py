@@ -36,7 +36,7 @@ def retire(record: Record) -> Path:
     assert record.phase is Phase.RELEASED
     for name in ("vault", "spool", "control.sock"):
         transfer.remove(record.state, name)
-    place = home.data_folder() / "retired" / record.id
+    place = home.data_folder() / "retired" / record.state.name
     place.parent.mkdir(0o700, exist_ok=True)
     return record.state.rename(place)
 

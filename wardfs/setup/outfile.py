@@ -1,0 +1,54 @@
+"""The file that `backup` or `export` writes: private, whole or not at all, and over no other."""
+
+import os
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import IO
+
+from wardfs import home
+from wardfs.errors import BadInput
+from wardfs.text import visible
+
+
+def check(file: Path) -> None:
+    """Before anything is signed or logged."""
+    name = visible(str(file))
+    if file.is_relative_to(home.data_folder() / "wards"):
+        raise BadInput(f"{name} is among wardfs's own files. Name a file elsewhere.")
+    if os.path.lexists(file):
+        what = "is a folder" if os.path.isdir(file) else "is there already, and is left as it is"
+        raise BadInput(f"{name} {what}. Name a new file.")
+    if not file.parent.is_dir():
+        raise BadInput(f"There is no folder {visible(str(file.parent))}. Make it first.")
+    if not os.access(file.parent, os.W_OK | os.X_OK):
+        raise BadInput(f"This user may not write in {visible(str(file.parent))}. Choose another.")
+
+
+@contextmanager
+def draft_beside(file: Path) -> Iterator[Path]:
+    descriptor, name = tempfile.mkstemp(prefix=".wardfs-", suffix=".tmp", dir=file.parent)
+    os.close(descriptor)
+    try:
+        yield Path(name)
+    finally:
+        Path(name).unlink(missing_ok=True)
+
+
+@contextmanager
+def writing(file: Path) -> Iterator[IO[bytes]]:
+    with draft_beside(file) as draft:
+        with draft.open("r+b") as out:
+            yield out
+            out.flush()
+            os.fsync(out.fileno())
+        # A link would do this in one step, but the FAT of a USB stick has none.
+        file.touch(0o600, exist_ok=False)
+        try:
+            draft.replace(file)
+        except OSError:
+            file.unlink()
+            raise
+    with suppress(OSError), home.opened_folder(file.parent) as folder:  # it may be write-only
+        os.fsync(folder)
