@@ -1,59 +1,27 @@
-"""log, show."""
+"""show, diff, and the list of all commands about history."""
 
-import itertools
-import re
 import sys
-from typing import Annotated
+import time
+from typing import Annotated, Any
 
 import typer
 
 from wardfs import paths
-from wardfs.cli import output, session
+from wardfs.cli import diffs, events, moments, output, pruning, restoring, session, verifying
 from wardfs.cli.arguments import AnyPath, FilePath
 from wardfs.cli.output import AsJson, say
-from wardfs.client import Event, Verification
+from wardfs.cli.session import Session
+from wardfs.cli.versions import named
+from wardfs.client import BadInput, NoDaemon, ProposedFile, WardError
 from wardfs.messages import history
-from wardfs.text import counted, visible
-
-_SCREENFUL = 40
-_STYLES = {"refused": "red", "held": "yellow", "fray": "bold red", "snap": "bold red"}
-
-Limit = Annotated[
-    int | None,
-    typer.Option("--limit", "-n", min=1, metavar="N", help="Only the last N events."),
-]
-
-
-def log(
-    ctx: typer.Context, path: AnyPath = None, limit: Limit = None, as_json: AsJson = False
-) -> None:
-    """Show who changed what, and what was refused or held."""
-    ward = session.chosen(ctx)
-    is_cut = limit is None and not as_json and sys.stdout.isatty()
-    which = None if path is None or ward.is_top(path) else ward.path(path)
-    events = ward.log(which, limit=_SCREENFUL if is_cut else limit)
-    if as_json:
-        output.print_json(events)
-    elif not events:
-        say(
-            f"Nothing is recorded for {visible(which or '')}. `wardfs explain` says if it would be."
-        )
-    else:
-        if is_cut and len(events) == _SCREENFUL:
-            say(f"The last {_SCREENFUL} events. `-n N` shows more.", "dim")
-        saves = itertools.groupby(events, lambda e: (e.handle or e.seq, e.decision))
-        rows = (_row(list(save)) for _, save in saves)
-        output.table(("SEQ", "WHEN", "EVENT", "FILE", "BY", "NOTE"), rows)
+from wardfs.text import argument, visible
 
 
 def show(ctx: typer.Context, path: FilePath, as_json: AsJson = False) -> None:
     """Print a guarded file as committed. PATH@N is its version N."""
     ward = session.chosen(ctx)
-    numbered = re.fullmatch(r"(.+)@([0-9]{1,18})", path, re.DOTALL)
-    if numbered and not ward.explain(ward.path(path)).exists:
-        content = ward.content(ward.path(numbered[1]), int(numbered[2]))
-    else:
-        content = ward.content(ward.path(path))
+    which = named(ward, path)
+    content = ward.content(which.path or ward.path(path), which.number)
     if as_json:
         text = content.data.decode(errors="replace")
         output.print_json({**content.model_dump(), "text": text})
@@ -63,48 +31,81 @@ def show(ctx: typer.Context, path: FilePath, as_json: AsJson = False) -> None:
         sys.stdout.buffer.write(content.data)
 
 
-def verify(ctx: typer.Context, as_json: AsJson = False) -> None:
-    """Check every guarded file, all history and the whole ledger."""
+def diff(
+    ctx: typer.Context,
+    path: AnyPath = None,
+    other: Annotated[
+        str | None, typer.Argument(metavar="[PATH@M]", help="The version to compare with.")
+    ] = None,
+    since: Annotated[
+        str | None, typer.Option(metavar="TIME", help="All that has changed since then.")
+    ] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Show the last change, or all since PATH@N or a time."""
     ward = session.chosen(ctx)
-    with output.progress() as update:
-        answer = ward.ask(history.Verify(), lambda done, total: update("Verifying", done, total))
-    found = Verification.model_validate(answer)
-    checked = (
-        f"{counted(found.surfaces, 'guarded file')}, {counted(found.versions, 'version')} "
-        f"and {counted(found.events, 'event')}"
-    )
+    start, end = named(ward, path), named(ward, other) if other else None
+    if start.span and since is not None:
+        raise BadInput("Give a version or --since, not both.")
+    if end and not (start.span and end.span and start.path == end.path):
+        one, two = (argument(f"{start.path or 'SOUL.md'}@{number}") for number in (1, 2))
+        raise BadInput(f"Give two versions of one file, as in `wardfs diff {one} {two}`.")
+    moment = None if since is None else moments.read(since, time.time_ns()).first
+    to = end.number if end else None
+    asked = history.Diff(path=start.path, version=start.number, to=to, since=moment)
+    found = history.Differences.model_validate(ward.ask(asked))
+    if moment is not None and not as_json:
+        early = ", when the ward was made" if moment < found.began else ""
+        output.warn(f"Changes since {moments.shown(max(moment, found.began))}{early}.", "dim")
+    listed: list[dict[str, Any]] = []
+    is_whole = True
+    for each in found.files:
+        try:
+            texts = _texts(ward, each)
+        except NoDaemon:
+            raise
+        except WardError as error:  # one pruned version does not hide the other files
+            output.warn(str(error), "red")
+            is_whole = False
+            continue
+        listed.append(_as_json(each, texts)) if as_json else _show(each, texts)
     if as_json:
-        output.print_json(found)
-    elif found.ok:
-        say(f"All is intact: {checked}.", "green")
-    else:
-        for problem in found.problems:
-            say(visible(problem), "red")
-        say(f"\n{counted(len(found.problems), 'problem')} in {checked}.")
-        say("`wardfs status` says how to mend a file. Damaged history needs a backup.")
-    raise typer.Exit(0 if found.ok else 1)
+        output.print_json(listed)
+    elif not found.files:
+        say("Nothing has changed.")
+    raise typer.Exit(0 if is_whole else 1)
 
 
-def _row(save: list[Event]) -> tuple[output.Cell, ...]:
-    """All that one open file did is one row."""
-    first, last = save[0], save[-1]
-    what = last.event if last.decision in (None, "permitted") else f"{last.event} {last.decision}"
-    versions = "" if last.version is None else f"@{first.version}"
-    if first.version != last.version:
-        versions += f"..{last.version}"
-    moved = [f"{k.replace('_', ' ')} {v}" for k, v in last.detail.items() if k.startswith("moved")]
-    notes = [f"proposal {last.proposal}" if last.proposal else None, *moved, last.reason]
-    return (
-        (str(last.seq), "dim"),
-        (output.when(last.time), "dim"),
-        (
-            what + (f" x{last.count:,}" if last.count > 1 else ""),
-            _STYLES.get(last.decision or "") or _STYLES.get(last.event, ""),
-        ),
-        (last.path or "") + versions,
-        output.by(last.writer, last.chain),
-        ": ".join(filter(None, notes)),
+def _texts(ward: Session, each: history.Difference) -> ProposedFile:
+    before, after = (
+        None if number is None else ward.content(each.path, number).data
+        for number in (each.before, each.after)
     )
+    mode = None if each.mode_after == each.mode_before else each.mode_after
+    return ProposedFile(path=each.path, before=before, after=after, mode=mode)
 
 
-COMMANDS = (log, show, verify)
+def _show(each: history.Difference, texts: ProposedFile) -> None:
+    ends = (f"version {number}" if number else "no file" for number in (each.before, each.after))
+    say(f"{visible(each.path)}: {' to '.join(ends)}", "bold cyan")
+    diffs.show(texts)
+
+
+def _as_json(each: history.Difference, texts: ProposedFile) -> dict[str, Any]:
+    return {
+        **each.model_dump(),
+        "text_before": None if texts.before is None else texts.before.decode(errors="replace"),
+        "text_after": None if texts.after is None else texts.after.decode(errors="replace"),
+    }
+
+
+COMMANDS = (
+    events.log,
+    show,
+    diff,
+    restoring.undo,
+    restoring.restore,
+    pruning.prune,
+    verifying.verify,
+    verifying.checkpoint,
+)

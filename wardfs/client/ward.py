@@ -1,6 +1,7 @@
 """The typed client of one ward's daemon."""
 
 import os
+from collections.abc import Callable
 from typing import Any
 
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
@@ -13,6 +14,22 @@ from wardfs.messages.history import Event, Verification
 from wardfs.messages.replies import Outcome, Proposal, ProposalDetail, Status
 
 _PAGE = 1000
+
+
+def last_events(ask: Callable[[Message], Any], which: history.Log, most: int | None) -> list[Event]:
+    found: list[Event] = []
+    while wanted := _PAGE if most is None else min(_PAGE, most - len(found)):
+        before = found[-1].seq if found else which.before
+        page = ask(which.model_copy(update={"before": before, "limit": wanted}))
+        found += map(Event.model_validate, page)
+        if len(page) < wanted:
+            break
+    return found[::-1]
+
+
+def send_signed(ward: "Ward", command: Message, on_progress: OnProgress | None = None) -> Any:
+    """For a command whose answer is no `Outcome`."""
+    return connection.exchange(ward._record, command, ward._signer(), on_progress)
 
 
 class Ward:
@@ -35,14 +52,7 @@ class Ward:
 
     def log(self, path: str | None = None, *, limit: int | None = None) -> list[Event]:
         """The last `limit` events of the ward, or of one file or folder, oldest first."""
-        found: list[Event] = []
-        while wanted := _PAGE if limit is None else min(_PAGE, limit - len(found)):
-            before = found[-1].seq if found else None
-            page = self._ask(history.Log(path=path, before=before, limit=wanted))
-            found += map(Event.model_validate, page)
-            if len(page) < wanted:
-                break
-        return found[::-1]
+        return last_events(self._ask, history.Log(path=path, limit=0), limit)
 
     def read(self, path: str, version: int | None = None) -> bytes:
         """The committed bytes: now, or of a version counted from 1."""
@@ -85,8 +95,7 @@ class Ward:
         return connection.exchange(self._record, query, None, on_progress)
 
     def _order(self, command: Message) -> Outcome:
-        answer = connection.exchange(self._record, command, self._signer(), None)
-        return Outcome.model_validate(answer)
+        return Outcome.model_validate(send_signed(self, command))
 
     def _signer(self) -> Ed25519PrivateKey | None:
         """With no key the request is still sent, so that the attempt is on the record."""

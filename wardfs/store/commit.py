@@ -5,6 +5,7 @@
 3. Follow: memory and the vault catch up. A crash here is rolled forward by `recovery`.
 """
 
+import hashlib
 import os
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
@@ -117,8 +118,7 @@ class Commit:
             same = None
         number = same.version if same else store.history.latest(path) + 1
         content = same.content if same else self._add_content(step, edit, digest)
-        detail = {"size": size, "moved_from": source} if source else {"size": size}
-        seq = self._log(edit, number, digest, detail)
+        seq = self._log(edit, number, digest, self._detail(step, size))
         new = self._with(old or self._blank(path), Meta(mtime=self._now))._replace(
             version=number,
             content=content,
@@ -144,6 +144,22 @@ class Commit:
             store.history.copy_peaks(source, path)
         return new
 
+    def _detail(self, step: _Step, size: int) -> dict[str, object]:
+        assert step.body
+        edit, entry = step.edit, self._permit.entry
+        detail: dict[str, object] = {"size": size}
+        if isinstance(edit, Write) and edit.moved_from:
+            detail["moved_from"] = edit.moved_from
+        mode = edit.meta.mode if isinstance(edit, Write) else None
+        if step.old and mode not in (None, step.old.mode):
+            detail["mode"] = oct(mode or 0)
+        # Audit records need it, and must not change when the text is pruned.
+        if entry.proposal or "authorization" in entry.detail:
+            whole = hashlib.sha256(step.body.data)
+            whole.update(step.appended)
+            detail["sha256"] = whole.hexdigest()
+        return detail
+
     def _add_content(self, step: _Step, edit: Append | Write, digest: bytes) -> int:
         store, old = self._store, step.old
         if isinstance(edit, Append):
@@ -162,6 +178,8 @@ class Commit:
         entry = self._permit.entry
         if entry.event == ANY_EDIT or isinstance(edit, Release):
             entry = replace(entry, event=event_of(edit))
+        elif isinstance(edit, Remove):
+            detail = {**detail, "deleted": True}
         return self._store.ledger.append(
             replace(
                 entry,

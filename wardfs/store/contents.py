@@ -30,6 +30,15 @@ SELECT head, tail, packed, data FROM chain JOIN contents USING (id) ORDER BY id
 """
 
 
+class Pruned(StoreBroken):
+    """The text was dropped on purpose."""
+
+
+def pruned_by(content: int | None) -> int | None:
+    """The event that pruned it. Its negative stands where the content's id stood."""
+    return -content if content and content < 0 else None
+
+
 class Base(NamedTuple):
     content: int
     data: Bytes
@@ -71,6 +80,15 @@ class Contents:
     def append(self, base: int, base_size: int, data: Bytes) -> int:
         return self._insert(base, base_size, 0, self._depth(base), data)
 
+    def rebase(self, content: int, base: int | None) -> None:
+        """Store the same bytes against an earlier row of their chain, or whole."""
+        data = self.load(content)
+        head, tail = shared_ends(self.load(base), data) if base else (0, 0)
+        self._db.rows(
+            "UPDATE contents SET base = ?, head = ?, tail = ?, packed = ?, data = ? WHERE id = ?",
+            *(base, head, tail, *self._packed(data[head : len(data) - tail]), content),
+        )
+
     def load(self, content: int) -> bytearray:
         """The bytes as stored. The caller compares them with the hash that it trusts."""
         return self._apply(bytearray(), self._db.rows(_CHAIN, content), content)
@@ -103,8 +121,10 @@ class Contents:
         return int(self._db.value("SELECT depth FROM contents WHERE id = ?", content) or 0)
 
     def _insert(self, base: int | None, head: int, tail: int, depth: int, data: Bytes) -> int:
-        packed = len(data) >= _WORTH_PACKING
         return self._db.insert(
             "INSERT INTO contents VALUES (NULL, ?, ?, ?, ?, ?, ?)",
-            *(base, head, tail, depth, packed, self._packer.compress(data) if packed else data),
+            *(base, head, tail, depth, *self._packed(data)),
         )
+
+    def _packed(self, data: Bytes) -> tuple[bool, Bytes]:
+        return (True, self._packer.compress(data)) if len(data) >= _WORTH_PACKING else (False, data)

@@ -7,11 +7,12 @@ from blake3 import blake3
 
 from wardfs import paths
 from wardfs.errors import StoreBroken
-from wardfs.store.contents import Contents
+from wardfs.store.contents import Contents, Pruned, pruned_by
 from wardfs.store.database import Database
+from wardfs.text import argument, visible
 
 _BASELINE_SPAN = 24 * 3600 * 10**9
-_COLUMNS = "number, content, hash, size, mode, seq, committed"
+_COLUMNS = "number, content, hash, size, mode, seq, committed, removed"
 
 
 class Version(NamedTuple):
@@ -22,6 +23,7 @@ class Version(NamedTuple):
     mode: int
     seq: int
     committed: int
+    removed: int | None = None  # when the file was deleted or let go, if this was its version
 
 
 class Peak(NamedTuple):
@@ -36,7 +38,7 @@ class History:
 
     def add(self, path: str, version: Version) -> None:
         self._db.rows(
-            "INSERT INTO versions VALUES (?, ?, ?, ?, ?, ?, ?, ?, NULL)",
+            "INSERT INTO versions VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
             *(paths.encode(path), *version),
         )
 
@@ -56,6 +58,11 @@ class History:
         return Version(*row) if row else None
 
     def read(self, path: str, version: Version) -> bytes:
+        if seq := pruned_by(version.content):
+            raise Pruned(
+                f"Version {version.number} of {visible(path)} was pruned, so its text is gone. "
+                f"See event {seq} in `wardfs log {argument(path)}`."
+            )
         data = self._contents.load(version.content)
         if blake3(data).digest() != version.hash:
             raise StoreBroken(
@@ -64,17 +71,33 @@ class History:
             )
         return bytes(data)
 
-    def everything(self) -> Iterator[tuple[str, Version]]:
-        """All versions in order of path and number, a page at a time, so commits may go on."""
-        after: tuple[bytes, int] = (b"", 0)
+    def everything(self, top: str = "") -> Iterator[tuple[str, Version]]:
+        """Those within `top`, by path and number, a page at a time, so commits may go on."""
+        after: tuple[bytes, int] = (paths.encode(top), 0)
         query = (
             f"SELECT path, {_COLUMNS} FROM versions WHERE (path, number) > (?, ?) "
-            "ORDER BY path, number LIMIT 200"
+            f"{'AND path < ?' if top else ''} ORDER BY path, number LIMIT 200"
         )
-        while rows := self._db.rows(query, *after):
-            for path, *rest in rows:
-                yield paths.decode(path), Version(*rest)
+        end = [paths.encode(top) + b"0"] if top else []  # "0" follows "/"
+        while rows := self._db.rows(query, *after, *end):
+            for raw, *rest in rows:
+                if paths.is_within(path := paths.decode(raw), top):
+                    yield path, Version(*rest)
             after = rows[-1][:2]
+
+    def prune(self, path: str, first: int, last: int, seq: int) -> None:
+        """Inside the transaction of event `seq`. `Erasure` then takes the text off the disk."""
+        which = "path = ? AND number BETWEEN ? AND ? AND content > 0"
+        values = paths.encode(path), first, last
+        self._db.rows(
+            f"DELETE FROM peaks WHERE content IN (SELECT content FROM versions WHERE {which})",
+            *values,
+        )
+        self._db.rows(f"UPDATE versions SET content = ? WHERE {which}", -seq, *values)
+
+    def peak_contents(self, now: int) -> set[int]:
+        query = "SELECT content FROM peaks WHERE until > ?"
+        return {content for (content,) in self._db.rows(query, now - _BASELINE_SPAN)}
 
     def unlisted(self) -> list[str]:
         """Paths whose last version never ended, and that have no current one."""

@@ -72,15 +72,39 @@ class Ledger:
     def head(self) -> int:
         return int(self._db.value("SELECT max(seq) FROM events") or 0)
 
-    def newest(self, path: str | None, before: int, limit: int) -> list[dict[str, Any]]:
-        """Events before `before`, newest first: all, or those of a file or a folder's files."""
-        query, values = "SELECT seq, CAST(body AS BLOB) FROM events WHERE seq < ?", []
+    def newest(
+        self, path: str | None, before: int, limit: int, after: int = 0
+    ) -> list[dict[str, Any]]:
+        """Events between the two, newest first: all, or those of a file or a folder's files."""
+        query, values = "SELECT seq, CAST(body AS BLOB) FROM events WHERE seq < ? AND seq > ?", []
         if path is not None:
             raw = paths.encode(path)
             query += " AND (path = ? OR (path > ? AND path < ?))"
             values = [raw, raw + b"/", raw + b"0"]
-        rows = self._db.rows(f"{query} ORDER BY seq DESC LIMIT ?", before, *values, limit)
+        rows = self._db.rows(f"{query} ORDER BY seq DESC LIMIT ?", before, after, *values, limit)
         return [_parsed(seq, body) for seq, body in rows]
+
+    def last_mode(self, path: str, after: int, before: int, until: int) -> int | None:
+        """The last mode that the file was given between two events, and by a time."""
+        rows = self._db.rows(
+            "SELECT seq FROM events WHERE path = ? AND seq > ? AND seq < ? "
+            'AND instr(body, \'"mode":"0o\') ORDER BY seq DESC',
+            *(paths.encode(path), after, before),
+        )
+        for (seq,) in rows:
+            event = self.vouched(seq)
+            if event and event["time"] <= until:
+                return int(event["detail"]["mode"], 8)
+        return None
+
+    def last_repeat(self, seq: int) -> int:
+        """When the flood that began with this event was last seen, or 0."""
+        return int(self._db.value("SELECT last FROM repeats WHERE seq = ?", seq) or 0)
+
+    def hash_of(self, seq: int) -> bytes | None:
+        query = "SELECT CAST(hash AS BLOB) FROM events WHERE seq = ?"
+        found: bytes | None = self._db.value(query, seq)
+        return found
 
     def vouched(self, seq: int) -> dict[str, Any] | None:
         """One event, if it follows its predecessor and carries the ward's signature."""
@@ -91,12 +115,12 @@ class Ledger:
             return _parsed(seq, rows[1][2])
         return None
 
-    def faults(self) -> Iterator[str | None]:
-        """Check the whole chain, one event a step: None, or what is wrong with it."""
+    def checked(self) -> Iterator[tuple[dict[str, Any], str | None]]:
+        """Each event of the whole chain, with None, or with what is wrong at its place."""
         expected, previous = 1, self._origin
         while rows := self._page(expected, _PAGE):
             for row in rows:
-                yield self._fault(previous, expected, row)
+                yield _parsed(row[0], row[2]), self._fault(previous, expected, row)
                 expected, previous = row[0] + 1, row[3]
 
     def _page(self, first: int, limit: int) -> list[Any]:

@@ -1,7 +1,7 @@
-"""Held changes, each kept whole. Closing a proposal marks it; nothing is deleted."""
+"""Held changes, each kept whole. Closing a proposal marks it; only a prune drops its text."""
 
 import json
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import astuple, dataclass
 from typing import Literal, NamedTuple
 
@@ -9,9 +9,10 @@ from blake3 import blake3
 
 from wardfs import paths
 from wardfs.errors import StoreBroken
-from wardfs.store.contents import Contents
+from wardfs.store.contents import Contents, Pruned, pruned_by
 from wardfs.store.database import Database
 from wardfs.store.permit import Move
+from wardfs.text import visible
 
 Closed = Literal["approved", "rejected", "vetoed", "superseded", "withdrawn"]
 _EDIT = "path, base_version, base_hash, read_version, content, hash, mode"
@@ -102,6 +103,18 @@ class Proposals:
         """Newest first."""
         return self._where("state != 'pending' ORDER BY id DESC LIMIT ?", limit)
 
+    def everything(self) -> Iterator[Proposal]:
+        """Oldest first, a page at a time, so commits may go on."""
+        last = 0
+        while page := self._where("id > ? ORDER BY id LIMIT 200", last):
+            yield from page
+            last = page[-1].id
+
+    def prune(self, number: int, seq: int) -> None:
+        """Inside the transaction of event `seq`. `Erasure` then takes the text off the disk."""
+        query = "UPDATE proposed_edits SET content = ? WHERE proposal = ? AND content > 0"
+        self._db.rows(query, -seq, number)
+
     def waiting(self) -> int:
         return int(self._db.value("SELECT count(*) FROM proposals WHERE state = 'pending'"))
 
@@ -135,6 +148,11 @@ class Proposals:
     def read(self, edit: Proposed) -> bytes | None:
         if edit.content is None:
             return None
+        if seq := pruned_by(edit.content):
+            raise Pruned(
+                f"The proposed text of {visible(edit.path)} was pruned, so it is gone. "
+                f"See event {seq} in `wardfs log`."
+            )
         data = self._contents.load(edit.content)
         if blake3(data).digest() != edit.hash:
             raise StoreBroken(f"The proposed text of {edit.path} is damaged. Reject the proposal.")

@@ -1,10 +1,12 @@
 """After a crash: bring the vault up to the database, without taking tampering for a crash."""
 
 import stat
+from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from wardfs import paths
 from wardfs.errors import StoreBroken
+from wardfs.store.contents import Pruned
 from wardfs.store.vault import stamp_of
 
 if TYPE_CHECKING:
@@ -39,6 +41,7 @@ def _a_crash_explains(store: "Store", path: str, since: int) -> bool:
     written = store.vault.read(path, found.st_size).partition(b"\0")[0]
     for number in range(store.history.latest(path), max(since, 1) - 1, -1):
         version = store.history.version(path, number)
-        if version and store.history.read(path, version).startswith(written):
-            return True
+        with suppress(Pruned):
+            if version and store.history.read(path, version).startswith(written):
+                return True
     return False

@@ -75,7 +75,21 @@ CREATE TABLE unsettled_moves (
 );
 """
 
-_FORMAT_2 = """
+SWAP_CONTENTS = """
+ALTER TABLE contents RENAME TO swapped;
+ALTER TABLE spare_contents RENAME TO contents;
+ALTER TABLE swapped RENAME TO spare_contents;
+"""
+
+# In `versions` and `proposed_edits`, a `content` of -N now means that event N pruned the text.
+# A rename requotes a table's definition. After these two swaps, no later one changes the schema.
+_FORMAT_2 = f"""
+CREATE TABLE spare_contents (
+    id INTEGER PRIMARY KEY,
+    base INTEGER, head INTEGER NOT NULL, tail INTEGER NOT NULL,
+    depth INTEGER NOT NULL, packed INTEGER NOT NULL, data BLOB NOT NULL
+);
+{SWAP_CONTENTS * 2}
 CREATE TABLE windows (
     proposal INTEGER PRIMARY KEY, seq INTEGER NOT NULL, label TEXT NOT NULL,
     seconds_left REAL NOT NULL, boot TEXT NOT NULL, uptime REAL NOT NULL

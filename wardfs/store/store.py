@@ -4,19 +4,20 @@ import errno
 import logging
 import time
 from collections.abc import Callable, Iterable
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from pathlib import Path
 
 from blake3 import blake3
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PublicKey
 
 from wardfs import signing
-from wardfs.errors import DiskFull, StoreBroken
+from wardfs.errors import DiskFull, StoreBroken, WardError
 from wardfs.store.bodies import Bodies
 from wardfs.store.catalog import Catalog, Surface
 from wardfs.store.commit import Commit
 from wardfs.store.contents import Contents
 from wardfs.store.database import Database
+from wardfs.store.erasure import Erasure
 from wardfs.store.history import History
 from wardfs.store.keys import PrincipalKeys, WardKey
 from wardfs.store.ledger import Clock, Entry, Ledger
@@ -80,7 +81,11 @@ class Store:
             self.catalog = Catalog(self.db)
             self.bodies = Bodies(self.contents, self.vault)
             self.mirror = Mirror(self.db, self.vault, folder)
+            self.erasure = Erasure(self.db, self.contents, self.history)
             roll_forward(self)
+            with suppress(WardError):  # it stays owed, and `verify` says so
+                for _ in self.erasure.steps() if self.erasure.is_owed() else ():
+                    pass
             self._opened = opened.pop_all()
 
     def close(self) -> None:

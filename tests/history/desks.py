@@ -1,0 +1,99 @@
+"""A bench whose owner really signs, and whose requests are served as the daemon serves them."""
+
+import json
+import secrets
+import sqlite3
+from contextlib import closing
+
+import zstandard
+from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
+
+from tests.gate.benches import DEFAULT_POLICY, Bench
+from tests.wards import SAMPLE
+from wardfs import signing
+from wardfs.client.connection import sealed
+from wardfs.daemon.service import Service
+from wardfs.gate.change import Writer
+from wardfs.home import Phase, Record
+from wardfs.messages import history, line
+from wardfs.store.ledger import Entry
+
+DAY = 86400
+SECRET = "sk-Zq81vLx04TnB7wEe"
+UNLOCK = "DROP TRIGGER events_are_not_edited; DROP TRIGGER events_are_not_removed;"
+
+
+def finish(steps):
+    while True:
+        try:
+            next(steps)
+        except StopIteration as end:
+            return json.loads(line(end.value.result))
+
+
+def holds(state, text):
+    """Is it in any byte of the state folder, or in any row once that is unpacked?"""
+    wanted = text.encode()
+    with closing(sqlite3.connect(state / "store.db")) as db:
+        rows = db.execute("SELECT data FROM contents WHERE packed").fetchall()
+    if any(wanted in zstandard.decompress(data) for (data,) in rows):
+        return True
+    # Not store.db-shm, which holds no pages: closing it would drop this process's locks.
+    files = (file for file in state.rglob("*") if file.is_file() and file.name != "store.db-shm")
+    return any(wanted in file.read_bytes() for file in files)
+
+
+class Desk(Bench):
+    def __init__(self, folder, files=SAMPLE, policy=DEFAULT_POLICY):
+        super().__init__(folder, files, policy)
+        self.store.db.rows("PRAGMA synchronous = OFF")
+        self.key = self.trust()
+        self.wait(1)
+
+    def trust(self):
+        key = Ed25519PrivateKey.generate()
+        self.store.principals.trust(key.public_key(), self.store.clock())
+        self.log_key("added", key)
+        return key
+
+    def log_key(self, decision, key):
+        detail = {"public_key": signing.public_line(key.public_key())}
+        self.store.ledger.append(Entry("key", decision=decision, detail=detail))
+
+    def start(self, request):
+        record = Record(self.folder, self.store.id, self.folder / "mount", Phase.PROTECTED)
+        nonce = secrets.token_hex(16)
+        envelope = sealed(request, self.store.id, nonce, self.key)
+        return Service(self.gate, record, mounted=False).serve(envelope, nonce, Writer())
+
+    def ask(self, request):
+        return finish(self.start(request))
+
+    def moment(self):
+        """A time with no commit near it."""
+        self.wait(1)
+        now = self.store.clock()
+        self.wait(1)
+        return now
+
+    def restore(self, **asked):
+        return self.ask(history.Restore(**asked))
+
+    def prune(self, path=None, first=None, last=None, **asked):
+        versions = first and (first, last or first)
+        return self.ask(history.Prune(path=path, versions=versions, **asked))
+
+    def problems(self, checkpoint=None):
+        return self.ask(history.Verify(checkpoint=checkpoint))["problems"]
+
+    def old(self, path, number):
+        return self.store.history.read(path, self.store.history.version(path, number)).decode()
+
+    def files(self):
+        return {each.path: (self.text(each.path), each.mode) for each in self.store.catalog}
+
+    def forge(self, script):
+        """As someone who can write store.db."""
+        self.store.settle()
+        self.store.db.script(script)
+        self.restart()

@@ -1,0 +1,75 @@
+"""Ledger events as the audit records of the Familiar Contract, whose types are a closed set."""
+
+import hashlib
+import json
+from typing import Any
+
+from wardfs.errors import StoreBroken
+from wardfs.messages import timestamp
+from wardfs.store.bodies import thread_surface
+from wardfs.store.contents import Pruned
+from wardfs.store.store import Store
+
+_VERDICTS = ("approved", "rejected", "vetoed")
+_COPIED = ("ward_version", "ward_hash", "entry_hash", "source_attestation")
+
+
+def record_of(store: Store, seq: int) -> dict[str, Any] | None:
+    """None if no type fits the event."""
+    if (event := store.ledger.vouched(seq)) is None:
+        raise StoreBroken(f"Event {seq} is damaged, and was not exported. Run `wardfs verify`.")
+    if (kind := _type(event)) is None:
+        return None
+    detail, proposal = event.get("detail", {}), event.get("proposal")
+    proof = detail.get("authorization")
+    files = [event["path"]] if event.get("path") else []
+    if event["event"] == "proposal":
+        files = [edit.path for edit in store.proposals.edits(event["proposal"])]
+    record = {
+        "event_id": f"{store.id}:{seq}",
+        "event_type": kind,
+        "familiar_id": store.id,
+        "recorded_at": timestamp(event["time"]),
+        "proposal_id": proposal and str(proposal),
+        "tier": detail.get("approval_path"),
+        "decision": "applied" if _is_write(event) else event.get("decision"),
+        "approver": proof.get("key") if proof and proposal else None,
+        "principal_authorization": proof and json.dumps(proof, separators=(",", ":")),
+        "diff_hash": _sha256(store, event) if _is_write(event) else None,
+        "files_touched": [thread_surface(path) for path in files],
+        **{name: str(detail[name]) for name in _COPIED if name in detail},
+        **{name: event.get(name) for name in ("writer", "channel", "reason")},
+        "window_close": detail.get("close"),
+    }
+    return {name: value for name, value in record.items() if value is not None}
+
+
+def _type(event: dict[str, Any]) -> str | None:
+    name, decision = event["event"], event.get("decision")
+    if decision == "held":
+        return "proposal_submitted"
+    if name == "proposal":
+        return f"proposal_{decision}" if decision in _VERDICTS else None
+    if name in ("policy", "admit") and decision != "refused":
+        return "ward_updated" if name == "policy" else "memory_entry_admitted"
+    if _is_write(event) and "authorization" in event.get("detail", {}):
+        return "principal_authorized_write"
+    return "proposal_approved" if _is_write(event) and name == "approve" else None
+
+
+def _is_write(event: dict[str, Any]) -> bool:
+    if event.get("decision") != "permitted" or event["event"] in ("policy", "admit"):
+        return False
+    deletes = event["event"] in ("delete", "approve") or "deleted" in event.get("detail", {})
+    return deletes or "hash" in event
+
+
+def _sha256(store: Store, event: dict[str, Any]) -> str | None:
+    """An event of format 1, or of a change of mode, does not have it."""
+    if known := event.get("detail", {}).get("sha256"):
+        return str(known)
+    version = store.history.version(event["path"], event.get("version", 0))
+    try:
+        return version and hashlib.sha256(store.history.read(event["path"], version)).hexdigest()
+    except Pruned:
+        return None
