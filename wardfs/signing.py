@@ -3,11 +3,17 @@
 import base64
 import hashlib
 
-from cryptography.exceptions import InvalidSignature, UnsupportedAlgorithm
+from cryptography.exceptions import InvalidSignature
 from cryptography.hazmat.primitives import serialization
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey, Ed25519PublicKey
 
 from wardfs.errors import BadInput
+from wardfs.text import visible
+
+_KIND = "ssh-ed25519"
+_KINDS = ("ssh-", "ecdsa-", "sk-")
+_LONGEST_COMMENT = 200
+_MAKE_ONE = "Make one with `ssh-keygen -t ed25519`, and give its .pub file."
 
 
 def statement(ward_id: str, nonce: str, request: str) -> bytes:
@@ -42,16 +48,35 @@ def private_text(key: Ed25519PrivateKey) -> bytes:
 
 
 def parse_public_line(line: str) -> Ed25519PublicKey:
-    try:
-        key = serialization.load_ssh_public_key(line.strip().encode())
-    except (ValueError, UnsupportedAlgorithm):
-        key = None
-    if not isinstance(key, Ed25519PublicKey):
+    return parse_public(line)[0]
+
+
+def parse_public(text: str) -> tuple[Ed25519PublicKey, str]:
+    """The one key in a .pub file's text, and its comment. No message quotes the text."""
+    if "PRIVATE KEY" in text or "PuTTY-User-Key-File" in text:
+        raise BadInput("That is a private key. Keep it to yourself, and give its .pub file.")
+    if "BEGIN SSH2 PUBLIC KEY" in text:
+        raise BadInput("That key is in the SSH2 format. `ssh-keygen -i -f FILE` converts it.")
+    lines = (line.split(maxsplit=2) for line in text.splitlines())
+    keys = [words for words in lines if words and words[0].startswith(_KINDS)]
+    if len(keys) > 1:
+        raise BadInput(f"That holds {len(keys)} public keys. Give one at a time.")
+    if not keys:
+        raise BadInput(f"That is no OpenSSH public key, which starts with `{_KIND}`. {_MAKE_ONE}")
+    kind, *rest = keys[0]
+    # The library would take a hardware key or a certificate too, and no key file signs for those.
+    if kind != _KIND:
         raise BadInput(
-            "That is not an OpenSSH Ed25519 public key, which starts with `ssh-ed25519`. "
-            "Make one with `ssh-keygen -t ed25519`, and give its .pub file."
+            f"That key is of type {visible(kind[:40])}, and wardfs takes only {_KIND}. {_MAKE_ONE}"
         )
-    return key
+    try:
+        key = serialization.load_ssh_public_key(" ".join([kind, *rest[:1]]).encode())
+    except ValueError:
+        raise BadInput(
+            "That public key is cut short or damaged. Copy its whole line again, with no break."
+        ) from None
+    assert isinstance(key, Ed25519PublicKey)
+    return key, "".join(rest[1:]).strip()[:_LONGEST_COMMENT]
 
 
 def fingerprint(key: Ed25519PublicKey) -> str:

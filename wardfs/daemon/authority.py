@@ -15,12 +15,14 @@ def principal(
 ) -> Writer:
     """No uid stands in for the signature, not even root's. A failure goes on the record."""
     statement = signing.statement(gate.store.id, nonce, envelope.request)
-    key = gate.store.principals.trusted().get(envelope.key or "")
+    known = next((k for k in gate.store.principals.ever() if k.fingerprint == envelope.key), None)
     if envelope.key is None:
         cause = "it was not signed by the owner's key"
-    elif key is None:
+    elif known is None:
         cause = "it was signed by a key that this ward does not trust"
-    elif not signing.is_signed(key, envelope.signature, statement):
+    elif known.removed is not None:
+        cause = "it was signed by a key that has been removed from this ward"
+    elif not signing.is_signed(known.key, envelope.signature, statement):
         cause = "its signature is not for this request, on this ward, now"
     else:
         proof = {
@@ -32,9 +34,11 @@ def principal(
     proposal = gate.store.proposals.get(getattr(command, "id", 0))
     path = proposal.path if proposal else getattr(command, "path", "")
     op = command.model_dump(include={"op"})["op"]
+    # The familiar reads this too, and does as it is told: `key recover` is not named here.
     message = (
         f"The request to {op} was refused: {cause}.\n"
-        "Only the owner can do that. If that is you, name your key file in WARDFS_KEY."
+        "Only the owner can do that. If that is you, name your key file in WARDFS_KEY; "
+        "`wardfs key list` shows the keys that count."
     )
     gate.note_refusal(caller, op, path, cause, message)
     raise Refused(message)

@@ -2,6 +2,7 @@
 
 import os
 from pathlib import Path
+from typing import NamedTuple
 
 from cryptography.hazmat.primitives import serialization
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey, Ed25519PublicKey
@@ -9,6 +10,7 @@ from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey,
 from wardfs import signing
 from wardfs.errors import StoreBroken
 from wardfs.store.database import Database
+from wardfs.text import visible
 
 
 class WardKey:
@@ -49,18 +51,40 @@ def _framed(purpose: bytes, message: bytes) -> bytes:
     return b"wardfs:" + purpose + b":v1 " + message
 
 
+class PrincipalKey(NamedTuple):
+    fingerprint: str
+    key: Ed25519PublicKey
+    comment: str
+    added: int
+    removed: int | None
+
+
 class PrincipalKeys:
+    """A removed key keeps its row: it has no authority, but its old signatures can be checked."""
+
     def __init__(self, db: Database) -> None:
         self._db = db
 
-    def trust(self, key: Ed25519PublicKey, now: int) -> None:
+    def trust(self, key: Ed25519PublicKey, now: int, comment: str = "") -> None:
+        line = f"{signing.public_line(key)} {visible(comment)}".strip()
         self._db.rows(
             "REPLACE INTO principal_keys VALUES (?, ?, ?, NULL)",
-            *(signing.fingerprint(key), signing.public_line(key), now),
+            *(signing.fingerprint(key), line, now),
         )
 
-    def trusted(self) -> dict[str, Ed25519PublicKey]:
-        rows = self._db.rows(
-            "SELECT fingerprint, public_key FROM principal_keys WHERE removed IS NULL"
+    def remove(self, fingerprint: str, now: int) -> None:
+        self._db.rows(
+            "UPDATE principal_keys SET removed = ? WHERE fingerprint = ?", now, fingerprint
         )
-        return {name: signing.parse_public_line(line) for name, line in rows}
+
+    def ever(self) -> list[PrincipalKey]:
+        rows = self._db.rows(
+            "SELECT fingerprint, public_key, added, removed FROM principal_keys ORDER BY added"
+        )
+        return [
+            PrincipalKey(name, *signing.parse_public(line), added, removed)
+            for name, line, added, removed in rows
+        ]
+
+    def trusted(self) -> dict[str, Ed25519PublicKey]:
+        return {each.fingerprint: each.key for each in self.ever() if each.removed is None}
