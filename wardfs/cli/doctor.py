@@ -1,0 +1,5 @@
+from collections.abc import Callable
+
+import typer
+
+COMMANDS: tuple[Callable[..., None] | typer.Typer, ...] = ()
