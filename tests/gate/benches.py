@@ -6,7 +6,7 @@ from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
 from tests.wards import SAMPLE, populate
 from wardfs.errors import Held, Refused
-from wardfs.gate import approval, audit, principal
+from wardfs.gate import approval, audit, mending, principal
 from wardfs.gate.adoption import adopt_all
 from wardfs.gate.change import PRINCIPAL, Append, Change, Write, Writer
 from wardfs.gate.gate import Gate
@@ -61,19 +61,32 @@ class Bench:
     def __init__(self, folder, files, policy):
         self.folder, self.vault = folder, folder / "vault"
         self._now = 1_800_000_000 * 10**9
+        self._boot, self._uptime = "first", 0
         populate(self.vault, {**files, "ward.toml": policy})
         store.create(folder, "bench", [Ed25519PrivateKey.generate().public_key()])
         self.store = store.Store(folder, lambda: self._now)
         adopt_all(self.store, load(policy.encode()), owner(), lambda _: None)
+        self._open_gate()
+
+    def _open_gate(self):
         self.gate = Gate(self.store)
+        self.gate.windows.uptime = lambda: (self._boot, self._uptime)
 
     def restart(self):
         self.store.close()
         self.store = store.Store(self.folder, lambda: self._now)
-        self.gate = Gate(self.store)
+        self._open_gate()
+
+    def reboot(self):
+        self._boot, self._uptime = f"after {self._boot}", 0
+        self.restart()
+
+    def set_clock(self, seconds):
+        self._now += seconds * 10**9
 
     def wait(self, seconds):
-        self._now += seconds * 10**9
+        self.set_clock(seconds)
+        self._uptime += seconds
 
     def text(self, path):
         surface = self.store.catalog.get(path)
@@ -104,15 +117,18 @@ class Bench:
         return _outcome(Routes(self.gate).rename, by or Writer(), source, target, exchange=exchange)
 
     def put(self, path, text):
-        principal.put(self.gate, owner(), path, _bytes(text), None)
+        return principal.put(self.gate, owner(), path, _bytes(text), None)
 
-    def approve(self, which, digest=None):
+    def approve(self, which, digest=None, reason=None):
         number = approval.find(self.gate, which).id
         digest = digest or self.store.proposals.digest(number)
-        approval.approve(self.gate, owner(), number, digest, None)
+        approval.approve(self.gate, owner(), number, digest, reason)
 
     def reject(self, which):
         approval.reject(self.gate, owner(), [approval.find(self.gate, which).id], None)
+
+    def mend(self, path):
+        mending.repair(self.gate, owner(), path, adopt=False)
 
     def pending(self):
         return self.store.proposals.pending()

@@ -44,14 +44,15 @@ def test_a_pruned_secret_is_in_no_byte_of_the_state_folder(desk, padding):
 
 def test_no_stale_copy_stays_in_a_page_and_every_other_version_stays_whole(desk):
     chance, texts = random.Random(1), {}
+    secrets = [chance.randbytes(12).hex() for _ in range(301)]
     for number in range(2, 301):
-        texts[number] = f"{MEMORY}secret{number}secret {'x' * chance.randrange(200)}\n"
+        texts[number] = f"{MEMORY}{secrets[number]} {'x' * chance.randrange(200)}\n"
         desk.put("MEMORY.md", texts[number])
     for first in chance.sample(range(2, 290, 6), 25):
         last = first + chance.randrange(6)
         desk.prune("MEMORY.md", first, last)
         for number in range(first, last + 1):
-            assert not holds(desk.folder, f"{number}secret" if number > 99 else f"t{number}secret")
+            assert not holds(desk.folder, secrets[number][4:-4])
             del texts[number]
     assert {number: desk.old("MEMORY.md", number) for number in texts} == texts
 
@@ -186,9 +187,9 @@ def _die_at_write(desk, step):
     writes = itertools.count()
 
     def count(statement):
-        if not statement.startswith(("SELECT", "\nWITH", "PRAGMA page", "PRAGMA busy", "--")):
-            if next(writes) == step * 2:
-                os._exit(9)
+        reads = statement.startswith(("SELECT", "\nWITH", "PRAGMA page", "PRAGMA busy", "--"))
+        if not reads and next(writes) == step * 2:
+            os._exit(9)
 
     desk.restart()
     desk.store.db._sql.set_trace_callback(count)

@@ -35,8 +35,15 @@ def contract_protecting(path):
 
 
 def surface(path, tier, **keys):
-    pairs = {"path": path, "tier": tier, **keys}
-    return "[[surface]]\n" + "".join(f"{k} = {json.dumps(v)}\n" for k, v in pairs.items())
+    return _entry("surface", path=path, tier=tier, **keys)
+
+
+def probe(glob, name, **keys):
+    return _entry("probe", surface=glob, id=name, **keys)
+
+
+def _entry(table, **pairs):
+    return f"[[{table}]]\n" + "".join(f"{k} = {json.dumps(v)}\n" for k, v in pairs.items())
 
 
 def daemon_file(tiers=None, *, default=3, more=""):

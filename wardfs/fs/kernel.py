@@ -1,8 +1,8 @@
 """Attributes as the kernel takes them, and how long it may keep them."""
 
+import errno
 import os
 import stat
-from contextlib import suppress
 
 import pyfuse3
 from pyfuse3 import EntryAttributes
@@ -17,8 +17,12 @@ _CACHED_SECONDS = 60
 
 def drop_attributes(node: Node) -> None:
     """Only attributes: dropping pages from inside a handler deadlocks, beyond `kill -9`."""
-    with suppress(FileNotFoundError):
+    try:
         pyfuse3.invalidate_inode(node.id, attr_only=True)
+    except OSError as error:
+        # The kernel has forgotten the node, or has not yet greeted us and so has cached nothing.
+        if error.errno not in (errno.ENOENT, errno.ENOSYS):
+            raise
 
 
 def of_stat(node: Node, found: os.stat_result) -> EntryAttributes:

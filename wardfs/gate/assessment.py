@@ -12,6 +12,7 @@ from wardfs.gate.probes import Finding, Trial
 from wardfs.policy import Policy, Tier
 from wardfs.policy.approvals import HUMAN_REVIEW
 from wardfs.store.bodies import thread_surface
+from wardfs.store.contents import Bytes
 from wardfs.store.proposals import Proposal, Proposed
 
 if TYPE_CHECKING:
@@ -45,7 +46,7 @@ def trials(gate: "Gate", edits: Sequence[Proposed]) -> list[Trial]:
     return timed(texts)
 
 
-def timed(texts: Sequence[tuple[str, bytes | bytearray | None, bytes | None]]) -> list[Trial]:
+def timed(texts: Sequence[tuple[str, Bytes | None, bytes | None]]) -> list[Trial]:
     """However many files there are, they share one allowance of time."""
     began = time.thread_time()
     return [Trial(*each, began) for each in texts]
@@ -69,7 +70,7 @@ def evidence_hash(tried: Sequence[Trial]) -> str:
     return replay_hash(diffs, region_evidence(diffs)).hex()
 
 
-def _frozen(data: bytes | bytearray | None) -> bytes | None:
+def _frozen(data: Bytes | None) -> bytes | None:
     return None if data is None else bytes(data)
 
 

@@ -62,6 +62,7 @@ class Signatures:
             self._trusted[signing.fingerprint(key)] = key
             if event.get("decision") == "removed":
                 del self._trusted[signing.fingerprint(key)]
+                self._good = None
 
 
 def signed_request(store: Store, event: Event) -> dict[str, Any] | None:

@@ -21,7 +21,7 @@ def without_change(old: bytes, new: bytes, current: bytes) -> bytes | None:
     else:
         lines, wanted = b"\n" + current, b"\n" + come
         place = lines.find(wanted)
-        is_single = (b"\n" + new).count(wanted) == 1 and place == lines.rfind(wanted)
+        is_single = all(text.find(wanted) == text.rfind(wanted) for text in (lines, b"\n" + new))
         if not come.strip() or place < 0 or not is_single:
             return None
     return current[:place] + gone + current[place + len(come) :]

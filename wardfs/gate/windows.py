@@ -52,9 +52,8 @@ def reconsider(gate: "Gate", old: Policy) -> None:
     """After a change of policy, a proposal whose path has changed starts afresh on the new one."""
     for window in gate.windows.all():
         proposal = gate.store.proposals.get(window.proposal)
-        if proposal and old.approval_path(proposal.path) != gate.policy.approval_path(
-            proposal.path
-        ):
+        assert proposal
+        if old.approval_path(proposal.path) != gate.policy.approval_path(proposal.path):
             _drop(gate, proposal, "ward.toml has changed its approval path")
             consider(gate, proposal.id)
 

@@ -35,7 +35,7 @@ def _detail(call: Call, query: requests.Proposal) -> Done:
         )
         for edit in edits
     ]
-    said = _summary(gate, found, edits) | {"digest": store.proposals.digest(found.id)}
+    said = _summary(gate, found, edits)
     if found.state == "pending":
         gate.holds.shown.add(found.id)
         tried = assessment.timed([(each.path, each.before, each.after) for each in files])
@@ -44,7 +44,9 @@ def _detail(call: Call, query: requests.Proposal) -> Done:
         said |= {"note": assessed.needs_a_human}
     else:
         said |= {"note": _why_closed(store, found)}
-    return Done(replies.ProposalDetail(**said, edits=files))
+    return Done(
+        replies.ProposalDetail(**said, digest=store.proposals.digest(found.id), edits=files)
+    )
 
 
 def _sides(call: Call, query: requests.Sides) -> Done:

@@ -58,7 +58,7 @@ def _front_matter(text: str) -> None:
     except yaml.YAMLError as error:
         mark = getattr(error, "problem_mark", None)
         raise ValueError(f"bad YAML at line {mark.line + 1}" if mark else "bad YAML") from None
-    if top.value and not isinstance(top, yaml.MappingNode):
+    if top and top.value and not isinstance(top, yaml.MappingNode):
         raise ValueError("it is not a list of `key: value` lines")
 
 
