@@ -28,7 +28,7 @@ def test_the_readmes_session_fails_only_where_it_shows_an_error(fuse, user):
     statuses = re.findall(r"^status=(\d+)$", done.stdout, re.MULTILINE)
     assert [status != "0" for status in statuses] == fails, done.stderr
     assert all(line in done.stderr for line in shown)
-    assert "Saved SOUL.md as version 3" in done.stdout
+    assert "Restored SOUL.md to version 1" in done.stdout
     assert (user.base / "workspace/SOUL.md").read_text() == SAMPLE["SOUL.md"]
 
 
