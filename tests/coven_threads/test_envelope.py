@@ -75,6 +75,7 @@ def test_a_thread_needs_a_marker_to_be_exported():
             "threads: 0: writer is given twice",
         ),
         (DATA.replace(b'"Holds"', b'{"Holds": null, "Holds": null}'), "tension: expected one of"),
+        (DATA.replace(b'"Blake3"', b'"Md5"'), "algorithm: expected one of"),
         (export_af(woven(FILES), FILES), "an .af export"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",

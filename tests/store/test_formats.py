@@ -1,6 +1,7 @@
 """A ward that a release stored opens whole. The files in formats/ are never regenerated."""
 
 import json
+import lzma
 import sqlite3
 from contextlib import closing
 from pathlib import Path
@@ -40,3 +41,28 @@ def test_a_ward_of_format_1_opens_whole(fuse, user):
         user.wardfs("approve", number)
     assert user.shell("cat AGENTS.md old/a.md").stdout == "rules\nheld\nskill\n"
     user.wardfs("verify")
+
+
+def unpacked(user, name):
+    populate(user.home, {"principal_ed25519": key(3)})
+    populate(user.base, {name: lzma.decompress((FORMATS / f"{name}.xz").read_bytes())})
+    return name
+
+
+def test_a_backup_of_format_2_opens_whole_and_agrees_with_its_checkpoint(fuse, user):
+    user.wardfs("recover", unpacked(user, "2.tar"), "wren")
+    user.cwd = user.base / "wren"
+    user.wardfs("reweave", "notes.md", "--reason", "it was stored snapped")
+    assert "was pruned" in user.wardfs("show", "notes.md@2", expect=1).stderr
+    assert [each["approval_path"] for each in user.json("proposals")] == ["auto"]
+    user.wardfs("approve", "TOOLS.md")
+    texts = user.shell("cat MEMORY.md notes.md src.tmp TOOLS.md").stdout
+    assert texts.split() == ["one", "two", "note", "free", "tools", "more"]
+    user.wardfs("verify", "--checkpoint", FORMATS / "2.checkpoint.json")
+
+
+def test_a_released_weave_file_is_imported(fuse, user):
+    assert "Signed by" in user.wardfs("import", unpacked(user, "2.weave"), "wren").stdout
+    assert (user.base / "wren/MEMORY.md").read_text() == "one\ntwo\n"
+    surfaces = user.json("-C", "wren", "status", expect=1)["surfaces"]
+    assert [each["path"] for each in surfaces if each["tension"] != "Holds"] == ["notes.md"]
