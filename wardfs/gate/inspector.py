@@ -77,11 +77,11 @@ class Inspector:
         log.warning("%s", trouble.message)
         event = "fray" if isinstance(trouble.tension, Frayed) else "snap"
         channel = self._gate.channel.value
+        entry = Entry(event, "wardfs", path, channel, None, trouble.message)
         try:
-            self._record(
-                path, trouble, Entry(event, "wardfs", path, channel, None, trouble.message)
-            )
+            self._record(path, trouble, entry)
         except WardError as error:
+            self._store.ledger.tell(entry)
             log.error("That could not be recorded: %s", error)
 
     def _trouble(self, path: str, faults: list[Fault]) -> Trouble:

@@ -1,7 +1,7 @@
 """The record of everything: each event is hashed onto the one before it, and signed."""
 
 import json
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, fields
 from typing import Any
 
@@ -83,6 +83,19 @@ class Ledger:
             values = [raw, raw + b"/", raw + b"0"]
         rows = self._db.rows(f"{query} ORDER BY seq DESC LIMIT ?", before, after, *values, limit)
         return [_parsed(seq, body) for seq, body in rows]
+
+    def last(self, event: str) -> int:
+        """The newest event of that name, or 0."""
+        query = "SELECT seq FROM events WHERE instr(body, ?) ORDER BY seq DESC LIMIT 1"
+        return int(self._db.value(query, f',"event":"{event}",') or 0)
+
+    def entries(self, events: Iterable[str], after: int) -> Iterator[Entry]:
+        """Those of each name that the chain vouches for, oldest first."""
+        query = "SELECT seq FROM events WHERE seq > ? AND instr(body, ?) ORDER BY seq"
+        for name in events:
+            for (seq,) in self._db.rows(query, after, f',"event":"{name}",'):
+                if said := self.vouched(seq):
+                    yield Entry(**{key: said[key] for key in _FIELDS if key in said})
 
     def last_mode(self, path: str, after: int, before: int, until: int) -> int | None:
         """The last mode that the file was given between two events, and by a time."""

@@ -1,10 +1,174 @@
+"""Tells the principal what they must not miss: in the log, and through any receivers.
+
+The ledger's listener runs inside a write, so it only takes a note. All else happens in `run`,
+which sleeps until something is due.
+"""
+
+import logging
+from datetime import datetime
+from math import inf
+
+import trio
+
+from wardfs.daemon.alerts import files, wording
+from wardfs.daemon.alerts.courier import Courier
+from wardfs.daemon.alerts.grouping import LULL, Group, Topic
+from wardfs.daemon.alerts.waiting import Waiting
+from wardfs.errors import WardError
+from wardfs.gate import windows
+from wardfs.gate.change import PRINCIPAL
 from wardfs.gate.gate import Gate
 from wardfs.home import Record
+from wardfs.store.ledger import Entry
+
+log = logging.getLogger(__name__)
+
+_MINUTE = 60
+_DAY = 24 * 3600
+_BURST = 5
+_LONGEST_SLEEP = 3600  # trio's clock stops while the machine sleeps
+
+DAMAGE, KEYS, WINDOWS = "damage", "keys changed", "veto window"
+REFUSALS, HOLDS, WAITING = "refusals", "held changes", "proposals waiting"
 
 
 class Alerts:
     def __init__(self, gate: Gate, record: Record) -> None:
-        pass
+        self._gate = gate
+        self._state = record.state
+        self._memory = files.memory(record.state)
+        self._courier = Courier(record, self._memory, gate.store.clock)
+        self._waiting = Waiting(gate, self._memory)
+        self._topics = {
+            DAMAGE: Topic(_MINUTE, 15 * _MINUTE),
+            KEYS: Topic(_MINUTE, 15 * _MINUTE),
+            WINDOWS: Topic(_MINUTE, 60 * _MINUTE),
+            REFUSALS: Topic(15 * _MINUTE, _DAY, _BURST),
+            HOLDS: Topic(15 * _MINUTE, _DAY, _BURST, repeats=False),
+        }
+        self._orders: list[tuple[int, Entry]] = []
+        self._wakes_at = -inf
+        self._woken = trio.Event()
+        self._courier.reload()
+        try:
+            self._catch_up()
+        except WardError as error:
+            log.error("The ledger could not be searched for alerts: %s", error)
+        gate.store.ledger.listeners.append(self._hear)
 
     async def run(self) -> None:
-        pass
+        try:
+            async with trio.open_nursery() as tasks:
+                while True:
+                    self._woken = trio.Event()
+                    self._obey(tasks)
+                    self.tell()
+                    self._courier.dispatch(tasks)
+                    pause = self.pause()
+                    self._wakes_at = self._now() + pause
+                    with trio.move_on_after(pause):
+                        await self._woken.wait()
+        finally:
+            self.tell(everything=True)  # into the log, and the queues for the next mount
+
+    def pause(self) -> float:
+        """Seconds until something may be due."""
+        soonest = min(
+            min(topic.due() for topic in self._topics.values()) - self._now(),
+            (self._waiting.next_look - self._gate.store.clock()) / 1e9,
+        )
+        return inf if soonest == inf else min(max(0, soonest), _LONGEST_SLEEP)
+
+    def tell(self, *, everything: bool = False) -> None:
+        now, store = self._now(), self._gate.store
+        due = {
+            name: topic.take(now)
+            for name, topic in self._topics.items()
+            if topic.due() <= now or (everything and topic.due() < inf)
+        }
+        looks = self._waiting.next_look <= store.clock()
+        if not (due or looks or everything):
+            return
+        try:
+            for name in sorted(due, key=WINDOWS.__eq__):  # last, as it alone needs the store
+                self._raise(name, self._text(name, due[name]))
+            if looks:
+                self._raise(WAITING, self._waiting.look(store.clock()))
+            if all(self._topics[name].due() == inf for name in (DAMAGE, KEYS, WINDOWS)):
+                self._memory.told_through = store.ledger.head()
+        except WardError as error:
+            log.error("The store could not be read for an alert: %s", error)
+        files.save_memory(self._state, self._memory)
+
+    def _now(self) -> float:
+        return self._gate.windows.uptime()[1]
+
+    def _catch_up(self) -> None:
+        """What happened with no daemon, or was not yet told when the last one was killed."""
+        ledger, memory = self._gate.store.ledger, self._memory
+        if memory.told_through is None or memory.told_through > ledger.head():
+            memory.told_through = ledger.last("mount")
+        for entry in ledger.entries(("fray", "snap", "key", "window"), memory.told_through):
+            is_mended = entry.event in ("fray", "snap") and not self._gate.store.tensions.get(
+                entry.path or ""
+            )
+            if entry.decision != "refused" and not is_mended:
+                self._hear(entry)
+
+    def _hear(self, entry: Entry) -> None:
+        now, topics = self._now(), self._topics
+        match entry.event, entry.decision:
+            case _, "refused" if entry.writer != PRINCIPAL:
+                topics[REFUSALS].hear((entry.path, entry.path or entry.event), entry, now)
+            case _, "refused":
+                return
+            case _, "held":
+                topics[HOLDS].hear(entry.path, entry, now)
+                self._waiting.hear(entry)
+            case "proposal", _:
+                self._waiting.hear(entry)
+            case "fray" | "snap", _:
+                topics[DAMAGE].hear(entry.path, entry, now)
+            case "key", _ if "authorization" in entry.detail or entry.decision == "recovered":
+                topics[KEYS].hear((entry.reason, entry.decision), entry, now)
+            case "window", "opened":
+                left = datetime.fromisoformat(str(entry.detail["deadline"])).timestamp()
+                left -= self._gate.store.clock() / 1e9
+                topics[WINDOWS].hear(entry.path, entry, now, within=max(LULL, left / 10))
+            case "alerts", _:
+                self._orders.append((self._gate.store.ledger.head(), entry))
+            case _:
+                return
+        if self._orders or now + self.pause() < self._wakes_at - 1:
+            self._woken.set()
+
+    def _obey(self, tasks: trio.Nursery) -> None:
+        orders, self._orders = self._orders, []
+        if orders:
+            self._courier.reload()
+            files.save_memory(self._state, self._memory)
+        for number, entry in orders:
+            for name in str(entry.reason).split(", ") if entry.decision == "tested" else ():
+                tasks.start_soon(self._courier.test, tasks, name, number)
+
+    def _text(self, topic: str, group: Group) -> str | None:
+        entries, total = list(group.entries.values()), len(group.subjects)
+        if topic == REFUSALS:
+            return wording.refusals(entries, total, group.times)
+        if topic != WINDOWS:
+            say = {DAMAGE: wording.damage, KEYS: wording.keys, HOLDS: wording.holds}[topic]
+            return say(entries, total)
+        # One that has closed since, or was rolled back, is no news.
+        store = self._gate.store
+        closing = [
+            (proposal, windows.ends_at(store, window))
+            for window in self._gate.windows.all()
+            if (proposal := store.proposals.get(window.proposal))
+        ]
+        news = [each for each in closing if hash(each[0].path) in group.subjects]
+        return wording.windows(news, len(news)) if news else None
+
+    def _raise(self, topic: str, text: str | None) -> None:
+        if text:
+            log.warning("ALERT %s", text)
+            self._courier.post(files.Notice(time=self._gate.store.clock(), topic=topic, text=text))

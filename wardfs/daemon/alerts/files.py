@@ -1,0 +1,99 @@
+"""The two files beside the vault: who receives alerts, and what has been told or is still owed.
+
+Neither is in the store, so that no backup carries a URL, and a broken store stops no alert.
+"""
+
+import json
+import logging
+import os
+from pathlib import Path
+
+from pydantic import BaseModel, Field
+
+from wardfs.errors import StoreBroken
+from wardfs.home import opened_folder
+
+log = logging.getLogger(__name__)
+
+_RECEIVERS = "alerts"
+_MEMORY = "alerts.state"
+
+
+class Receiver(BaseModel, defer_build=True):
+    service: str
+    url: str = Field(repr=False)
+    added: int
+
+
+class Notice(BaseModel, defer_build=True):
+    time: int
+    topic: str
+    text: str
+
+
+class Outbox(BaseModel, defer_build=True):
+    notices: list[Notice] = []
+    dropped: int = 0
+    tried: int | None = None
+    failure: str | None = None
+    test: int = 0
+    test_failure: str | None = None
+
+
+class Memory(BaseModel, defer_build=True):
+    told_through: int | None = None  # a ledger event
+    reminded: int = 0
+    reminded_of: set[str] = set()
+    outboxes: dict[str, Outbox] = {}
+
+
+def receivers(state: Path) -> dict[str, Receiver]:
+    try:
+        said = json.loads((state / _RECEIVERS).read_bytes())["receivers"]
+        return {name: Receiver.model_validate(each) for name, each in said.items()}
+    except FileNotFoundError:
+        return {}
+    except (ValueError, KeyError, TypeError, AttributeError):
+        raise StoreBroken(  # with no cause: pydantic's would quote the URL
+            f"{state / _RECEIVERS} is damaged, so no alert is sent. "
+            "Delete it, and add the receivers again with `wardfs alerts add`."
+        ) from None
+
+
+def save_receivers(state: Path, known: dict[str, Receiver]) -> None:
+    if known:
+        _write(state / _RECEIVERS, {"receivers": known}, sync=True)
+    else:
+        (state / _RECEIVERS).unlink()
+    with opened_folder(state) as folder:
+        os.fsync(folder)
+
+
+def memory(state: Path) -> Memory:
+    """Without it, a reminder comes again and what was queued is only in the log."""
+    try:
+        return Memory.model_validate(json.loads((state / _MEMORY).read_bytes()))
+    except (OSError, ValueError):
+        return Memory()
+
+
+def save_memory(state: Path, kept: Memory) -> None:
+    try:
+        _write(state / _MEMORY, kept, sync=False)
+    except OSError as error:
+        log.info("Which alerts have been sent could not be saved: %s", error)
+
+
+def _write(file: Path, value: object, *, sync: bool) -> None:
+    text = json.dumps(value, default=lambda v: sorted(v) if isinstance(v, set) else dict(v))
+    draft = file.with_name(f"{file.name}.new")
+    draft.unlink(missing_ok=True)
+    try:
+        with open(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "w") as out:
+            out.write(text)
+            out.flush()
+            if sync:
+                os.fsync(out.fileno())
+        draft.replace(file)
+    finally:
+        draft.unlink(missing_ok=True)

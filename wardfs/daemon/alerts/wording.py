@@ -1,0 +1,110 @@
+"""What an alert says. The familiar chooses names, so none of them may act as markup.
+
+Apprise escapes plain text for services that take HTML or Markdown. But a chat service finds links
+and mentions in plain text too, and a name could pass for a sentence of ours.
+"""
+
+import re
+from collections.abc import Sequence
+from datetime import UTC, datetime
+from urllib.parse import quote
+
+from wardfs.store.ledger import Entry
+from wardfs.store.proposals import Proposal
+from wardfs.text import counted, visible
+
+_MARKUP = re.compile(r"""[\\"<>@\[\]{}*~`|&#$%!]|(?<![^\W_])_|_(?![^\W_])""")
+_LISTED = 5
+_LONGEST_NAME = 100
+_LONGEST_REASON = 300
+
+
+def inert(text: str, most: int) -> str:
+    if len(text) > most:
+        text = f"{text[: most // 2]}…{text[-most // 2 :]}"
+    text = _MARKUP.sub(lambda found: f"%{ord(found[0]):02X}", text)
+    return "".join(char if visible(char) == char else _coded(char) for char in text)
+
+
+def _coded(char: str) -> str:
+    is_byte = "\udc80" <= char <= "\udcff"  # of a name that is not UTF-8
+    return quote(char, errors="surrogateescape" if is_byte else "surrogatepass")
+
+
+def named(name: str | None) -> str:
+    return f'"{inert(name or ".", _LONGEST_NAME)}"'
+
+
+def listed(items: Sequence[str], total: int, between: str = ", ") -> str:
+    shown = items[:_LISTED]
+    return between.join(shown) + (f" and {total - len(shown):,} more" if total > len(shown) else "")
+
+
+def moment(nanoseconds: int) -> str:
+    return f"{datetime.fromtimestamp(nanoseconds / 1e9, UTC).astimezone():%Y-%m-%d %H:%M %Z}"
+
+
+def damage(entries: Sequence[Entry], total: int) -> str:
+    told = [
+        f"{named(each.path)} was made read-only by the owner"
+        if each.decision
+        else f"{named(each.path)} was changed behind the mount "
+        f"({inert(each.reason or '', _LONGEST_REASON)})"
+        for each in entries
+    ]
+    return (
+        f"{counted(total, 'file')} frayed or snapped: {listed(told, total, '; ')}. "
+        "For the way back, run: wardfs status"
+    )
+
+
+def refusals(entries: Sequence[Entry], total: int, times: int) -> str:
+    told = [
+        named(each.path) if each.path else f"an unsigned {named(each.event)}" for each in entries
+    ]
+    return (
+        f"{counted(times, 'attempt')} refused: {listed(told, total)}{_by(entries)}. "
+        "Nothing was changed. Run: wardfs log --decision refused"
+    )
+
+
+def holds(entries: Sequence[Entry], total: int) -> str:
+    deed = "Deleting" if all(each.event == "delete" for each in entries) else "Changing"
+    told = listed([named(each.path) for each in entries], total)
+    return (
+        f"{deed} {counted(total, 'file')} was held: {told}{_by(entries)}. "
+        "The files are as they were. Run: wardfs review"
+    )
+
+
+def windows(closing: Sequence[tuple[Proposal, int]], total: int) -> str:
+    told = [f"proposal {p.id} on {named(p.path)} at {moment(end)}" for p, end in closing]
+    return (
+        f"{counted(total, 'change')} will land unless you veto: {listed(told, total)}. "
+        "Run: wardfs review"
+    )
+
+
+def keys(entries: Sequence[Entry], total: int) -> str:
+    told = [
+        f"{each.reason} was made the only key by key recover, with no signature"
+        if each.decision == "recovered"
+        else f"{each.reason} was {each.decision}"
+        for each in entries
+    ]
+    return (
+        f"The keys that sign for you have changed: {listed(told, total, '; ')}. "
+        "If that was not you, stop the agent. Run: wardfs key list"
+    )
+
+
+def waiting(paths: Sequence[str], proposals: int, since: int) -> str:
+    return (
+        f"{counted(proposals, 'proposal')} waiting for you, the oldest since {moment(since)}: "
+        f"{listed([named(path) for path in paths[:_LISTED]], len(paths))}. Run: wardfs review"
+    )
+
+
+def _by(entries: Sequence[Entry]) -> str:
+    programs = list(dict.fromkeys(e.chain[0].rpartition("[")[0] for e in entries if e.chain))
+    return f", by {listed([named(each) for each in programs], len(programs))}" if programs else ""

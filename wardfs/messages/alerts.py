@@ -1,0 +1,61 @@
+"""Requests about who receives alerts. A URL travels one way only: no reply holds it."""
+
+import re
+from typing import Annotated, Literal
+
+from pydantic import AfterValidator, Field
+
+from wardfs.errors import BadInput
+from wardfs.messages import Message
+from wardfs.messages.requests import Command, Query
+
+LONGEST_URL = 4096
+PATIENCE = 30  # seconds for a receiver to take a message
+
+
+def checked_name(name: str) -> str:
+    """The message does not quote it: it may be a URL, given by mistake."""
+    if not re.fullmatch(r"[^\W_][\w.-]{0,39}", name):
+        raise BadInput(
+            "A receiver's name is one word of up to 40 letters, digits, dots or dashes, "
+            "such as `phone`."
+        )
+    return name.lower()
+
+
+Name = Annotated[str, AfterValidator(checked_name)]
+
+
+class Receivers(Query):
+    op: Literal["receivers"] = "receivers"
+
+
+class AddReceiver(Command):
+    op: Literal["add-receiver"] = "add-receiver"
+    name: Name
+    service: Annotated[str, Field(max_length=100)]
+    url: Annotated[str, Field(max_length=LONGEST_URL, repr=False)]
+    salt: str  # the ledger keeps the request's hash, which must not confirm a guess at the URL
+
+
+class RemoveReceiver(Command):
+    op: Literal["remove-receiver"] = "remove-receiver"
+    name: Name
+
+
+class TryReceivers(Command):
+    """Answered at once, with a number. Each receiver's `test` takes it when its result is in."""
+
+    op: Literal["test-receivers"] = "test-receivers"
+    name: Name | None = None
+
+
+class Receiver(Message):
+    name: str
+    service: str
+    added: str
+    tried: str | None
+    failure: str | None  # of the last try
+    queued: int
+    test: int
+    test_failure: str | None
