@@ -4,11 +4,14 @@ import base64
 import os
 import re
 import signal
+import sqlite3
+from contextlib import closing
 
 import pytest
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
 from tests.cli.terminal import at_terminal
+from tests.wards import eventually
 from wardfs import signing
 from wardfs.client import NoDaemon, keyfile
 from wardfs.home import Record
@@ -102,6 +105,30 @@ def test_a_lost_key_is_recovered_only_with_the_daemon_stopped(ward, monkeypatch)
     ward.wardfs("put", "SOUL.md", input="mine again")
     ward.wardfs("put", "SOUL.md", input="found it", env=as_spare, expect=1)
     assert ward.read("SOUL.md") == "mine again"
+    assert ward.json("verify")["ok"]
+    eventually(
+        lambda: f"{done['fingerprint']} was made the only key" in ward.record.log.read_text()
+    )
+
+
+def test_old_signatures_verify_after_every_kind_of_change_and_a_planted_key_does_not(ward):
+    (first,) = ward.json("key", "list")
+    name, line, as_second = new_key(ward, "second")
+    ward.client.put("SOUL.md", b"by the first")
+    ward.wardfs("key", "add", line)
+    ward.wardfs("key", "remove", first["fingerprint"], env=as_second)
+    ward.wardfs("key", "add", first["public_key"], env=as_second)
+    ward.wardfs("key", "remove", name, env=as_second)
+    ward.unmount()
+    ward.wardfs("key", "recover", line)  # a key that was removed before
+    assert ward.json("verify")["ok"]
+    (event,) = ward.json("log", "--decision", "recovered")
+    assert (event["writer"], event["reason"]) == ("vault-owner", name)
+
+    with closing(sqlite3.connect(ward.record.state / "store.db")) as db, db:
+        db.execute("UPDATE principal_keys SET removed = NULL")
+    said = ward.wardfs("verify", expect=1)
+    assert f"{first['fingerprint']} is trusted, but not by the ledger" in said.stdout + said.stderr
 
 
 def test_a_forgotten_passphrase_changes_nothing_and_has_a_way_on(ward, need):
