@@ -12,6 +12,7 @@ from wardfs.cli import (
     carry,
     custody,
     doctor,
+    harness,
     health,
     history,
     keys,
@@ -31,6 +32,7 @@ app = running.new_app("Guard an AI agent's identity and memory files.")
 _PANELS: dict[str, tuple[Callable[..., None] | typer.Typer, ...]] = {
     "Guard a folder": (custody.protect, mounting.mount, mounting.unmount, custody.unprotect),
     "Confine": run.COMMANDS,
+    "Harnesses": harness.COMMANDS,
     "Look": (health.status, health.list_wards, *doctor.COMMANDS),
     "Decide": (review.review, proposals.proposals, proposals.approve, proposals.reject),
     "Change files": (writes.edit, writes.put, writes.rm, *apply.COMMANDS),

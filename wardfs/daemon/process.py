@@ -49,7 +49,7 @@ def run(record: Record, on_ready: Callable[[], None]) -> None:
         for _ in gate.inspector.sweep(deep=True):
             pass
         listener = stack.enter_context(control.listen(record))
-        operations = WardOperations(gate)
+        operations = WardOperations(gate, service.porter.answer)
         strays = stack.enter_context(_mounted(record, operations))
         stack.callback(operations.release_all)
         told = _told_of(strays) if strays else None
@@ -140,6 +140,7 @@ async def _serve(
         tasks.start_soon(desk.run, listener)
         tasks.start_soon(watcher.run)
         tasks.start_soon(alerts.run)
+        tasks.start_soon(service.porter.run)
         tasks.start_soon(timekeeper.run, service.gate, announce)
         tasks.start_soon(_settle, service.gate)
         tasks.start_soon(wait_for_signal)

@@ -7,6 +7,7 @@ from pydantic import ValidationError
 from wardfs.daemon import authority
 from wardfs.daemon.handlers import HANDLERS
 from wardfs.daemon.handlers.call import Call, Done, Steps
+from wardfs.daemon.porter import Porter
 from wardfs.errors import BadInput
 from wardfs.gate.change import Writer
 from wardfs.gate.gate import Gate
@@ -19,6 +20,7 @@ _KINDS = {kind.model_fields["op"].default: kind for kind in HANDLERS}
 class Service:
     def __init__(self, gate: Gate, record: Record, *, mounted: bool) -> None:
         self.gate = gate
+        self.porter = Porter(gate)
         self.warnings: list[str] = []
         self._record = record
         self._mounted = mounted

@@ -5,6 +5,7 @@ from collections.abc import Awaitable, Callable
 
 import trio
 
+from coven_threads import Channel
 from wardfs.errors import WardError
 from wardfs.gate import promotion
 from wardfs.gate.gate import Gate
@@ -35,7 +36,8 @@ async def _tick(gate: Gate, announce: Callable[[Landed], Awaitable[None]]) -> fl
     due = {window.proposal: None for window in gate.windows.all() if window.seconds_left <= 0}
     for number in due:
         window = gate.windows.get(number)  # it may have closed, or begun anew, while we were away
-        if window and window.seconds_left <= 0:
+        # During a compaction no word may be lost, so it waits for a later tick.
+        if window and window.seconds_left <= 0 and gate.channel is not Channel.FORCED:
             if landed := _end(gate, window):
                 await announce(landed)
             await trio.lowlevel.checkpoint()

@@ -6,6 +6,7 @@ import stat
 
 from pyfuse3 import EntryAttributes, FileInfo, FUSEError, RequestContext
 
+from wardfs.fs import door
 from wardfs.fs.handles import FreeHandle, TextHandle, is_writing
 from wardfs.fs.nodes import Draft, Kind, Node
 from wardfs.fs.view import View
@@ -18,6 +19,9 @@ PASSED_FLAGS = os.O_ACCMODE
 def open_file(view: View, node: Node, flags: int, ctx: RequestContext) -> FileInfo:
     if node.kind is Kind.SURFACE:
         return _open_surface(view, node, flags, _caller(view, flags, ctx))
+    if node.kind is Kind.NOTICE and node.links[0][1] == door.NAME:
+        handle = door.DoorHandle(node, view.callers.writer(ctx), view.answer)
+        return uncached(view.add_handle(handle))
     if node.kind is Kind.NOTICE:
         if is_writing(flags):
             raise FUSEError(errno.EROFS)

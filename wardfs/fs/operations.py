@@ -18,6 +18,7 @@ from pyfuse3 import RequestContext as Context
 from wardfs import paths
 from wardfs.errors import Refused, WardError
 from wardfs.fs import files, listing, metadata, names
+from wardfs.fs.door import Answer
 from wardfs.fs.echo import Echo
 from wardfs.fs.view import View
 from wardfs.gate.gate import Gate
@@ -57,9 +58,9 @@ class WardOperations(pyfuse3.Operations):
     supports_dot_lookup = False
     enable_writeback_cache = False
 
-    def __init__(self, gate: Gate) -> None:
+    def __init__(self, gate: Gate, answer: Answer) -> None:
         super().__init__()
-        self.view = View(gate)
+        self.view = View(gate, answer)
         self.echo = Echo(self.view)
         self._nodes = self.view.nodes
         self._handles = self.view.handles

@@ -8,10 +8,10 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from pyfuse3 import EntryAttributes, FUSEError, RequestContext
+from pyfuse3 import ROOT_INODE, EntryAttributes, FUSEError, RequestContext
 
 from wardfs import paths
-from wardfs.fs import kernel
+from wardfs.fs import door, kernel
 from wardfs.fs.callers import Callers
 from wardfs.fs.handles import Handle
 from wardfs.fs.nodes import Kind, Node, Nodes
@@ -31,8 +31,9 @@ def backing_of(found: os.stat_result) -> tuple[int, int]:
 
 
 class View:
-    def __init__(self, gate: Gate) -> None:
+    def __init__(self, gate: Gate, answer: door.Answer) -> None:
         self.gate = gate
+        self.answer = answer
         self.tree = Tree(gate)
         self.routes = Routes(gate)
         self.nodes = Nodes()
@@ -72,7 +73,7 @@ class View:
         path = paths.join(self.path_of(parent), name)
         known = parent.children.get(name)
         if paths.is_within(path, paths.NOTICE_FOLDER):
-            if parent.kind is Kind.NOTICE and name not in NOTICES:
+            if parent.kind is Kind.NOTICE and name not in (*NOTICES, door.NAME):
                 return None
             node, found = known or self.nodes.new(Kind.NOTICE), None
         elif (found := self.tree.find(path)) is not None:
@@ -104,6 +105,10 @@ class View:
         if node.kind is Kind.NOTICE:
             if node.path() == paths.NOTICE_FOLDER:
                 return kernel.uncached(node, stat.S_IFDIR, Meta(0o555), 0, time.time_ns())
+            if node.links[0][1] == door.NAME:  # for those who may write in the folder
+                top = self.attributes(self.nodes[ROOT_INODE], None)
+                meta = Meta((top.st_mode & 0o222) * 3, top.st_uid, top.st_gid)
+                return kernel.uncached(node, stat.S_IFREG, meta, 0, time.time_ns())
             size = len(self.notice(node))
             return kernel.uncached(node, stat.S_IFREG, Meta(0o444), size, time.time_ns())
         if node.kind is Kind.FOLDER and (path := node.path()) is not None:

@@ -19,6 +19,7 @@ class Process:
     seen: dict[str, int] = field(default_factory=dict)  # path: the version it read or wrote
     removals: dict[str, int] = field(default_factory=dict)  # path: the proposal that holds it
     last_removal: tuple[int, int] | None = None  # proposal, time
+    means: str | None = None  # the path that it has said it is about to add to, on purpose
 
 
 @dataclass(frozen=True, slots=True)
@@ -51,6 +52,7 @@ class Change:
     writer: Writer
     move: Move | None = None
     save: Save | None = None
+    proposed_for: str | None = None  # the writer's reason, if it asks for a review
     promoted: bool = False  # its veto window has run out, which stands for a review
     # Only for the principal's changes, and promoted ones:
     event: str | None = None

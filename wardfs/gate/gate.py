@@ -56,13 +56,14 @@ class Gate:
         event = change.event or event_of(change.edits[0])
         if event == "delete" and change.move:
             event = "move"
-        cases = [self._case(change.writer, edit, change.adopts) for edit in change.edits]
+        channel = self._channel_of(change)
+        cases = [self._case(change.writer, edit, change.adopts, channel) for edit in change.edits]
         limits = (policy or self.policy).limits
-        decision = self._obstacle(change, cases) or decide(change, cases, self.channel, limits)
+        decision = self._obstacle(change, cases) or decide(change, cases, channel, limits)
         if isinstance(decision, Refuse):
-            self.refuse(change.writer, event, decision)
+            self.refuse(change.writer, event, decision, channel)
         if isinstance(decision, Hold):
-            self._hold(change, event, decision)
+            self._hold(change, event, decision, channel)
         self._commit(change, decision, along)
         old, self.policy = self.policy, policy or self.policy
         self._recent.note(change, cases)
@@ -95,20 +96,30 @@ class Gate:
         cause = "the writer skipped to a place that was not the end of its text, leaving a gap"
         self.refuse(writer, "write", Refuse(path, cause, "Open it again, and append or rewrite."))
 
-    def refuse(self, writer: Writer, event: str, refusal: Refuse) -> NoReturn:
+    def refuse(
+        self, writer: Writer, event: str, refusal: Refuse, channel: Channel | None = None
+    ) -> NoReturn:
         message = f"{visible(refusal.path)} was not changed: {refusal.cause}.\n{refusal.advice}"
-        self.note_refusal(writer, event, refusal.path, refusal.cause, message.strip())
+        self.note_refusal(writer, event, refusal.path, refusal.cause, message.strip(), channel)
         raise refusal.error(message.strip())
 
-    def note_refusal(self, writer: Writer, event: str, path: str, cause: str, told: str) -> None:
+    def note_refusal(
+        self,
+        writer: Writer,
+        event: str,
+        path: str,
+        cause: str,
+        told: str,
+        channel: Channel | None = None,
+    ) -> None:
         """A refusal stands even if the ledger cannot take it."""
-        entry = entry_for(Change((), writer), event, self.channel, "refused", cause)
+        entry = entry_for(Change((), writer), event, channel or self.channel, "refused", cause)
         try:
             self.store.repeats.note(replace(entry, path=path or None))
         except WardError as error:
             log.error("A refusal could not be recorded: %s", error)
         if not writer.is_principal:
-            self.notices.add(told)
+            self.notices.add(told, writer)
         self.on_unsettled()
 
     def is_planted(self, path: str, found: os.stat_result) -> bool:
@@ -126,7 +137,18 @@ class Gate:
         data = strands.last_trusted(self.store, surface)
         return load(data, max_bytes=len(data))
 
-    def _case(self, writer: Writer, edit: Edit, adopts: bool = False) -> Case:
+    def _channel_of(self, change: Change) -> Channel:
+        """Neither a proposal nor an addition can lose a word, so Deliberate loosens no window."""
+        if change.writer.is_principal:
+            return Channel.MUTATION if self.channel is Channel.FORCED else self.channel
+        edit, is_meant = change.edits[0], change.writer.process.means == change.edits[0].path
+        is_new = isinstance(edit, Write) and not self.store.catalog.get(edit.path)
+        adds = len(change.edits) == 1 and (isinstance(edit, Append) or is_new)
+        return Channel.DELIBERATE if change.proposed_for or (is_meant and adds) else self.channel
+
+    def _case(
+        self, writer: Writer, edit: Edit, adopts: bool = False, channel: Channel | None = None
+    ) -> Case:
         store, path = self.store, edit.path
         if not store.tensions.get(path) and (store.catalog.get(path) or not adopts):
             self.inspector.glance(path)
@@ -139,7 +161,7 @@ class Gate:
         return Case(
             edit,
             rule,
-            self.threads.verdict(path, rule, writer.name, self.channel),
+            self.threads.verdict(path, rule, writer.name, channel or self.channel),
             surface,
             committed=lambda: store.bodies.of(surface).data if surface else b"",
             baseline=lambda: self._baseline(path),
@@ -181,22 +203,24 @@ class Gate:
         try:
             self.store.commit(permit, also)
         except WardError as error:
-            self.notices.add(f"{visible(change.edits[0].path)} was not changed. {error}")
+            self.notices.add(
+                f"{visible(change.edits[0].path)} was not changed. {error}", change.writer
+            )
             raise
         finally:
             self.on_unsettled()
         for edit in change.edits if change.sets_tension else ():
             self.store.tensions.drop(edit.path)
 
-    def _hold(self, change: Change, event: str, held: Hold) -> NoReturn:
-        entry = replace(entry_for(change, event, self.channel, "held", held.cause), path=held.path)
+    def _hold(self, change: Change, event: str, held: Hold, channel: Channel) -> NoReturn:
+        entry = replace(entry_for(change, event, channel, "held", held.cause), path=held.path)
         try:
             number = self.holds.hold(change, held, entry, self.policy.limits.proposals)
         except OverLimit:
             waiting = counted(self.store.proposals.waiting(), "proposal")
             cause = f"{held.cause}, and with {waiting} waiting there is no room for another"
             advice = "Your text was not kept. The owner must go through `wardfs proposals` first."
-            self.refuse(change.writer, event, Refuse(held.path, cause, advice, OverLimit))
+            self.refuse(change.writer, event, Refuse(held.path, cause, advice, OverLimit), channel)
         advice = held.advice
         with _afterthought():
             if window := windows.consider(self, number):
@@ -207,7 +231,7 @@ class Gate:
             f"{visible(held.path)} was not changed: {held.cause}.\n"
             f"Your {'text' if has_text else 'change'} is kept as proposal {number}. {advice}"
         ).strip()
-        self.notices.add(message)
+        self.notices.add(message, change.writer)
         self.on_unsettled()
         raise Held(message, number)
 

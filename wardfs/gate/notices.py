@@ -6,20 +6,24 @@ An errno carries no reason, and some tools ignore the one from `close`.
 from collections import deque
 from datetime import datetime
 
+from wardfs.gate.change import Writer
 from wardfs.store.store import Store
 from wardfs.text import counted, visible
 
 _REMEMBERED = 10
 _LISTED = 20
+_UNTOLD = 256
 
 
 class Notices:
     def __init__(self, store: Store) -> None:
         self._store = store
         self._recent: deque[tuple[int, str]] = deque(maxlen=_REMEMBERED)
+        self.untold: deque[tuple[Writer, str]] = deque(maxlen=_UNTOLD)  # `News` takes them
 
-    def add(self, message: str) -> None:
+    def add(self, message: str, writer: Writer) -> None:
         message = visible(message, keep="\n")
+        self.untold.append((writer, message))
         if self._recent and self._recent[0][1] == message:
             self._recent.popleft()
         self._recent.appendleft((self._store.clock(), message))

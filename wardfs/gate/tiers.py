@@ -50,6 +50,8 @@ def _by_tier(case: Case, change: Change, channel: Channel) -> Answer:
     if isinstance(case.verdict, core.DegradeToProposal):
         advice = f"The owner must run `wardfs repair {argument(edit.path)}`."
         return _hold(case, str(case.trouble), advice)
+    if change.proposed_for:
+        return _hold(case, f"its writer proposes it, saying: {change.proposed_for}")
     if rule.tier is Tier.REVIEWED and not change.promoted:
         advice = _INSTEAD_OF_REMOVING if _deletes(case) else "There is no need to try again."
         return _hold(case, "the owner reviews every change to it", advice)

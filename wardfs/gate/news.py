@@ -1,0 +1,91 @@
+"""What a harness has not yet been told: of its writes that did not land, and of its proposals."""
+
+import json
+from contextlib import suppress
+
+from wardfs.errors import WardError
+from wardfs.gate.change import Writer
+from wardfs.gate.gate import Gate
+from wardfs.store.ledger import Entry
+from wardfs.store.proposals import Proposal
+from wardfs.text import visible
+
+# What a harness starts its hooks by.
+_GO_BETWEENS = frozenset({"sh", "bash", "dash", "zsh", "fish", "ash", "env", "timeout"})
+_DECIDED = ("approved", "rejected", "vetoed")
+_AT_ONCE = 6000  # characters: harnesses cut longer texts. The rest waits for the next call
+_LONGEST = 1000
+_REMEMBERED = 1000
+_LOOKED_BACK = 200  # events of one file
+
+
+class News:
+    def __init__(self, gate: Gate) -> None:
+        self._gate = gate
+        self._told: set[int] | None = None  # kept in the store: a decision may take days
+        self._decided: list[Proposal] | None = None
+        gate.store.ledger.listeners.append(self._notice)
+
+    def take(self, asker: Writer) -> list[str]:
+        """Each is given out once. A write is the asker's own if its harness is behind it."""
+        harness = next((x for x in asker.chain[1:] if _name(x) not in _GO_BETWEENS), "")
+        untold, said = self._gate.notices.untold, dict[str, None]()
+        for _ in range(len(untold)):
+            writer, message = untold.popleft()
+            is_own = writer.name == asker.name and _pid(harness) in map(_pid, writer.chain)
+            if is_own and (message[:_LONGEST] in said or _has_room(said)):
+                said[message[:_LONGEST]] = None
+            else:
+                untold.append((writer, message))
+        with suppress(WardError):  # a store that fails must not keep its failure from being told
+            self._add_outcomes(asker.name, _name(harness), said)
+        return list(said)
+
+    def _notice(self, entry: Entry) -> None:
+        if entry.event == "proposal":
+            self._decided = None
+
+    def _add_outcomes(self, writer: str, program: str, said: dict[str, None]) -> None:
+        """By the program's name, since the process that proposed may be long gone."""
+        store = self._gate.store
+        if self._told is None:
+            kept = store.db.value("SELECT value FROM meta WHERE key = 'told'")
+            self._told = set(json.loads(kept or "[]"))
+        if self._decided is None:
+            closed = store.proposals.closed(_REMEMBERED)
+            self._told &= {each.id for each in closed}
+            self._decided = [p for p in closed if p.state in _DECIDED and p.id not in self._told]
+        told = set()
+        for proposal in self._decided:
+            origin = proposal.origin
+            if origin.writer == writer and program in map(_name, origin.chain) and _has_room(said):
+                said[self._outcome(proposal)[:_LONGEST]] = None
+                told.add(proposal.id)
+        if told:
+            self._decided = [each for each in self._decided if each.id not in told]
+            self._told |= told
+            store.db.rows("REPLACE INTO meta VALUES ('told', ?)", json.dumps(sorted(self._told)))
+
+    def _outcome(self, proposal: Proposal) -> str:
+        ledger = self._gate.store.ledger
+        events = ledger.newest(proposal.path, ledger.head() + 1, _LOOKED_BACK)
+        closes = (e for e in events if (e["event"], e.get("proposal")) == ("proposal", proposal.id))
+        close = next(closes, {})
+        how, why = close.get("detail", {}).get("amended"), close.get("reason")
+        what = f"Your proposal {proposal.id}, for {proposal.path or '.'}, was"
+        what += f" {how} and" * bool(how) + f" {proposal.state}" + f" ({why})" * bool(why)
+        if proposal.state == "approved":
+            return visible(f"{what}. Read the file again before you change it.")
+        return visible(f"{what}. The file was not changed. Do not send the same change again.")
+
+
+def _has_room(said: dict[str, None]) -> bool:
+    return sum(map(len, said)) < _AT_ONCE
+
+
+def _name(link: str) -> str:
+    return link.rpartition("[")[0]
+
+
+def _pid(link: str) -> str:
+    return link.rpartition("[")[2]

@@ -1,0 +1,166 @@
+"""`wardfs hook HARNESS`: one event on standard input, and the answer in that harness's form."""
+
+from __future__ import annotations
+
+import _thread
+import json
+import os
+import sys
+
+from wardfs.harness import door, interlock, places
+from wardfs.harness.door import Failed
+
+_LARGEST_EVENT = 64 << 20  # it can hold a whole file that a tool wrote
+_PATIENCE = 5  # seconds
+_COMPACTION_PATIENCE = 45
+_AFTER_TOOL = ("PostToolUse", "PostToolUseFailure", "AfterTool", "PostModelTurn")
+_SILENT = "wardfs does not answer. The owner must run `wardfs doctor`."
+
+
+class _Hook:
+    def __init__(self, harness: str, event: dict[str, object]) -> None:
+        self.harness = harness
+        self.said = {key: value for key, value in event.items() if isinstance(value, str)}
+        self.name = self.said.get("hook_event_name", "")
+        if harness == "coven-code":
+            self.name = "PostModelTurn"
+        elif self.name == "SessionStart" and self.said.get("source") == "compact":
+            self.name = "PostCompact"
+        self.debt = interlock.debt_file(harness, self.said.get("session_id", ""))
+        self.is_interlock = harness in ("claude-code", "codex", "openclaw") and (
+            self.name in ("PreCompact", "PostCompact")
+            or (self.name in ("PreToolUse", "UserPromptSubmit") and os.path.exists(self.debt))
+        )
+
+    def answer(self) -> dict[str, object]:
+        if self.is_interlock:
+            try:
+                return self._interlock()
+            except Failed as failure:
+                return self.stop(str(failure))
+        if self.name == "SessionStart":
+            return self._context(_news()) | _message(self._greeting())
+        if self.name == "PostModelTurn":  # coven-code has no event for its start
+            down = [trouble for ward in self._wards()[1] if (trouble := _trouble(ward))]
+            return self.stop("\n".join(down)) if down else self._context(_news())
+        if self.name in (*_AFTER_TOOL, "UserPromptSubmit", "BeforeAgent"):
+            return {} if "system_prompt" in self.said else self._context(_news())
+        return {}
+
+    def stop(self, why: str) -> dict[str, object]:
+        if self.name == "PreCompact":
+            why = f"wardfs held the compaction back: it could not restore the identity. {why}"
+        if self.name == "PreToolUse":
+            denial = {"permissionDecision": "deny", "permissionDecisionReason": why}
+            said: dict[str, object] = {"hookSpecificOutput": {"hookEventName": self.name} | denial}
+            # Codex takes no `continue` here, and would let the tool run.
+            return said if self.harness == "codex" else said | _halt(why)
+        blocks = self.harness == "claude-code" and self.name != "PostCompact"
+        return {"decision": "block", "reason": why} if blocks else _halt(why)
+
+    def _interlock(self) -> dict[str, object]:
+        session = interlock.Session(self.harness, self.said.get("session_id", ""), *self._wards())
+        if self.name == "PreCompact":
+            session.before(self.said.get("trigger", "auto"))
+            return {}
+        if self.name == "PostCompact":
+            return self._context(session.after())
+        if self.name == "UserPromptSubmit":
+            return self._context(session.settle(self.said.get("system_prompt")))
+        with open(self.debt, encoding="utf-8", errors="replace") as source:
+            return self.stop(why) if (why := source.read(10_000)) else {}
+
+    def _wards(self) -> tuple[str | None, list[str]]:
+        """The ward that it works in, and all that are its own."""
+        cwd = self.said.get("cwd") or os.getcwd()
+        start = self.harness == "claude-code" and os.environ.get("CLAUDE_PROJECT_DIR")
+        workspace = door.ward_of(start or cwd) or door.ward_of(cwd)
+        notes = places.memory(self.harness, start or cwd)
+        found = (workspace, notes and door.ward_of(notes))
+        return workspace, list(dict.fromkeys(filter(None, found)))
+
+    def _greeting(self) -> str:
+        lines = []
+        for ward in self._wards()[1]:
+            if trouble := _trouble(ward):
+                lines.append(trouble)
+            elif count := door.ask(ward, "waiting"):
+                waiting = "1 proposal is" if count == 1 else f"{count:,} proposals are"
+                lines.append(f"wardfs: {waiting} waiting in {ward}. Run `wardfs review --all`.")
+        return "\n".join(lines)
+
+    def _context(self, text: str) -> dict[str, object]:
+        said = {"hookEventName": self.said.get("hook_event_name"), "additionalContext": text}
+        return {"hookSpecificOutput": said} if text else {}
+
+
+def _halt(why: str) -> dict[str, object]:
+    return {"continue": False, "stopReason": why, **_message(why)}
+
+
+def _message(text: str) -> dict[str, object]:
+    """For the person's terminal. A folder's name must not be able to steer that."""
+    plain = "".join(c if c.isprintable() or c == "\n" else ascii(c)[1:-1] for c in text)
+    return {"systemMessage": plain} if text else {}
+
+
+def _trouble(ward: str) -> str | None:
+    try:
+        door.ask(ward, "waiting")
+    except Failed as failure:
+        return f"wardfs: {failure}"
+    return None
+
+
+def _news() -> str:
+    """From every ward, since a tool can write anywhere."""
+    lines = []
+    for ward in door.mounted():
+        try:
+            if news := door.ask(ward, "news"):
+                lines += [f"wardfs, which guards {ward}, says:", *news]
+        except Failed:
+            continue
+    return "\n\n".join(lines)
+
+
+def _print(harness: str, answer: dict[str, object]) -> int:
+    if harness != "coven-code":
+        print(json.dumps(answer))
+        return 0
+    # With status 1 it hands the output to the model, and with 2 it ends the turn.
+    said = answer.get("hookSpecificOutput")
+    text = said["additionalContext"] if isinstance(said, dict) else answer.get("stopReason", "")
+    sys.stdout.buffer.write(str(text).encode(errors="replace"))
+    return 1 if said else 2 if text else 0
+
+
+def main(harness: str) -> None:
+    """Works in a thread, so that neither a hung mount nor an open pipe can hold the harness."""
+    hooks: list[_Hook] = []
+    answers: list[dict[str, object]] = []
+    busy = _thread.allocate_lock()
+
+    def work() -> None:
+        try:
+            # coven-code sends nothing with this event.
+            event = {} if harness == "coven-code" else json.loads(_event())
+            hooks.append(_Hook(harness, event))
+            answers.append(hooks[0].answer())
+        except Exception as error:
+            print(f"wardfs hook: the event was not handled: {error!r:.200}", file=sys.stderr)
+        finally:
+            busy.release()
+
+    busy.acquire()
+    _thread.start_new_thread(work, ())
+    if not busy.acquire(timeout=_PATIENCE) and hooks and hooks[0].is_interlock:
+        busy.acquire(timeout=_COMPACTION_PATIENCE)
+    unanswered = hooks[0].stop(_SILENT) if hooks and hooks[0].is_interlock else {}
+    status = _print(harness, answers[0] if answers else unanswered)
+    sys.stdout.flush()
+    os._exit(status)
+
+
+def _event() -> bytes:
+    return sys.stdin.buffer.read(_LARGEST_EVENT)

@@ -1,0 +1,128 @@
+"""One session's side of a compaction: its identity comes back whole, or it does not go on."""
+
+import os
+import re
+
+from wardfs.harness import door, places
+from wardfs.harness.door import Failed
+
+# What a hook can add before the harness swaps it for a preview. Codex's is the setting that
+# `connect` writes, in tokens of four bytes. OpenClaw's is checked on the prompt itself.
+CODEX_TOKENS = 25_000
+_CAPS = {"claude-code": (10_000, "characters"), "codex": (4 * CODEX_TOKENS, "bytes")}
+_MOST_READ = 1 << 20
+_HEADING = (
+    "wardfs: your context was compacted. These are your identity files, word for word, as your "
+    "owner committed them. Where the summary differs from them, they are right.\n"
+)
+
+
+class Session:
+    def __init__(self, harness: str, name: str, workspace: str | None, wards: list[str]) -> None:
+        """`workspace` is the ward that it works in. `wards` has its memory's too."""
+        self._harness = harness
+        self._name = name[:200]
+        self._workspace = workspace
+        self._wards = wards
+        # In a file, because the daemon may be what is missing.
+        self._debt = debt_file(harness, name)
+
+    def before(self, trigger: str) -> None:
+        """If this fails, the compaction should not begin: the identity is still in the context."""
+        self._tell("open", trigger)
+        try:
+            injection(self._harness, self._workspace)
+        except Failed as failure:
+            if self._harness != "openclaw":  # which cannot be held back
+                self._tell("close", trigger, f"it was not begun: {failure}")
+                raise
+
+    def after(self) -> str:
+        self.owe("The identity files were not restored after a compaction.")
+        failure = None
+        try:
+            injection(self._harness, self._workspace)
+        except Failed as found:
+            failure = str(found)
+        self._tell("close", "unknown", failure)
+        return self.settle()
+
+    def settle(self, prompt: str | None = None) -> str:
+        """The text to inject. For a harness that loads the files itself, checks its `prompt`."""
+        try:
+            text = injection(self._harness, self._workspace)
+            if prompt is not None:
+                self._must_be_in(prompt)
+        except Failed as failure:
+            stop = (
+                f"wardfs stopped the agent: its identity is not whole after a compaction. {failure}"
+            )
+            self.owe(stop)
+            raise Failed(stop) from failure
+        if self._harness == "openclaw" and prompt is None:
+            self.owe("")  # its next prompt is still to be checked
+        elif os.path.exists(self._debt):
+            os.unlink(self._debt)
+        return text
+
+    def owe(self, why: str) -> None:
+        if self._workspace:
+            os.makedirs(os.path.dirname(self._debt), exist_ok=True)
+            with open(self._debt, "w", encoding="utf-8", errors="replace") as out:
+                out.write(why)
+
+    def _must_be_in(self, prompt: str) -> None:
+        """A prompt that does not name a file, such as a subagent's, is meant to go without."""
+        for name, text in _texts(self._workspace).items():
+            is_named = re.search(rf"^## .*{re.escape(name)}$", prompt, re.MULTILINE)
+            if is_named and text.strip() not in prompt:
+                failure = (
+                    f"OpenClaw's prompt has only part of {name}. Raise "
+                    "agents.defaults.bootstrapMaxChars and bootstrapTotalMaxChars, or shorten it."
+                )
+                self._tell("close", "prompt", failure)
+                raise Failed(failure)
+
+    def _tell(self, op: str, trigger: str, failure: str | None = None) -> None:
+        """A ward that is down takes no writes. Whether that stops the agent is not decided here."""
+        said = {"harness": self._harness, "session": self._name, "trigger": trigger[:200]}
+        for ward in self._wards:
+            try:
+                door.ask(ward, op, **said, failure=failure and failure[:2000])
+            except Failed:
+                continue
+
+
+def debt_file(harness: str, session: str) -> str:
+    name = re.sub(r"[^A-Za-z0-9-]", "_", session)[:200] or "_"
+    return os.path.join(places.home(harness), "wardfs-stopped", name)
+
+
+def injection(harness: str, workspace: str | None) -> str:
+    texts = _texts(workspace)
+    parts = (f'<file name="{name}">\n{text}\n</file>' for name, text in texts.items())
+    whole = "\n".join([_HEADING, *parts]) if texts else ""
+    most, unit = _CAPS.get(harness, (_MOST_READ, "bytes"))
+    length = len(whole.encode()) if unit == "bytes" else len(whole.encode("utf-16-le")) // 2
+    if length > most:
+        raise Failed(
+            f"{' and '.join(texts)} would take {length:,} {unit}, and {harness} passes on only "
+            f"{most:,}. The owner must shorten that with `wardfs edit`."
+        )
+    return whole
+
+
+def _texts(workspace: str | None) -> dict[str, str]:
+    """Through the mount, which serves only committed bytes."""
+    if workspace is None:
+        return {}
+    texts = {}
+    for name, trouble in door.ask(workspace, "identity").items():
+        if trouble:
+            raise Failed(f"{trouble}. The owner must run `wardfs reweave {name} --reason ...`.")
+        try:
+            with open(os.path.join(workspace, name), encoding="utf-8-sig", newline="") as source:
+                texts[name] = source.read(_MOST_READ + 1)
+        except (OSError, UnicodeError) as error:
+            raise Failed(f"{name} cannot be read as text ({error}). Tell the owner.") from error
+    return texts

@@ -1,0 +1,55 @@
+"""What the familiar's hooks and tools can ask through `.ward/door`. None of it takes authority."""
+
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from wardfs.messages import Message
+from wardfs.messages.requests import Reason, WardPath
+
+Label = Annotated[str, Field(max_length=200)]
+
+
+class News(Message):
+    op: Literal["news"]
+
+
+class Waiting(Message):
+    op: Literal["waiting"]
+
+
+class Identity(Message):
+    op: Literal["identity"]
+
+
+class Compaction(Message):
+    op: Literal["open", "close"]
+    harness: Label
+    session: Label
+    trigger: Label
+    failure: Reason | None = None  # why the harness cannot take the identity files
+
+
+class Explain(Message):
+    op: Literal["explain"]
+    path: WardPath
+
+
+class Propose(Message):
+    op: Literal["propose"]
+    path: WardPath
+    text: str
+    append: bool
+    reason: Reason
+
+
+class Mean(Message):
+    """This process's additions to that file are Deliberate, until it names another or none."""
+
+    op: Literal["mean"]
+    path: WardPath | None
+
+
+Request = Annotated[
+    News | Waiting | Identity | Compaction | Explain | Propose | Mean, Field(discriminator="op")
+]
