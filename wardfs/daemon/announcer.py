@@ -31,7 +31,8 @@ class Announcer:
         if calls:
             async with self._turn:
                 try:
-                    await self._echo(calls)
+                    for each in echo.rounds(calls):
+                        await self._echo(each)
                 except (OSError, trio.BrokenResourceError, trio.TooSlowError) as error:
                     log.warning("File watchers may have missed a change: %r", error)
 

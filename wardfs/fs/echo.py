@@ -6,15 +6,17 @@ It is a process because a thread that waits on its own daemon would outlive `kil
 """
 
 import errno
+import os
 import stat
 import time
+from collections.abc import Iterator
 from typing import Literal
 
 from pyfuse3 import EntryAttributes, FileInfo, FUSEError, RequestContext
 
 from wardfs import paths
 from wardfs.fs import files, kernel
-from wardfs.fs.handles import TextHandle
+from wardfs.fs.handles import FreeHandle, TextHandle
 from wardfs.fs.names import reclassify
 from wardfs.fs.nodes import Kind, Node
 from wardfs.fs.view import View
@@ -26,6 +28,7 @@ Call = tuple[Literal["unlink", "rmdir", "mkdir", "create", "write"], str]
 
 def absorb(view: View, landed: Landed) -> list[Call]:
     """Bring the nodes up to date with a change that bypassed them. Returns the calls to echo."""
+    free = list(_absorb_free(view, landed))
     for path in (*landed.removed, *landed.removed_folders):
         folder, name = paths.split(path)
         if parent := view.nodes.at(folder):
@@ -39,10 +42,57 @@ def absorb(view: View, landed: Landed) -> list[Call]:
     calls += [("mkdir", path) for path in sorted(landed.created_folders)]
     calls += [("create", path) for path in landed.created]
     calls += [("write", path) for path in (*landed.created, *landed.changed)]
+    if free:
+        calls = sorted({*calls, *free}, key=_turn)
     for _, path in calls:
         if parent := view.nodes.at(paths.split(path)[0]):
             kernel.drop_attributes(parent)
     return calls
+
+
+def rounds(calls: list[Call]) -> list[list[Call]]:
+    """A name that goes and comes again cannot be both shown and hidden in one round."""
+    going = [each for each in calls if each[0] in ("unlink", "rmdir")]
+    coming = calls[len(going) :]
+    return [going, coming] if {p for _, p in going} & {p for _, p in coming} else [calls]
+
+
+def _turn(call: Call) -> tuple[int, int]:
+    depth = call[1].count("/")
+    order = ("unlink", "rmdir", "mkdir", "create", "write").index(call[0])
+    return order, -depth if call[0] == "rmdir" else depth
+
+
+def _absorb_free(view: View, landed: Landed) -> Iterator[Call]:
+    """A folder that the kernel does not know has no cached name in it, and no watcher."""
+    for step in reversed(landed.delivered):
+        path, (folder, name) = step.path, paths.split(step.path)
+        if (parent := view.nodes.at(folder)) is None:
+            continue
+        was, found = step.before and step.before.kind, view.tree.find(path)
+        mode = found.st_mode if isinstance(found, os.stat_result) else 0
+        if was == "folder" and stat.S_ISDIR(mode):
+            yield "write", path
+            continue
+        if was:
+            _displace(view, parent, name)
+            yield "rmdir" if was == "folder" else "unlink", path
+        if stat.S_ISDIR(mode):
+            yield "mkdir", path
+        elif stat.S_ISREG(mode):
+            yield "create", path
+            yield "write", path
+        elif mode:
+            yield "write", path
+
+
+def _displace(view: View, parent: Node, name: str) -> None:
+    """Whoever has the old file open keeps it, as after any unlink."""
+    node = parent.children.get(name)
+    for number in node.handles if node else ():
+        if node and node.pin is None and isinstance(handle := view.handles[number], FreeHandle):
+            node.pin = os.open(f"/proc/self/fd/{handle.descriptor}", os.O_PATH)
+    view.lose(parent, name)
 
 
 class Echo:

@@ -2,7 +2,7 @@
 
 import os
 import stat
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Set
 from dataclasses import replace
 
 from coven_threads import Channel
@@ -76,8 +76,8 @@ def adopt_all(
     return gate
 
 
-def under(gate: Gate, policy: Policy) -> list[Edit]:
-    """What else changes when `policy` takes the place of the one in force."""
+def under(gate: Gate, policy: Policy, edited: Set[str], outdated: Set[str]) -> list[Edit]:
+    """What else changes when `policy` takes the place of the one in force, beside `edited`."""
     store = gate.store
     store.settle()
     for _ in gate.inspector.sweep(deep=False):
@@ -90,9 +90,12 @@ def under(gate: Gate, policy: Policy) -> list[Edit]:
             )
 
     def is_free_now(path: str, found: os.stat_result) -> bool:
+        if path in edited or path in outdated:
+            return False
         return not store.catalog.get(path) and not gate.is_planted(path, found)
 
-    edits: list[Edit] = [Release(s.path) for s in store.catalog if not policy.rule(s.path).guarded]
+    staying = (surface.path for surface in store.catalog if surface.path not in edited)
+    edits: list[Edit] = [Release(path) for path in staying if not policy.rule(path).guarded]
     carried = 0
     for edit in _arrivals(store.vault, policy, is_free_now):
         edits.append(edit)

@@ -59,3 +59,4 @@ class Change:
     sets_tension: bool = False  # the tension does not judge it, and holds afterwards
     new_threads: bool = False
     adopts: bool = False  # its new files are in the vault already, and are no strangers
+    clears_way: bool = False  # what stands in a new file's place is taken away with it

@@ -23,6 +23,7 @@ from wardfs.gate.recent import Recent
 from wardfs.gate.threads import Threads
 from wardfs.policy import POLICY_FILE, Policy, Tier, load
 from wardfs.store.commit import event_of
+from wardfs.store.parcel import Delivery
 from wardfs.store.permit import Append, Edit, Permit, Remove, Write
 from wardfs.store.store import Store
 from wardfs.store.windows import Windows
@@ -44,6 +45,7 @@ class Gate:
         self.on_unsettled: Callable[[], None] = lambda: None
         self.on_window: Callable[[], None] = lambda: None
         self._recent = Recent(store)
+        Delivery(store).finish()
         self.policy = first_policy or self._committed_policy()
 
     def submit(
@@ -157,7 +159,7 @@ class Gate:
     def _obstacle(self, change: Change, cases: Sequence[Case]) -> Refuse | None:
         """The vault must be able to take a new file, or it could never catch up."""
         store = self.store
-        for case in () if change.move else cases:
+        for case in () if change.move or change.clears_way else cases:
             path = case.edit.path
             if case.surface or not isinstance(case.edit, Write | Append):
                 continue

@@ -1,7 +1,7 @@
 """The principal's own changes. The daemon has checked the signature; the gate still judges."""
 
 import stat
-from collections.abc import Callable
+from collections.abc import Callable, Set
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
@@ -10,6 +10,7 @@ from wardfs.errors import BadInput, Refused
 from wardfs.gate import adoption, identity
 from wardfs.gate.change import Change, Writer
 from wardfs.gate.gate import Gate
+from wardfs.messages.apply import Step
 from wardfs.policy import POLICY_FILE, Policy, load
 from wardfs.policy.losses import losses
 from wardfs.store.permit import Meta, Remove, Write
@@ -26,6 +27,7 @@ class Landed:
     created_folders: list[str] = field(default_factory=list)
     removed_folders: list[str] = field(default_factory=list)
     reclassified: list[str] = field(default_factory=list)
+    delivered: list[Step] = field(default_factory=list)  # free files and folders
     new_policy: bool = False
     warnings: tuple[str, ...] = ()
 
@@ -73,15 +75,23 @@ def owned_like_folder(gate: Gate, path: str, mode: int | None = None) -> Meta:
 
 
 def land(
-    gate: Gate, change: Change, along: Callable[[], None] | None = None, prune: str | None = None
+    gate: Gate,
+    change: Change,
+    along: Callable[[], None] | None = None,
+    prune: str | None = None,
+    outdated: Set[str] = frozenset(),
 ) -> Landed:
-    """Submit it, with all that a new ward.toml brings. Empty folders within `prune` go too."""
+    """Submit it, with all that a new ward.toml brings. Empty folders within `prune` go too.
+
+    The free files in `outdated` are about to be replaced or removed, and so are not adopted.
+    """
     store, own, policy = gate.store, change.edits, None
     warnings: list[str] = []
     for edit in own:
         if edit.path == POLICY_FILE and isinstance(edit, Write):
             policy = load(edit.data, max_bytes=gate.policy.limits.policy_bytes)
-            change = replace(change, edits=(*own, *adoption.under(gate, policy)), adopts=True)
+            further = adoption.under(gate, policy, {each.path for each in own}, outdated)
+            change = replace(change, edits=(*own, *further), adopts=True)
             warnings = [*policy.warnings, *losses_under(gate, policy)]
     existed = {edit.path for edit in own if store.catalog.get(edit.path)}
     folders = sorted({each for edit in own for each in paths.folders_of(edit.path)}, reverse=True)

@@ -88,7 +88,7 @@ class Mirror:
                     os.setxattr(spooled, attribute, os.getxattr(old, attribute))
         _set_metadata(spooled, surface)
         self.make_folders(path, surface.uid, surface.gid)
-        with self._writable_folder(path) as (folder, name):
+        with self.writable_folder(path) as (folder, name):
             os.rename(spooled, name, dst_dir_fd=folder)
             self.accept(path, os.lstat(name, dir_fd=folder))
 
@@ -122,17 +122,17 @@ class Mirror:
         self.forget(path)
         found = self._vault.lstat(path)
         if found is not None and stat.S_ISREG(found.st_mode):
-            with self._writable_folder(path) as (folder, name):
+            with self.writable_folder(path) as (folder, name):
                 os.unlink(name, dir_fd=folder)
 
     def remove_folder(self, path: str) -> None:
-        with self._writable_folder(path) as (folder, name):
+        with self.writable_folder(path) as (folder, name):
             os.rmdir(name, dir_fd=folder)
 
     def make_folders(self, path: str, uid: int, gid: int) -> None:
         for each in reversed(list(paths.folders_of(path))):
             if self._vault.lstat(each) is None:
-                with self._writable_folder(each) as (folder, name):
+                with self.writable_folder(each) as (folder, name):
                     os.mkdir(name, 0o755, dir_fd=folder)
                     with suppress(PermissionError):
                         os.chown(name, uid, gid, dir_fd=folder, follow_symlinks=False)
@@ -144,7 +144,7 @@ class Mirror:
             if found is not None and (each == path or not stat.S_ISDIR(found.st_mode)):
                 self._aside.mkdir(mode=0o700, exist_ok=True)
                 box = tempfile.mkdtemp(prefix=time.strftime("%Y%m%d-%H%M%S-"), dir=self._aside)
-                with self._writable_folder(each) as (folder, name):
+                with self.writable_folder(each) as (folder, name):
                     kept = Path(box, os.fsdecode(name))
                     os.rename(name, kept, src_dir_fd=folder)
                 return kept
@@ -176,7 +176,7 @@ class Mirror:
         self.unsettled -= written
 
     @contextmanager
-    def _writable_folder(self, path: str) -> Iterator[tuple[int, bytes]]:
+    def writable_folder(self, path: str) -> Iterator[tuple[int, bytes]]:
         """A file in a read-only folder may be written, and here that means replacing it."""
         with self._vault.at(path) as (folder, name):
             mode = stat.S_IMODE(os.fstat(folder).st_mode)

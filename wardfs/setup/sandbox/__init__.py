@@ -1,0 +1,1 @@
+"""Runs a command under bubblewrap, away from the key, the vault and the daemon."""

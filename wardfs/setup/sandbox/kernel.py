@@ -1,0 +1,58 @@
+"""The ways out that namespaces leave open, since the terminal and the network are shared."""
+
+import ctypes
+import errno
+import os
+import struct
+import termios
+
+from wardfs.errors import WardError
+
+_libc = ctypes.CDLL(None, use_errno=True)
+
+_CREATE_RULESET, _RESTRICT_SELF = 444, 446  # the same on every architecture
+_ASK_VERSION, _FIRST_WITH_SCOPES = 1, 6
+_ABSTRACT_SOCKETS, _SIGNALS = 1, 2
+_NO_NEW_PRIVILEGES = 38
+
+_ALLOW, _FAIL = 0x7FFF0000, 0x00050000 | errno.EPERM
+_MASKED_EQUAL = 7
+_SIBLINGS = {"x86_64": (b"x86", b"x32"), "aarch64": (b"arm",)}
+
+
+def has_scopes() -> bool:
+    """Can Landlock keep abstract sockets and signals inside? From Linux 6.12, if it is on."""
+    return bool(_libc.syscall(_CREATE_RULESET, None, 0, _ASK_VERSION) >= _FIRST_WITH_SCOPES)
+
+
+def enter_scope() -> None:
+    """No rule on files: with one, a harness could not mount a sandbox of its own."""
+    attributes = struct.pack("3Q", 0, 0, _ABSTRACT_SOCKETS | _SIGNALS)
+    ruleset = _libc.syscall(_CREATE_RULESET, attributes, len(attributes), 0)
+    if _libc.prctl(_NO_NEW_PRIVILEGES, 1, 0, 0, 0) or _libc.syscall(_RESTRICT_SELF, ruleset, 0):
+        raise OSError(code := ctypes.get_errno(), os.strerror(code))
+    os.close(ruleset)
+
+
+def filter_against_typing() -> int:
+    """A descriptor for `--seccomp`. Text pushed into the terminal would be run by the shell."""
+    try:
+        seccomp = ctypes.CDLL("libseccomp.so.2")
+    except OSError:
+        raise WardError("The sandbox needs libseccomp. Install libseccomp2.") from None
+    seccomp.seccomp_init.restype = ctypes.c_void_p
+    rules = ctypes.c_void_p(seccomp.seccomp_init(_ALLOW))
+    siblings = map(seccomp.seccomp_arch_resolve_name, _SIBLINGS.get(os.uname().machine, ()))
+    results = [seccomp.seccomp_arch_add(rules, each) for each in siblings]
+    ioctl = seccomp.seccomp_syscall_resolve_name(b"ioctl")
+    for request in (termios.TIOCSTI, termios.TIOCLINUX):
+        # The kernel ignores the upper half of a request, so we must too.
+        is_request = struct.pack("IIQQ", 1, _MASKED_EQUAL, 0xFFFFFFFF, request)
+        results.append(seccomp.seccomp_rule_add_array(rules, _FAIL, ioctl, 1, is_request))
+    program = os.memfd_create("seccomp")
+    results.append(seccomp.seccomp_export_bpf(rules, program))
+    seccomp.seccomp_release(rules)
+    if failure := min(results):
+        raise WardError(f"The sandbox's filter could not be made: {os.strerror(-failure)}.")
+    os.lseek(program, 0, os.SEEK_SET)
+    return program

@@ -1,0 +1,144 @@
+"""What a sandbox sees, as bubblewrap's options.
+
+The whole machine is read-only, so nothing that a process outside will later run can be changed.
+The exceptions are laid over that, outermost first.
+"""
+
+import os
+import pwd
+import re
+import stat
+import sys
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from pathlib import Path
+
+import platformdirs
+
+import wardfs
+from wardfs import home
+from wardfs.home import Record
+
+INSIDE = "WARDFS_SANDBOX"  # only for messages: nothing is decided by it
+
+_TEMPORARY = (Path("/tmp"), Path("/var/tmp"))
+# Parts of /run that names and programs are found through, and that hold no desktop's sockets.
+_NEEDED = ("/etc/resolv.conf", "/run/current-system", "/run/media")
+_OF_SSH = ("config", "known_hosts")
+_OF_OUTSIDE = (
+    *("DBUS_SESSION_BUS_ADDRESS", "DISPLAY", "WAYLAND_DISPLAY", "XAUTHORITY"),
+    *("SSH_AUTH_SOCK", "STY", "TMUX", "TMUX_PANE", "WARDFS_KEY"),
+)
+
+
+def homes() -> set[Path]:
+    """ssh goes by the user database, and most else by HOME."""
+    found = {Path.home()}
+    with suppress(KeyError):
+        found.add(Path(pwd.getpwuid(os.geteuid()).pw_dir))
+    return {home.resolved(each) for each in found}
+
+
+def code() -> set[Path]:
+    """Where wardfs, its libraries and its Python are loaded from."""
+    places = [sys.prefix, sys.base_prefix, sys.executable, os.path.dirname(wardfs.__file__)]
+    imported = (each for each in sys.path if os.path.isabs(each) and each != os.getcwd())
+    return {home.resolved(each) for each in (*places, *imported)}
+
+
+def secrets(record: Record) -> set[Path]:
+    """Of every ward. An ssh key is one too: `ssh localhost` starts a process outside."""
+    places: list[str | Path] = [
+        *(record.state, *(each.state for each in home.survey()[0])),
+        *(home.data_folder(), home.key_file()),
+        *(platformdirs.user_data_path("wardfs"), platformdirs.user_config_path("wardfs")),
+        *(each / name for each in homes() for name in (".ssh", ".Xauthority")),
+        *filter(None, [os.environ.get("XAUTHORITY")]),
+    ]
+    return {home.resolved(each) for each in places}
+
+
+class Layout:
+    """Every path is a real one. The last word on a path stands."""
+
+    def __init__(self, record: Record, mentions: Iterable[str]) -> None:
+        """What `mentions` name in /tmp stays in sight, though the sandbox has a /tmp of its own."""
+        self.environment = {k: v for k, v in os.environ.items() if k not in _OF_OUTSIDE}
+        self.environment[INSIDE] = "1"
+        self._mounts: dict[Path, tuple[str, ...]] = {}
+        self._hidden: list[Path] = []
+        self._make_private()
+        needed = [record.directory, *homes(), *code(), *map(home.resolved, _NEEDED)]
+        for place in sorted({*needed, *_in_temporary([*mentions, os.environ.get("PATH", "")])}):
+            self.show(place)
+        for secret in secrets(record):
+            self.hide(secret)
+        for place in sorted({*code(), *(h / ".ssh" / n for h in homes() for n in _OF_SSH)}):
+            self.show(place)
+        if os.geteuid():  # root's files look like nobody's in there, and ssh then will not start
+            self.hide(Path("/etc/ssh/ssh_config.d"))
+        for socket in _sockets():
+            self.hide(socket)
+
+    def show(self, place: Path) -> None:
+        """Read-only, if it would be out of sight."""
+        if self._kind(place) == "--tmpfs" and place not in self._mounts and os.path.exists(place):
+            self.bind(place, place, writable=False)
+
+    def hide(self, place: Path) -> None:
+        if place not in self._mounts and self._kind(place) in ("--tmpfs", "--dev", "--proc"):
+            return
+        if os.path.isdir(place):
+            self._mounts[place] = ("--tmpfs",)
+            self._hidden.append(place)
+        elif os.path.exists(place):
+            self._mounts[place] = ("--ro-bind", os.devnull)  # nodev, so it cannot be opened
+
+    def bind(self, source: Path, place: Path, *, writable: bool) -> None:
+        self._mounts[place] = ("--bind" if writable else "--ro-bind", str(source))
+
+    def options(self) -> list[str]:
+        said = ["--ro-bind", "/", "/"]
+        for place, how in sorted(self._mounts.items()):
+            said += [*how, str(place)]
+        for place in self._hidden:
+            said += ["--remount-ro", str(place)]
+        return said
+
+    def _make_private(self) -> None:
+        """Empty and writable: these hold the sockets of the desktop, and caches of code."""
+        self._mounts |= {Path("/dev"): ("--dev",), Path("/proc"): ("--proc",)}
+        named = (os.environ.get(name) for name in ("TMPDIR", "XDG_RUNTIME_DIR"))
+        caches = (platformdirs.user_cache_dir(), os.path.expanduser("~/.npm"))
+        for place in map(home.resolved, (*map(str, _TEMPORARY), *filter(None, named), *caches)):
+            if os.path.isdir(place) and place not in (Path("/"), *homes()):
+                self._mounts[place] = ("--perms", "1777" if place in _TEMPORARY else "700")
+                self._mounts[place] += ("--tmpfs",)
+        self._mounts[home.resolved("/run")] = ("--tmpfs",)
+
+    def _kind(self, place: Path) -> str:
+        """How the nearest mount at or above `place` is made."""
+        for each in (place, *place.parents):
+            if how := self._mounts.get(each):
+                return "--tmpfs" if how[-1] == "--tmpfs" else how[0]
+        return "--ro-bind"
+
+
+def _in_temporary(texts: list[str]) -> Iterator[Path]:
+    for top in _TEMPORARY:
+        for name in re.findall(rf"{top}/([^/\s:;'\"<>|&()\0]+)", "\n".join(texts)):
+            with suppress(OSError):
+                mode = os.lstat(top / name).st_mode
+                if name not in (".", "..") and (stat.S_ISDIR(mode) or stat.S_ISREG(mode)):
+                    yield top / name
+
+
+def _sockets() -> Iterator[Path]:
+    """Those that are bound now. A read-only mount does not keep anyone from connecting."""
+    lines = Path("/proc/net/unix").read_bytes().split(b"\n")
+    wards = [each.directory for each in home.survey()[0]]
+    for name in {name for line in lines for name in line.split(None, 7)[7:] if name[:1] == b"/"}:
+        place = home.resolved(os.fsdecode(name))
+        with suppress(OSError):
+            if not any(map(place.is_relative_to, wards)) and place.is_socket():
+                yield place
