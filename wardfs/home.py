@@ -1,8 +1,10 @@
 """Where wards and the principal's key are kept, and which ward a folder belongs to."""
 
 import fcntl
+import grp
 import json
 import os
+import socket
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -12,10 +14,14 @@ from pathlib import Path
 
 import platformdirs
 
-from wardfs.errors import BadInput, NoDaemon, StoreBroken
+from wardfs.errors import BadInput, NoDaemon, Refused, StoreBroken
 from wardfs.text import argument, visible
 
+SYSTEM = Path("/var/lib/wardfs/system").resolve()  # the data folder of `protect --system`
+ACCOUNT = "wardfs"  # the user of those wards' daemons, and the group that may talk to them
+
 _RECORD = "ward.json"
+_SOCKET = "control.sock"
 _FORMAT = 1
 _MOST_LINKS = 40  # as in the kernel
 
@@ -57,11 +63,70 @@ class Record:
         return self.state / "vault"
 
     @property
+    def file(self) -> Path:
+        return self.state / _RECORD
+
+    @property
     def log(self) -> Path:
         return self.state / "daemon.log"
 
+    @property
+    def data(self) -> Path:
+        """The data folder that it is kept in."""
+        return self.state.parent.parent
+
+    @property
+    def is_system(self) -> bool:
+        return self.data == SYSTEM
+
+    @property
+    def is_out_of_reach(self) -> bool:
+        """Only root may look into a system ward's state folder."""
+        return self.is_system and not os.access(self.state, os.R_OK | os.X_OK)
+
+    @property
+    def front(self) -> Path:
+        """Holds the socket, and for a system ward a copy of its record that all may read."""
+        return SYSTEM / "public" / self.state.name if self.is_system else self.state
+
+    @property
+    def scratch(self) -> Path:
+        """For the principal's drafts: not /tmp, where the familiar could change them."""
+        if not self.is_out_of_reach:
+            return self.state
+        data_folder().mkdir(0o700, parents=True, exist_ok=True)
+        return data_folder()
+
+    @property
+    def familiar(self) -> int:
+        """The uid that owns the ward's folder."""
+        if self.is_out_of_reach:
+            return int(json.loads((self.front / _RECORD).read_bytes())["familiar"])
+        return self.vault.stat().st_uid
+
     def command(self, rest: str) -> str:
-        return f"`wardfs -C {argument(str(self.directory))} {rest}`"
+        return f"`{'sudo ' * self.is_system}wardfs -C {argument(str(self.directory))} {rest}`"
+
+    def must_be_in_reach(self) -> None:
+        if self.is_out_of_reach:
+            raise Refused(
+                f"{visible(str(self.directory))} is a system ward, and this needs its store, "
+                "which only root can open. Run the same command with sudo."
+            )
+
+    def publish(self) -> None:
+        """So that other users can tell that the folder is a system ward."""
+        said = json.dumps({**self._said(Phase.PROTECTED), "familiar": self.familiar})
+        file, draft = self.front / _RECORD, self.front / f"{_RECORD}.new"
+        if not file.exists() or file.read_text() != said:  # a full disk must not stop a mount
+            self.front.mkdir(parents=True, exist_ok=True)
+            self.front.chmod(0o755)
+            draft.write_text(said)
+            draft.chmod(0o644)
+            draft.replace(file)
+
+    def _said(self, phase: Phase) -> dict[str, object]:
+        return {"format": _FORMAT, "id": self.id, "directory": str(self.directory), "phase": phase}
 
     @classmethod
     def read(cls, state: Path) -> "Record":
@@ -77,13 +142,12 @@ class Record:
             ) from error
 
     def enter(self, phase: Phase) -> "Record":
-        said = {"format": _FORMAT, "id": self.id, "directory": str(self.directory), "phase": phase}
         draft = self.state / f"{_RECORD}.new"
         with draft.open("w") as out:
-            json.dump(said, out, indent=2)
+            json.dump(self._said(phase), out, indent=2)
             out.flush()
             os.fsync(out.fileno())
-        draft.replace(self.state / _RECORD)
+        draft.replace(self.file)
         for folder in (self.state, self.state.parent):
             with opened_folder(folder) as descriptor:
                 os.fsync(descriptor)
@@ -93,16 +157,18 @@ class Record:
         if self.phase is not Phase.PROTECTED:
             name = argument(str(self.directory))
             going_in = self.phase in (Phase.COPYING, Phase.CLEARING)
-            command = f"`wardfs protect {name}`" if going_in else self.command("unprotect")
+            command = f"`{'sudo ' * self.is_system}wardfs protect {name}`"
+            command = command if going_in else self.command("unprotect")
             raise NoDaemon(
                 f"The files of {name} were being moved when wardfs was interrupted. "
                 f"None is lost. Run {command} to finish."
             )
 
     @contextmanager
-    def locked(self, patience: float = 10) -> Iterator[None]:
+    def locked(self, patience: float = 10, by_way_of: Path | None = None) -> Iterator[None]:
         """Held by whoever has the store open: the daemon, or a command that runs without it."""
-        with opened_folder(self.state) as descriptor:
+        self.must_be_in_reach()
+        with opened_folder(by_way_of or self.state) as descriptor:
             if not wait_for_lock(descriptor, patience):
                 raise NoDaemon(
                     f"The ward at {visible(str(self.directory))} is in use by a wardfs process "
@@ -113,8 +179,29 @@ class Record:
     @contextmanager
     def socket_address(self) -> Iterator[str]:
         """By way of a descriptor, since a socket's path may have only 107 bytes."""
-        with opened_folder(self.state) as descriptor:
-            yield f"/proc/self/fd/{descriptor}/control.sock"
+        if self.is_out_of_reach and not _may_ask_the_system():
+            raise Refused(
+                f"{visible(str(self.directory))} is a system ward, which only its owner manages, "
+                f"with sudo or as a member of the group {ACCOUNT}.\nTo learn why a write failed, "
+                f"read {visible(str(self.directory / '.ward/last'))}"
+            )
+        with opened_folder(self.front) as descriptor:
+            yield f"/proc/self/fd/{descriptor}/{_SOCKET}"
+
+    def listener(self) -> int | None:
+        """The daemon's pid, from the kernel, and so even if it hangs."""
+        with suppress(OSError), socket.socket(socket.AF_UNIX) as link:
+            link.setblocking(False)
+            with self.socket_address() as address:
+                link.connect(address)
+            return link.getsockopt(socket.SOL_SOCKET, socket.SO_PEERCRED)
+        return None
+
+
+def _may_ask_the_system() -> bool:
+    with suppress(KeyError):
+        return not os.geteuid() or grp.getgrnam(ACCOUNT).gr_gid in (os.getegid(), *os.getgroups())
+    return not os.geteuid()
 
 
 @contextmanager
@@ -139,20 +226,32 @@ def wait_for_lock(descriptor: int, patience: float) -> bool:
             return True
 
 
-def survey() -> tuple[list[Record], list[StoreBroken]]:
-    """Every ward, and what is wrong with the records that cannot be read."""
+def survey(*, everyones: bool = False) -> tuple[list[Record], list[StoreBroken]]:
+    """Every ward that this user manages, and what is wrong with the records that cannot be read.
+
+    `everyones` adds the system's wards for any user, and under any WARDFS_HOME.
+    """
+    files = set((data_folder() / "wards").glob(f"*/{_RECORD}"))
+    if everyones or (not os.environ.get("WARDFS_HOME") and _may_ask_the_system()):
+        kept = "wards" if os.access(SYSTEM / "wards", os.R_OK) else "public"
+        if os.access(SYSTEM / kept, os.R_OK):
+            files.update((SYSTEM / kept).glob(f"*/{_RECORD}"))
     found, unreadable = [], []
-    for file in (data_folder() / "wards").glob(f"*/{_RECORD}"):
+    for file in files:
         try:
-            found.append(Record.read(file.parent))
+            record = Record.read(file.parent)
         except StoreBroken as error:
             unreadable.append(error)
+            continue
+        if record.is_system:
+            record = replace(record, state=SYSTEM / "wards" / record.state.name)
+        found.append(record)
     return sorted(found, key=lambda record: record.directory), unreadable
 
 
 def holding(place: Path) -> Record | None:
     """The ward that `place`, a real path, is or lies in."""
-    records, unreadable = survey()
+    records, unreadable = survey(everyones=True)
     found = next((each for each in records if place.is_relative_to(each.directory)), None)
     if found is None and unreadable:
         raise unreadable[0]
@@ -161,7 +260,7 @@ def holding(place: Path) -> Record | None:
 
 def resolved(place: str | os.PathLike[str]) -> Path:
     """The real path, without a look into any ward: its daemon may hang, and so would we."""
-    wards = [record.directory for record in survey()[0]]
+    wards = [record.directory for record in survey(everyones=True)[0]]
     here, ahead, links = Path("/"), list(Path(place).absolute().parts), 0
     while ahead:
         here = Path(os.path.normpath(here / ahead.pop(0).replace("//", "/")))

@@ -1,49 +1,171 @@
 """The folder under the mount: sealed against writes, and holding only a note."""
 
 import array
+import ctypes
+import errno
 import fcntl
 import os
 import re
+import select
+import signal
 import subprocess
-from contextlib import suppress
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import NamedTuple
 
 from wardfs.errors import WardError
 from wardfs.home import Record, opened_folder
-from wardfs.text import visible
+from wardfs.text import counted, some, visible
 
 NOTE = "WARDFS-NOT-MOUNTED.txt"
 FILESYSTEM = "fuse.wardfs"
+STRAYED = "appeared in the folder while it was not mounted"
 IMMUTABLE, APPEND_ONLY = 0x10, 0x20
 
 _LONG = array.array("l").itemsize
 _GET_FLAGS, _SET_FLAGS = 0x80006601 | _LONG << 16, 0x40006602 | _LONG << 16
 
+_DETACH, _NO_FOLLOW = 2, 8
+_OPEN_TREE, _CLONE = 428, 1  # the call has this number on every architecture
+_PROBE = "import os, sys\ntry: os.statvfs(sys.argv[1])\nexcept OSError as e: sys.exit(e.errno)"
+
+TABLE = Path("/proc/self/mountinfo")
+
+
+class Mount(NamedTuple):
+    number: int
+    parent: int
+    place: Path
+    kind: str
+    source: str
+
+
+def libc(name: str, *arguments: int | bytes | None) -> int:
+    wide = (ctypes.c_long(each) if isinstance(each, int) else each for each in arguments)
+    if (result := getattr(ctypes.CDLL(None, use_errno=True), name)(*wide)) < 0:
+        raise OSError(code := ctypes.get_errno(), f"{name}: {os.strerror(code)}")
+    return int(result)
+
+
+def table(text: bytes | None = None) -> list[Mount]:
+    """This touches no mount, so a dead one cannot block it."""
+    found = []
+    for line in (TABLE.read_bytes() if text is None else text).split(b"\n")[:-1]:
+        before, _, after = line.partition(b" - ")
+        number, parent, _, _, place, *_ = before.split(b" ")
+        kind, source, *_ = map(os.fsdecode, after.split(b" "))
+        found.append(Mount(int(number), int(parent), unescaped(place), kind, source))
+    return found
+
+
+def unescaped(field: bytes) -> Path:
+    """A path as the kernel's table and fstab spell it."""
+    raw = re.sub(rb"\\([0-3][0-7]{2})", lambda octal: bytes([int(octal[1], 8)]), field)
+    return Path(os.fsdecode(raw))
+
 
 def mounts() -> list[tuple[Path, str]]:
-    """Each mount point and its type. This touches no mount, so a dead one cannot block it."""
-    found = []
-    for line in Path("/proc/self/mounts").read_bytes().split(b"\n")[:-1]:
-        _, place, kind, *_ = line.split(b" ")
-        raw = re.sub(rb"\\([0-7]{3})", lambda octal: bytes([int(octal[1], 8)]), place)
-        found.append((Path(os.fsdecode(raw)), os.fsdecode(kind)))
-    return found
+    return [(each.place, each.kind) for each in table()]
 
 
 def is_mounted(directory: Path) -> bool:
     return (directory, FILESYSTEM) in mounts()
 
 
+def probe_command(directory: Path) -> list[str]:
+    """It makes the one call that the kernel never answers from its cache."""
+    return [sys.executable, "-I", "-S", "-c", _PROBE, str(directory)]
+
+
+def probe(directory: Path, patience: float) -> int:
+    """0 if the mount answers, or else an errno. A daemon that hangs holds only another process."""
+    quiet = [(os.POSIX_SPAWN_OPEN, each, os.devnull, os.O_RDWR, 0) for each in range(3)]
+    pid = os.posix_spawn(sys.executable, probe_command(directory), {}, file_actions=quiet)
+    with open(os.pidfd_open(pid), "rb", buffering=0) as ended:
+        (waiting := select.poll()).register(ended, select.POLLIN)
+        if waiting.poll(patience * 1000):
+            return os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1])
+    os.kill(pid, signal.SIGKILL)
+    return errno.ETIMEDOUT
+
+
+def moved(record: Record) -> list[Path]:
+    """Where the mount may have gone, if a folder above it was renamed.
+
+    A copy of the ward has the same id, so these can be another daemon's.
+    """
+    if is_mounted(record.directory) or os.path.lexists(record.directory / NOTE):
+        return []
+    ours = (FILESYSTEM, record.id, record.directory.name)
+    return [each.place for each in table() if (each.kind, each.source, each.place.name) == ours]
+
+
+def clear(record: Record) -> None:
+    """Remove the ward's dead mount, wherever it is now. The caller holds the lock."""
+    for place in moved(record):
+        if probe(place, 2) == errno.ENOTCONN:
+            detach_dead(place)
+    detach_dead(record.directory)
+
+
 def detach_dead(directory: Path) -> None:
     """The caller holds the ward's lock, so no daemon stands behind a mount that is still there."""
     while is_mounted(directory):
-        command = ["fusermount3", "-u", "-z", str(directory)]
-        done = subprocess.run(command, capture_output=True, text=True, cwd="/", check=False)
-        if done.returncode:
+        if why := _detach(directory):
             raise WardError(
                 f"A dead mount is left at {visible(str(directory))}, and could not be removed: "
-                f"{done.stderr.strip()}. Run `umount -l` on it as root, then try again."
+                f"{why}. Run `umount -l` on it as root, then try again."
             )
+
+
+def _detach(directory: Path) -> str | None:
+    if os.geteuid():
+        command = ["fusermount3", "-u", "-z", str(directory)]
+        done = subprocess.run(command, capture_output=True, text=True, cwd="/", check=False)
+        return (done.stderr.strip() or "fusermount3 failed") if done.returncode else None
+    try:
+        with pinned(directory.parent) as parent:
+            libc("umount2", os.fsencode(parent / directory.name), _DETACH | _NO_FOLLOW)
+    except OSError as error:
+        return error.strerror
+    return None
+
+
+@contextmanager
+def pinned(directory: Path, *, make: bool = False) -> Iterator[Path]:
+    """A name for this very folder. Whoever owns one above it may have put a link in the way,
+    and root must not be led to seal some other folder, or to mount over it."""
+    folder, here = os.open("/", os.O_PATH), Path("/")
+    try:
+        for name in directory.parts[1:]:
+            here /= name
+            with suppress(FileExistsError):
+                if make:
+                    os.mkdir(name, 0o755, dir_fd=folder)
+            try:
+                inner = os.open(name, os.O_PATH | os.O_DIRECTORY | os.O_NOFOLLOW, dir_fd=folder)
+            except NotADirectoryError:
+                raise WardError(
+                    f"{visible(str(here))} was a folder, and is now a symlink or a file. "
+                    "wardfs does not follow it. Put the folder back, or remove what is there."
+                ) from None
+            os.close(folder)
+            folder = inner
+        yield Path(f"/proc/self/fd/{folder}")
+    finally:
+        os.close(folder)
+
+
+@contextmanager
+def bare(folder: Path) -> Iterator[Path]:
+    """For root: a view of the folder with no mount inside it, and with no way up from it."""
+    view = libc("syscall", _OPEN_TREE, -100, os.fsencode(folder), _CLONE | os.O_CLOEXEC)
+    try:
+        yield Path(f"/proc/self/fd/{view}")
+    finally:
+        os.close(view)
 
 
 def flags_of(descriptor: int) -> int:
@@ -61,8 +183,13 @@ def _set_immutable(descriptor: int, wanted: bool) -> None:
 
 
 def seal(descriptor: int) -> None:
-    """The mode stops an ordinary user. Root ignores modes, but not the immutable flag."""
+    """The mode stops an ordinary user. Root ignores modes, but not the immutable flag.
+
+    Root also takes the folder: not every filesystem has the flag, and an owner can change a mode.
+    """
     if not flags_of(descriptor) & IMMUTABLE:
+        with suppress(OSError):
+            os.fchown(descriptor, os.geteuid(), -1)
         os.fchmod(descriptor, 0o555)
         _set_immutable(descriptor, True)
 
@@ -73,16 +200,16 @@ def unseal(descriptor: int) -> None:
 
 
 def open_up(directory: Path) -> None:
-    with opened_folder(directory) as descriptor:
+    with pinned(directory) as place, opened_folder(place) as descriptor:
         unseal(descriptor)
 
 
 def close_up(record: Record) -> None:
     """Leave the note, and seal the folder. Both may have been done before."""
-    record.directory.mkdir(parents=True, exist_ok=True)
-    with opened_folder(record.directory) as descriptor:
-        note = record.directory / NOTE
+    with pinned(record.directory, make=True) as place, opened_folder(place) as descriptor:
+        note = place / NOTE
         if not (os.path.lexists(note) and note.lstat().st_size):
+            seal(descriptor)  # so that it is ours, and nobody can put a link in the note's place
             unseal(descriptor)
             note.unlink(missing_ok=True)
             note.write_text(
@@ -97,3 +224,10 @@ def close_up(record: Record) -> None:
 
 def strays(directory: Path) -> list[str]:
     return sorted(set(os.listdir(directory)) - {NOTE})
+
+
+def told_of(strays: list[str]) -> str:
+    return (
+        f"{counted(len(strays), 'stray file')} {STRAYED}: {some(strays)}. "
+        "The mount hides them, and they are not adopted. Unmount to see them."
+    )

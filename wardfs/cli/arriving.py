@@ -21,9 +21,9 @@ from wardfs.setup import recover as recovery
 from wardfs.text import counted, some
 
 
-def recover(file: Path, directory: Path, *, as_json: bool) -> None:
+def recover(file: Path, directory: Path, *, is_system: bool, as_json: bool) -> None:
     with protecting.stages() as stage:
-        done = recovery.recover(file, directory, stage)
+        done = recovery.recover(file, directory, stage, is_system=is_system)
     record, seal, mine = done.record, done.seal, _own_fingerprint()
     found = Session(record).status()
     if as_json:
@@ -37,6 +37,7 @@ def recover(file: Path, directory: Path, *, as_json: bool) -> None:
                 ("Signed by", _named(seal.fingerprint, mine)),
                 ("Obeys", ", ".join(_named(each, mine) for each in done.trusted)),
                 ("Waiting", counted(found.pending, "proposal")),
+                *protecting.prospects(record, found),
             ]
         )
     if mine not in done.trusted:
@@ -58,11 +59,14 @@ def recover(file: Path, directory: Path, *, as_json: bool) -> None:
     _finish(record, found)
 
 
-def import_ward(file: Path, directory: Path, most: int | None, *, as_json: bool) -> None:
+def import_ward(
+    file: Path, directory: Path, most: int | None, *, is_system: bool, as_json: bool
+) -> None:
     arrival.check_place(directory)
     parcel = weave_in.read(file, most or Limits().weave_bytes)
     with _own_key() as key, protecting.stages() as stage:
-        record = arrival.make(directory, partial(weave_in.build, parcel, key, stage))
+        build = partial(weave_in.build, parcel, key, stage)
+        record = arrival.make(directory, build, is_system=is_system)
     found, mine = Session(record).status(), signing.fingerprint(key.public_key())
     signer = parcel.seal.fingerprint if parcel.seal else None
     if as_json:
@@ -76,6 +80,7 @@ def import_ward(file: Path, directory: Path, most: int | None, *, as_json: bool)
                 ("Obeys", f"your key, {home.key_file()}"),
                 ("Rules", f"the {POLICY_FILE} that it carried"),
                 ("Not carried", "free files, history, the ledger and proposals"),
+                *protecting.prospects(record, found),
             ]
         )
     if signer is None:

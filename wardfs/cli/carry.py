@@ -8,6 +8,7 @@ import typer
 
 from wardfs import home
 from wardfs.cli import session, workdir
+from wardfs.cli.custody import System
 from wardfs.cli.output import AsJson
 from wardfs.errors import BadInput
 
@@ -27,11 +28,18 @@ def backup(ctx: typer.Context, file: NewFile, as_json: AsJson = False) -> None:
     departing.backup(session.chosen(ctx).record, _place(file), as_json=as_json)
 
 
-def recover(ctx: typer.Context, file: OldFile, folder: NewFolder, as_json: AsJson = False) -> None:
+def recover(
+    ctx: typer.Context,
+    file: OldFile,
+    folder: NewFolder,
+    system: System = False,
+    as_json: AsJson = False,
+) -> None:
     """Bring a ward back from a backup, verify it, and mount it."""
     from wardfs.cli import arriving
 
-    arriving.recover(_place(file), session.starting_point(ctx, folder), as_json=as_json)
+    directory = session.starting_point(ctx, folder)
+    arriving.recover(_place(file), directory, is_system=system, as_json=as_json)
 
 
 def export(ctx: typer.Context, file: NewFile, as_json: AsJson = False) -> None:
@@ -46,13 +54,14 @@ def import_ward(
     file: OldFile,
     folder: NewFolder,
     max_bytes: MaxBytes = None,
+    system: System = False,
     as_json: AsJson = False,
 ) -> None:
     """Make a ward from a .weave file, and mount it."""
     from wardfs.cli import arriving
 
     directory = session.starting_point(ctx, folder)
-    arriving.import_ward(_place(file), directory, max_bytes, as_json=as_json)
+    arriving.import_ward(_place(file), directory, max_bytes, is_system=system, as_json=as_json)
 
 
 def _place(given: str) -> Path:

@@ -30,6 +30,9 @@ Principal = Annotated[
     str | None,
     typer.Option(metavar="PUBKEY", help="Trust this OpenSSH Ed25519 public key, not your own."),
 ]
+System = Annotated[
+    bool, typer.Option("--system", help="Run it as a system service, out of the agent's reach.")
+]
 NoAutostart = Annotated[
     bool, typer.Option("--no-autostart", help="Never mount this ward by itself after a reboot.")
 ]
@@ -41,6 +44,7 @@ def protect(
     preset: Preset = None,
     dry_run: DryRun = False,
     principal: Principal = None,
+    system: System = False,
     no_autostart: NoAutostart = False,
     as_json: AsJson = False,
 ) -> None:
@@ -48,7 +52,15 @@ def protect(
     from wardfs.cli import protecting
 
     directory: Path = session.starting_point(ctx, folder)
-    protecting.protect(directory, preset, principal, dry_run=dry_run, as_json=as_json)
+    protecting.protect(
+        directory,
+        preset,
+        principal,
+        dry_run=dry_run,
+        as_json=as_json,
+        is_system=system,
+        returns=not no_autostart,
+    )
 
 
 def unprotect(ctx: typer.Context, folder: WardFolder = None, as_json: AsJson = False) -> None:

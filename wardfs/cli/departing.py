@@ -35,6 +35,7 @@ class _Sender(Session):
 
 
 def backup(record: Record, file: Path, *, as_json: bool) -> None:
+    record.must_be_in_reach()
     if around := home.holding(file):
         raise BadInput(
             f"{file} is in the ward at {around.directory}, where the agent could read the keys in "
@@ -69,6 +70,7 @@ def backup(record: Record, file: Path, *, as_json: bool) -> None:
 
 
 def export(record: Record, file: Path, *, as_json: bool) -> None:
+    record.must_be_in_reach()
     outfile.check(file)
     if around := home.holding(file):
         ward = Session(around)

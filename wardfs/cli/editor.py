@@ -22,7 +22,7 @@ class Draft:
 
     def __init__(self, record: Record, path: str, text: bytes) -> None:
         # Not in /tmp, where the familiar could change it on its way to being signed.
-        box = tempfile.mkdtemp(prefix="edit-", dir=record.state)
+        box = tempfile.mkdtemp(prefix="edit-", dir=record.scratch)
         self.file = Path(box, os.fsdecode(paths.encode(paths.split(path)[1])))
         self.file.write_bytes(text)
         self._path, self._text = path, text

@@ -14,10 +14,13 @@ from wardfs.client import NoDaemon, Status, SurfaceStatus, WardError
 from wardfs.home import Record
 from wardfs.text import argument, counted, size, visible
 
-LEVEL = (
-    "mount: nothing gets past the gate in this folder. A program that runs as your user could "
-    "still reach the vault, the daemon or an unencrypted key; changes to the vault are detected."
-)
+_LEVELS = {
+    "mount": "nothing gets past the gate in this folder. A program that runs as your user could "
+    "still reach the vault, the daemon or an unencrypted key; changes to the vault are detected.",
+    "system": "the agent's user cannot reach the vault, the daemon or the key, and can neither "
+    "unmount nor move the folder, however the agent is started.",
+}
+_SHORT_OF_SYSTEM = "a system ward, but the agent's user has a way round it: see the warnings."
 _SCREENFUL = 30
 _TENSION_STYLES = {"Holds": "green", "Frayed": "bold yellow", "Snapped": "bold red"}
 
@@ -48,6 +51,11 @@ def list_wards(as_json: AsJson = False) -> None:
         output.table(("FOLDER", "HEALTH", "GUARDED", "WAITING"), (_row(*each) for each in wards))
     else:
         say("There is no ward yet. Make one with `wardfs protect DIR`.")
+
+
+def level(record: Record, found: Status) -> str:
+    is_short = record.is_system and found.level != "system"
+    return f"{found.level}: {_SHORT_OF_SYSTEM if is_short else _LEVELS[found.level]}"
 
 
 def _look_at_all() -> tuple[list[tuple[Record, Status | WardError]], int]:
@@ -106,7 +114,7 @@ def _show(record: Record, found: Status) -> None:
         ("Ward", (found.directory, "bold")),
         ("Health", _health(record, found)),
         ("Waiting", (waiting, "yellow" if found.pending else "")),
-        ("Level", LEVEL),
+        ("Level", level(record, found)),
         ("Vault", found.vault),
         ("History", size(found.store_bytes)),
     ]

@@ -67,6 +67,7 @@ def recover(ctx: typer.Context, given: AnyPublicKey = None, as_json: AsJson = Fa
     from wardfs.setup import lost_key
 
     ward = session.chosen(ctx)
+    ward.record.must_be_in_reach()
     if ward.is_running():
         raise Refused(
             "No key is recovered while the ward's daemon runs, and `unmount` needs the lost key.\n"

@@ -1,5 +1,6 @@
 """mount, unmount."""
 
+import time
 from typing import Annotated
 
 import typer
@@ -9,10 +10,14 @@ from wardfs.cli import output, session
 from wardfs.cli.arguments import AllWards, WardFolder
 from wardfs.cli.output import AsJson, say
 from wardfs.cli.session import Session
-from wardfs.client import BadInput, Status, WardError
+from wardfs.client import BadInput, Status, WardError, standing
+from wardfs.home import Record
 from wardfs.messages import requests
 from wardfs.setup import launch, preflight
+from wardfs.setup.units import Unit
 from wardfs.text import visible
+
+_PATIENCE = 60  # seconds
 
 Foreground = Annotated[
     bool, typer.Option("--foreground", help="Be the daemon, and log to standard error.")
@@ -56,10 +61,9 @@ def unmount(ctx: typer.Context, folder: WardFolder = None, as_json: AsJson = Fal
     record = ward.record
     if ward.is_running():
         ward.order(requests.Unmount())
-    elif mountpoint.is_mounted(record.directory):
+    elif mountpoint.is_mounted(record.directory) or mountpoint.moved(record):
         ward.order_offline(requests.Unmount())
-    with record.locked(60):  # the daemon lets go of it last of all
-        mountpoint.detach_dead(record.directory)
+    _see_off(record)
     if as_json:
         output.print_json({"directory": str(record.directory), "mounted": False})
     else:
@@ -67,16 +71,33 @@ def unmount(ctx: typer.Context, folder: WardFolder = None, as_json: AsJson = Fal
         say(f"{name} is unmounted. {record.command('mount')} brings its files back.")
 
 
-def ensure_mounted(ward: Session, *, foreground: bool = False) -> bool:
+def _see_off(record: Record) -> None:
+    if record.is_out_of_reach:  # its unit unmounts it
+        deadline = time.monotonic() + _PATIENCE
+        while mountpoint.is_mounted(record.directory) and time.monotonic() < deadline:
+            time.sleep(0.05)
+        if not mountpoint.is_mounted(record.directory):
+            return
+    elif (unit := Unit(record)).has_manager and unit.is_installed:
+        unit.run("stop", unit.name, check=False)  # it may be about to start again
+    with record.locked(_PATIENCE):  # the daemon lets go of it last of all
+        mountpoint.clear(record)
+
+
+def ensure_mounted(ward: Session, *, foreground: bool = False, is_booting: bool = False) -> bool:
     """False if it was mounted already."""
     if ward.is_running():
         if foreground:
             raise WardError(f"It is mounted already. Run {ward.record.command('unmount')} first.")
+        if told := standing.displacement(ward.record):
+            raise WardError(told)
         return False
+    ward.record.must_be_in_reach()
     preflight.require(trial=False)
     if foreground:
         launch.become_daemon(ward.record)
-    launch.start(ward.record)
+    if warning := launch.start(ward.record, is_booting=is_booting):
+        output.warn(warning)
     return True
 
 

@@ -7,7 +7,7 @@ import signal
 import stat
 from collections import Counter
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PublicKey
@@ -20,7 +20,7 @@ from wardfs.client import BadInput, Status, keyfile
 from wardfs.home import Phase, Record
 from wardfs.messages import requests
 from wardfs.policy import POLICY_FILE
-from wardfs.setup import preflight, survey
+from wardfs.setup import autostart, preflight, survey, system
 from wardfs.setup import protect as inward
 from wardfs.setup import unprotect as outward
 from wardfs.setup.transfer import OnBytes
@@ -30,12 +30,39 @@ _MOST_LISTED = 40
 
 
 def protect(
-    directory: Path, preset: str | None, principal: str | None, *, dry_run: bool, as_json: bool
+    directory: Path,
+    preset: str | None,
+    principal: str | None,
+    *,
+    dry_run: bool,
+    as_json: bool,
+    is_system: bool = False,
+    returns: bool = True,
 ) -> None:
+    known = _at(directory)
+    if known and is_system and not known.is_system:
+        raise BadInput(
+            f"{visible(str(directory))} is a ward already, and not a system one. To make it one, "
+            "run `wardfs backup FILE` and `wardfs unprotect`, move the folder aside, and run "
+            "`sudo wardfs recover FILE DIR --system`."
+        )
+    is_system = is_system or bool(known and known.is_system)
     if dry_run:
-        _show(survey.plan(directory, preset), as_json=as_json, dry_run=True)
+        plan = survey.plan(directory, preset)
+        if is_system:
+            _vet(directory, principal)
+        _show(plan, as_json=as_json, dry_run=True)
         return
-    with inward.one_at_a_time():
+    data = home.SYSTEM if is_system else home.data_folder()
+    with ExitStack() as stack:
+        if is_system:
+            system.require(directory)
+            if known is None:
+                survey.plan(directory, preset)
+                _vet(directory, principal)
+            stack.callback(system.tidy)
+            system.prepare()
+        stack.enter_context(inward.one_at_a_time(data))
         record = _begun(directory)
         if record is None:
             plan = survey.plan(directory, preset)
@@ -45,7 +72,7 @@ def protect(
                 _show(plan, as_json=False, dry_run=False)
             users = survey.users_of(directory)
             with stages() as stage:
-                record = inward.copy_in(plan, [key], stage)
+                record = inward.copy_in(plan, [key], stage, data)
             if users:
                 warn(f"Restart these, which still use the old folder: {visible(', '.join(users))}")
         elif record.phase is Phase.PROTECTED and (preset or principal):
@@ -57,6 +84,8 @@ def protect(
                     f"These changed during the move, and the ward has them as they were before: "
                     f"{some(aside.paths)}. The changed ones are in {aside.place}"
                 )
+    if warning := autostart.arrange(record, wanted=returns):
+        warn(warning)
     ward = Session(record)
     is_new = mounting.ensure_mounted(ward)
     found = ward.status()
@@ -66,7 +95,11 @@ def protect(
 
 
 def unprotect(ward: Session, *, as_json: bool) -> None:
-    with inward.one_at_a_time():
+    ward.record.must_be_in_reach()
+    with ExitStack() as stack:
+        stack.enter_context(inward.one_at_a_time(ward.record.data))
+        if ward.record.is_system:
+            stack.callback(system.tidy)
         record = Record.read(ward.record.state)
         if record.phase is Phase.COPYING:
             inward.discard(record)
@@ -88,12 +121,27 @@ def unprotect(ward: Session, *, as_json: bool) -> None:
     if retired.set_aside:
         place = retired.place / "set-aside"
         warn(f"These stray files were in the way: {some(retired.set_aside)}. They are in {place}")
+    if autostart.is_in_fstab(record.directory, even_noauto=True):
+        warn("Take its line out of /etc/fstab now, or the next boot may stop at it.")
     session.hint_at_cd(record.directory)
+
+
+def _at(directory: Path) -> Record | None:
+    return next((r for r in home.survey(everyones=True)[0] if r.directory == directory), None)
+
+
+def _vet(directory: Path, principal: str | None) -> None:
+    files, trusted = [home.key_file()], []
+    if principal:
+        trusted.append(signing.fingerprint(_public_key(principal)))
+        public = Path(principal).absolute()
+        files = [public.with_suffix(""), public] if os.path.exists(principal) else []
+    system.vet(directory, directory.stat().st_uid, files, trusted)
 
 
 def _begun(directory: Path) -> Record | None:
     """The ward that an earlier run left here, if it got far enough to count."""
-    record = next((each for each in home.survey()[0] if each.directory == directory), None)
+    record = _at(directory)
     if record and record.phase is Phase.COPYING:
         inward.discard(record)
     elif record and record.phase is Phase.RELEASED:
@@ -184,16 +232,24 @@ def top_of(path: str) -> str:
     return "".join(itertools.islice(path.partition("/"), 2))
 
 
+def prospects(record: Record, found: Status) -> list[tuple[str, str]]:
+    reboot = " ".join(filter(None, autostart.outlook(record)))
+    return [("Reboot", reboot), ("Level", health.level(record, found))]
+
+
 def _welcome(record: Record, found: Status, other_key: bool) -> None:
     guarded = counted(len(found.surfaces), "file")
     say(f"\n{visible(found.directory)} is protected and mounted, with {guarded} guarded.", "green")
     key = "the private key" if other_key else f"your key, {home.key_file()}"
+    wardfs = f"{'sudo ' * record.is_system}wardfs"
     facts = [
-        ("To edit", "run `wardfs edit FILE` in the folder. Any other write counts as the agent's."),
-        ("To review", "`wardfs status`, `wardfs proposals` and `wardfs log`"),
-        ("Back up", f"the ward with `wardfs backup FILE`, and {key}"),
-        ("Reboot", "the ward does not return by itself. Run `wardfs mount --all` after one."),
-        ("Level", health.LEVEL),
+        (
+            "To edit",
+            f"run `{wardfs} edit FILE` in the folder. Any other write counts as the agent's.",
+        ),
+        ("To review", f"`{wardfs} status`, `{wardfs} proposals` and `{wardfs} log`"),
+        ("Back up", f"the ward with `{wardfs} backup FILE`, and {key}"),
+        *prospects(record, found),
         ("To undo", record.command("unprotect")),
     ]
     say()

@@ -78,6 +78,8 @@ class Session(Ward):
         try:
             return super()._ask(query, on_progress)
         except NotRunning:
+            if self.record.is_out_of_reach:
+                raise
             from wardfs.setup import offline
 
             return offline.exchange(self.record, query, None, on_progress)

@@ -37,7 +37,7 @@ def put(ctx: typer.Context, path: FilePath, as_json: AsJson = False) -> None:
         _report(path, ward.put(path, source.read(most + 1)), as_json)
         return
     # A free file has no history, so it is not touched until all of its new text has come.
-    with tempfile.TemporaryFile(dir=ward.record.state) as spool:
+    with tempfile.TemporaryFile(dir=ward.record.scratch) as spool:
         shutil.copyfileobj(source, spool)
         spool.seek(0)
         with _on_mount(ward, path).open("wb") as out:

@@ -7,7 +7,7 @@ from typing import Any
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
 from wardfs import home
-from wardfs.client import connection, keyfile
+from wardfs.client import connection, keyfile, standing
 from wardfs.client.connection import OnProgress
 from wardfs.messages import Message, history, requests
 from wardfs.messages.history import Event, Verification
@@ -48,7 +48,8 @@ class Ward:
         self._key: Ed25519PrivateKey | None = None
 
     def status(self) -> Status:
-        return Status.model_validate(self._ask(requests.Status()))
+        found = Status.model_validate(self._ask(requests.Status()))
+        return standing.seen_from_outside(self._record, found, self._ask)
 
     def log(self, path: str | None = None, *, limit: int | None = None) -> list[Event]:
         """The last `limit` events of the ward, or of one file or folder, oldest first."""

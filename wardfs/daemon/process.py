@@ -6,26 +6,27 @@ import os
 import resource
 import signal
 import socket
-from collections.abc import Callable, Iterator
-from contextlib import ExitStack, closing, contextmanager
+from collections.abc import Callable
+from contextlib import ExitStack, closing
 
 import pyfuse3
 import trio
 
 from wardfs import mountpoint
-from wardfs.daemon import control, timekeeper
+from wardfs.daemon import control, sites, timekeeper
 from wardfs.daemon.alerts import Alerts
 from wardfs.daemon.announcer import Announcer
+from wardfs.daemon.lookout import UNMOUNTED, Lookout
 from wardfs.daemon.service import Service
+from wardfs.daemon.starter import Starter
 from wardfs.daemon.watcher import Watcher
 from wardfs.errors import WardError
 from wardfs.fs.operations import WardOperations
 from wardfs.gate.gate import Gate
 from wardfs.gate.principal import Landed
-from wardfs.home import Record, opened_folder
+from wardfs.home import Record
 from wardfs.store.ledger import Entry
 from wardfs.store.store import Store
-from wardfs.text import counted, some, visible
 
 log = logging.getLogger(__name__)
 
@@ -33,11 +34,12 @@ _SETTLE_AFTER = 0.5  # seconds
 _PR_SET_DUMPABLE = 4
 
 
-def run(record: Record, on_ready: Callable[[], None]) -> None:
+def run(record: Record, starter: Starter) -> bool:
+    """False if it stopped because its mount was moved, and should be started again."""
     _harden()
     with ExitStack() as stack:
-        stack.enter_context(record.locked())
-        Record.read(record.state).must_be_whole()
+        lookout = stack.enter_context(closing(Lookout(record, starter)))
+        site = (sites.System if record.is_system else sites.Plain)(record, stack)
         store = stack.enter_context(closing(Store(record.state)))
         gate = Gate(store)
         stack.callback(_best_effort, store.repeats.seal_all)
@@ -47,12 +49,12 @@ def run(record: Record, on_ready: Callable[[], None]) -> None:
         watcher = stack.enter_context(closing(Watcher(gate, service.warnings)))
         watcher.watch()
         for _ in gate.inspector.sweep(deep=True):
-            pass
-        listener = stack.enter_context(control.listen(record))
+            starter.working()
+        listener = site.listen()
         operations = WardOperations(gate)
-        strays = stack.enter_context(_mounted(record, operations))
+        strays = site.mount(operations)
         stack.callback(operations.release_all)
-        told = _told_of(strays) if strays else None
+        told = mountpoint.told_of(strays) if strays else None
         if told:
             log.warning("%s", told)
             service.warnings.append(told)
@@ -60,10 +62,11 @@ def run(record: Record, on_ready: Callable[[], None]) -> None:
         _best_effort(lambda: store.ledger.append(Entry("mount", reason=told)))
         log.info("Mounted %r", str(record.directory))
         if cause := trio.run(
-            _serve, record, service, operations, watcher, alerts, listener, on_ready
+            _serve, record, service, operations, watcher, alerts, listener, lookout
         ):
             _best_effort(lambda: store.ledger.append(Entry("unmount", reason=cause)))
         log.info("Stopping: %s", cause or "the owner asked")
+    return not lookout.was_moved
 
 
 def _harden() -> None:
@@ -75,39 +78,6 @@ def _harden() -> None:
     ctypes.CDLL(None).prctl(_PR_SET_DUMPABLE, 0, 0, 0, 0)
 
 
-@contextmanager
-def _mounted(record: Record, operations: WardOperations) -> Iterator[list[str]]:
-    mountpoint.detach_dead(record.directory)
-    mountpoint.close_up(record)
-    strays = mountpoint.strays(record.directory)
-    options = {"nosuid", "nodev", "default_permissions", "subtype=wardfs", f"fsname={record.id}"}
-    with opened_folder(record.directory) as below:
-        if os.geteuid() == 0:
-            options.add("allow_other")
-        else:
-            mountpoint.unseal(below)  # fusermount3 takes only a folder that its user may write
-        try:
-            pyfuse3.init(operations, str(record.directory), options)
-        except RuntimeError as error:
-            raise WardError(
-                f"FUSE would not mount {visible(str(record.directory))}. In a container, it needs "
-                "`--device /dev/fuse --cap-add SYS_ADMIN --security-opt apparmor=unconfined`."
-            ) from error
-        finally:
-            mountpoint.seal(below)
-    try:
-        yield strays
-    finally:
-        pyfuse3.close(unmount=True)
-
-
-def _told_of(strays: list[str]) -> str:
-    return (
-        f"{counted(len(strays), 'stray file')} appeared in the folder while it was not mounted: "
-        f"{some(strays)}. The mount hides them, and they are not adopted. Unmount to see them."
-    )
-
-
 async def _serve(
     record: Record,
     service: Service,
@@ -115,7 +85,7 @@ async def _serve(
     watcher: Watcher,
     alerts: Alerts,
     listener: socket.socket,
-    on_ready: Callable[[], None],
+    lookout: Lookout,
 ) -> str | None:
     """Returns why it ended, unless the principal asked."""
     cause = None
@@ -126,10 +96,15 @@ async def _serve(
             watcher.watch()
         await announcer.announce(landed)
 
+    async def look_out() -> None:
+        nonlocal cause
+        cause = await lookout.run()
+        tasks.cancel_scope.cancel()
+
     async def wait_for_signal() -> None:
         nonlocal cause
         with trio.open_signal_receiver(signal.SIGTERM, signal.SIGINT, signal.SIGHUP) as signals:
-            on_ready()
+            tasks.start_soon(look_out)
             cause = f"the daemon got {signal.Signals(await anext(signals)).name}"
         tasks.cancel_scope.cancel()
 
@@ -144,7 +119,7 @@ async def _serve(
         tasks.start_soon(_settle, service.gate)
         tasks.start_soon(wait_for_signal)
         await pyfuse3.main(max_tasks=1)
-        cause = cause or "something other than wardfs unmounted the folder"
+        cause = cause or UNMOUNTED
         tasks.cancel_scope.cancel()
     return cause
 

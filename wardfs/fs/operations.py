@@ -17,7 +17,7 @@ from pyfuse3 import RequestContext as Context
 
 from wardfs import paths
 from wardfs.errors import Refused, WardError
-from wardfs.fs import files, listing, metadata, names
+from wardfs.fs import covering, files, listing, metadata, names
 from wardfs.fs.echo import Echo
 from wardfs.fs.view import View
 from wardfs.gate.gate import Gate
@@ -214,6 +214,7 @@ class WardOperations(pyfuse3.Operations):
 
     @_handler
     def statfs(self, ctx: Context) -> pyfuse3.StatvfsData:
+        covering.refuse_fusermount(ctx)
         found, space = self.view.tree.space(), pyfuse3.StatvfsData()
         for name in _SPACE:
             setattr(space, f"f_{name}", getattr(found, f"f_{name}"))

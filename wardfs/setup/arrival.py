@@ -15,7 +15,8 @@ from typing import BinaryIO
 from wardfs import home, mountpoint
 from wardfs.errors import BadInput, Refused, StoreBroken
 from wardfs.home import Phase, Record
-from wardfs.setup import launch, preflight, protect, survey, transfer
+from wardfs.setup import autostart, launch, preflight, protect, survey, system, transfer
+from wardfs.setup.units import Unit
 from wardfs.text import argument, visible
 
 Owner = tuple[int, int] | None
@@ -51,24 +52,34 @@ def refusing(file: Path, done: str) -> Iterator[None]:
         yield
     except (BadInput, Refused, StoreBroken) as error:
         # The store's own advice is about a ward's folder, and this one is about to go.
-        cause = str(error).replace(f"{home.data_folder() / _ARRIVING}/", "")
+        cause = str(error)
+        for data in (home.data_folder(), home.SYSTEM):
+            cause = cause.replace(f"{data / _ARRIVING}/", "")
         cause = re.split(r" (?=Put (?:it|the right one|back)|Check the disk)", cause)[0]
         raise BadInput(
             f"{visible(str(file))} was not {done}, and nothing was made.\n{cause}"
         ) from error
 
 
-def make(directory: Path, build: Build) -> Record:
+def make(directory: Path, build: Build, *, is_system: bool = False) -> Record:
+    if is_system:
+        system.require(directory)
     preflight.require(trial=True)
-    data = home.data_folder()
-    with protect.one_at_a_time(), protect.explained("Nothing was made."), ExitStack() as undo:
+    data = home.SYSTEM if is_system else home.data_folder()
+    with ExitStack() as held, protect.explained("Nothing was made."), ExitStack() as undo:
+        if is_system:
+            undo.callback(system.tidy)
+            system.prepare()
+        held.enter_context(protect.one_at_a_time(data))
         check_place(directory)
         transfer.remove(data, _ARRIVING)  # what a run that was killed has left
         undo.callback(transfer.remove, data, _ARRIVING)
         (data / _ARRIVING).mkdir(0o700)
         _make_folder(directory, undo)
         ward_id = build(data / _ARRIVING, _owner(directory))
-        Record(data / _ARRIVING, ward_id, directory, Phase.PROTECTED).enter(Phase.PROTECTED)
+        built = Record(data / _ARRIVING, ward_id, directory, Phase.PROTECTED).enter(Phase.PROTECTED)
+        if is_system:  # a key that the familiar holds can be removed only once the ward is up
+            system.vet(directory, built.familiar, [home.key_file()], ())
         transfer.sync(data / _ARRIVING)
         # A recovered ward keeps its id, and the original may be here too.
         state = data / "wards" / ward_id
@@ -76,6 +87,7 @@ def make(directory: Path, build: Build) -> Record:
             state = state.with_name(f"{ward_id}-{uuid.uuid4().hex[:8]}")
         record = Record((data / _ARRIVING).rename(state), ward_id, directory, Phase.PROTECTED)
         undo.callback(_take_back, record, directory.stat())
+        autostart.arrange(record, wanted=True)
         launch.start(record, is_on_trial=True)
         undo.pop_all()
     return record
@@ -116,9 +128,13 @@ def _owner(directory: Path) -> Owner:
 
 
 def _take_back(record: Record, was: os.stat_result) -> None:
+    Unit(record).remove()
     with record.locked(60):
+        if record.is_system:
+            system.withdraw(record)
         mountpoint.detach_dead(record.directory)
         mountpoint.open_up(record.directory)
         (record.directory / mountpoint.NOTE).unlink(missing_ok=True)
+        os.chown(record.directory, was.st_uid, -1)
         record.directory.chmod(stat.S_IMODE(was.st_mode))
-        record.state.rename(home.data_folder() / _ARRIVING)
+        record.state.rename(record.data / _ARRIVING)

@@ -15,7 +15,7 @@ from wardfs.text import visible
 def check(file: Path) -> None:
     """Before anything is signed or logged."""
     name = visible(str(file))
-    if file.is_relative_to(home.data_folder() / "wards"):
+    if any(file.is_relative_to(data / "wards") for data in (home.data_folder(), home.SYSTEM)):
         raise BadInput(f"{name} is among wardfs's own files. Name a file elsewhere.")
     if os.path.lexists(file):
         what = "is a folder" if os.path.isdir(file) else "is there already, and is left as it is"

@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import signal
 import subprocess
 import sys
 import tempfile
@@ -9,6 +10,7 @@ import tempfile
 from wardfs.errors import WardError
 
 _DEVICE = "/dev/fuse"
+_PATIENCE = 30  # seconds
 _TRIAL = """
 import sys, pyfuse3
 pyfuse3.init(pyfuse3.Operations(), sys.argv[1], {"nosuid", "nodev"})
@@ -33,8 +35,15 @@ def mount_refused() -> str | None:
     """Only a real mount tells, and it must tell before anyone's files are moved."""
     place = tempfile.mkdtemp(prefix="wardfs-trial-")
     command = [sys.executable, "-P", "-c", _TRIAL, place]
-    done = subprocess.run(command, capture_output=True, errors="replace")
-    said = done.stderr.strip().splitlines() or ["no reason given"]
+    with subprocess.Popen(
+        command, stderr=subprocess.PIPE, errors="replace", process_group=0
+    ) as done:
+        try:
+            said = done.communicate(timeout=_PATIENCE)[1].strip().splitlines()
+        except subprocess.TimeoutExpired:
+            os.killpg(done.pid, signal.SIGKILL)  # fusermount3 too
+            said = [f"it hung for {_PATIENCE} seconds"]
+    said = said or ["no reason given"]
     try:
         os.rmdir(place)
     except OSError:

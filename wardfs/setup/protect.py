@@ -5,6 +5,7 @@ import os
 import uuid
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
+from pathlib import Path
 
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PublicKey
 
@@ -24,9 +25,9 @@ Stage = Callable[[str, int], OnBytes]  # given a step's name and size, takes its
 
 
 @contextmanager
-def one_at_a_time() -> Iterator[None]:
+def one_at_a_time(data: Path | None = None) -> Iterator[None]:
     """So that two runs cannot both find a folder free."""
-    wards = home.data_folder() / "wards"
+    wards = (data or home.data_folder()) / "wards"
     wards.parent.mkdir(0o700, parents=True, exist_ok=True)
     wards.mkdir(0o700, exist_ok=True)
     with home.opened_folder(wards) as descriptor:
@@ -49,10 +50,13 @@ def explained(outcome: str) -> Iterator[None]:
         raise WardError(f"{error.strerror or error}{where}.\n{outcome}") from error
 
 
-def copy_in(plan: Plan, principals: Sequence[Ed25519PublicKey], stage: Stage) -> Record:
+def copy_in(
+    plan: Plan, principals: Sequence[Ed25519PublicKey], stage: Stage, data: Path | None = None
+) -> Record:
     """Make a whole ward beside the folder, which is not touched."""
     ward_id = str(uuid.uuid4())
-    record = Record(home.data_folder() / "wards" / ward_id, ward_id, plan.directory, Phase.COPYING)
+    state = (data or home.data_folder()) / "wards" / ward_id
+    record = Record(state, ward_id, plan.directory, Phase.COPYING)
     with explained("Your folder is as it was. Run the same command again."):
         try:
             record.state.mkdir(0o700)

@@ -34,7 +34,7 @@ class Recovered:
     set_id: list[str]
 
 
-def recover(file: Path, directory: Path, stage: Stage) -> Recovered:
+def recover(file: Path, directory: Path, stage: Stage, *, is_system: bool = False) -> Recovered:
     arrival.check_place(directory)
     trusted: list[str] = []
     with arrival.opened(file) as source:
@@ -60,7 +60,8 @@ def recover(file: Path, directory: Path, stage: Stage) -> Recovered:
                     raise BadInput(f"Its store is damaged ({error}).") from error
             return store.id
 
-        return Recovered(arrival.make(directory, build), backup.seal, trusted, backup.set_id)
+        record = arrival.make(directory, build, is_system=is_system)
+        return Recovered(record, backup.seal, trusted, backup.set_id)
 
 
 def _accept(store: Store, seal: BackupSeal, stage: Stage) -> None:

@@ -73,14 +73,14 @@ def unfit(directory: Path, or_else: str) -> str | None:
             "Give the agent's own folder, such as ~/.openclaw/workspace."
         )
     mounts = mountpoint.mounts()
-    wards = [record.directory for record in home.survey()[0]]
+    wards = [record.directory for record in home.survey(everyones=True)[0]]
     for other in wards + [place for place, kind in mounts if kind == mountpoint.FILESYSTEM]:
         if other.is_relative_to(directory) or directory.is_relative_to(other):
             return f"{visible(str(other))} is a ward already, and wards cannot be nested. {or_else}"
     for place, _ in mounts:
         if place != directory and place.is_relative_to(directory):
             return f"{visible(str(place))} is a mount point, and cannot be moved. Unmount it first."
-    for ours in (home.data_folder(), home.key_file().resolve()):
+    for ours in (home.data_folder(), home.SYSTEM, home.key_file().resolve()):
         is_inside = any(directory.is_relative_to(ours / each) for each in ("wards", "arriving"))
         if is_inside or ours.is_relative_to(directory):
             return (

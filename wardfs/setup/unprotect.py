@@ -7,9 +7,10 @@ from pathlib import Path
 
 from wardfs import home, mountpoint
 from wardfs.home import Phase, Record
-from wardfs.setup import transfer
+from wardfs.setup import system, transfer
 from wardfs.setup.protect import Stage, explained
 from wardfs.setup.transfer import Aside
+from wardfs.setup.units import Unit
 from wardfs.store.store import Store
 
 
@@ -23,6 +24,7 @@ class Retired:
 
 def give_back(record: Record, stage: Stage) -> Retired:
     aside = Aside(record.state)
+    Unit(record).remove()
     with record.locked():
         if record.phase is not Phase.RELEASED:
             outcome = f"Every file is safe in {record.vault}. Run the same command again to finish."
@@ -34,17 +36,20 @@ def give_back(record: Record, stage: Stage) -> Retired:
 
 def retire(record: Record) -> Path:
     assert record.phase is Phase.RELEASED
-    for name in ("vault", "spool", "control.sock"):
+    for name in ("vault", "spool", "control.sock", "alerts", "alerts.state"):
         transfer.remove(record.state, name)
-    place = home.data_folder() / "retired" / record.state.name
+    if record.is_system:
+        system.withdraw(record)
+    place = record.data / "retired" / record.state.name
     place.parent.mkdir(0o700, exist_ok=True)
     return record.state.rename(place)
 
 
 def _restore(record: Record, aside: Aside, stage: Stage) -> Record:
     directory = record.directory
-    mountpoint.detach_dead(directory)
-    directory.mkdir(parents=True, exist_ok=True)
+    mountpoint.clear(record)
+    with mountpoint.pinned(directory, make=True):
+        pass  # which refuses a symlink on the way
     if record.phase is Phase.PROTECTED:
         _write_out_proposals(record)
         with home.opened_folder(directory) as descriptor:

@@ -1,0 +1,56 @@
+"""`python -m wardfs.daemon.unit start|stop DIR`, as wardfs@.service runs it."""
+
+import logging
+import os
+import sys
+from contextlib import suppress
+from pathlib import Path
+
+from wardfs import home, mountpoint
+from wardfs.daemon import logbook
+from wardfs.daemon.starter import Starter
+from wardfs.errors import BadInput, NoDaemon, WardError
+from wardfs.home import Record
+from wardfs.text import visible
+
+_DEATHS = ("signal", "core-dump", "watchdog")
+
+
+def start(directory: Path) -> int:
+    """EX_CONFIG tells systemd that starting again would not help."""
+    from wardfs.daemon import process
+
+    starter = Starter()
+    try:
+        record = _ward(directory)
+        logbook.keep(record.log, aloud=True)
+        record.must_be_whole()
+        if record.listener():
+            raise WardError(f"Another daemon serves it. Run {record.command('unmount')} first.")
+        return int(not process.run(record, starter))
+    except (WardError, OSError) as error:
+        logging.error("%s", error)
+        starter.failed(str(error))
+        return 1 if isinstance(error, NoDaemon | OSError) else os.EX_CONFIG
+
+
+def stop(directory: Path) -> int:
+    """After a death the mount stays until the restart: an error misleads no harness, and an
+    empty folder might."""
+    if os.environ.get("SERVICE_RESULT") not in _DEATHS:
+        with suppress(BadInput, NoDaemon):  # it is no ward now, or another daemon's
+            record = _ward(directory)
+            with record.locked(0 if record.listener() else 10):
+                mountpoint.clear(record)
+    return 0
+
+
+def _ward(directory: Path) -> Record:
+    for record in home.survey()[0]:
+        if record.directory == directory:
+            return record
+    raise BadInput(f"{visible(str(directory))} is not a ward. `wardfs list` shows the wards.")
+
+
+if __name__ == "__main__":
+    sys.exit({"start": start, "stop": stop}[sys.argv[1]](Path(sys.argv[2])))
