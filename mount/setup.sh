@@ -46,7 +46,7 @@ python_name() {
 # set_up [EXTRA...]  Does nothing if .venv is up to date. Puts its programs on PATH.
 set_up() {
     local python extra stamp wanted=()
-    need "fuse3:command -v fusermount3"
+    need "fuse3:command -v fusermount3" "bubblewrap:command -v bwrap"
     stamp=$({ echo "$checkout"; cat "$checkout"/{pyproject.toml,constraints.txt}; } | cksum)
     for extra in base "$@"; do
         [[ -x $venv/bin/python && $(cat "$venv/has-$extra" 2>/dev/null) == "$stamp" ]] ||

@@ -10,6 +10,7 @@ from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 from tests.wards import SAMPLE
 from wardfs import signing
 from wardfs.client import Refused, connection, keyfile
+from wardfs.daemon.handlers import HANDLERS
 from wardfs.messages import requests
 
 PUT = requests.Put(path="SOUL.md", data=b"changed")
@@ -126,3 +127,12 @@ def test_a_client_that_says_nothing_holds_up_no_one(ward):
     with connected(ward), connected(ward):
         assert ward.shell("echo x >> MEMORY.md").returncode == 0
         assert ward.client.status().healthy
+
+
+def test_only_requests_that_change_nothing_go_unsigned():
+    """`Service` asks for a signature on every other kind."""
+    unsigned = (kind.__name__ for kind in HANDLERS if issubclass(kind, requests.Query))
+    assert " ".join(sorted(unsigned)) == (
+        "AuditRecords Diff Explain Keys Log Losses PlanPrune PlanRestore Proposal Proposals "
+        "Receivers Show Sides Status TakeCheckpoint Thread Verify"
+    )
