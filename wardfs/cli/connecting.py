@@ -66,7 +66,7 @@ class Connection:
         recipe = recipes.recipe(self.harness, self.cwd, with_mcp=True, remove=True)
         rewrites = recipe.rewrites(remove=True)
         guarded = [
-            str(each.directory) for f in recipe.folders if (each := home.holding(home.resolved(f)))
+            str(ward.directory) for f in recipe.folders if (ward := home.holding(home.resolved(f)))
         ]
         with redirect_stdout(sys.stderr if self.as_json else sys.stdout):
             self._show(recipe, rewrites)

@@ -13,8 +13,7 @@ def workspace(familiar: str) -> Path:
     known = {str(settings.dig(x, "id")): x for x in (listed if isinstance(listed, list) else ())}
     if familiar not in known:
         there = f"It has {some(sorted(known))}." if known else "Set COVEN_HOME if it is elsewhere."
-        raise BadInput(
-            f"There is no familiar {visible(familiar)} in {visible(str(home))}/familiars.toml. {there}"
-        )
+        file = visible(str(home / "familiars.toml"))
+        raise BadInput(f"There is no familiar {visible(familiar)} in {file}. {there}")
     named = settings.dig(known[familiar], "workspace")
     return home / Path(str(named or f"familiars/{familiar}")).expanduser()
