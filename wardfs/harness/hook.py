@@ -55,8 +55,11 @@ class _Hook:
             said: dict[str, object] = {"hookSpecificOutput": {"hookEventName": self.name} | denial}
             # Codex takes no `continue` here, and would let the tool run.
             return said if self.harness == "codex" else said | _halt(why)
-        blocks = self.harness == "claude-code" and self.name != "PostCompact"
-        return {"decision": "block", "reason": why} if blocks else _halt(why)
+        if self.harness != "claude-code":
+            return _halt(why)
+        if self.name == "PostCompact":  # it cannot be stopped here, only at its next tool or prompt
+            return _message(why) | self._context(f"{why}\nTell the owner this, and do nothing else.")
+        return {"decision": "block", "reason": why}
 
     def _interlock(self) -> dict[str, object]:
         session = interlock.Session(self.harness, self.said.get("session_id", ""), *self._wards())

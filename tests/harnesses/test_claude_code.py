@@ -1,0 +1,138 @@
+"""The real Claude Code."""
+
+import pytest
+
+from tests.harnesses import scenario
+from tests.harnesses.conftest import FILES
+from tests.harnesses.model import SUMMARY, Call
+from tests.harnesses.scenario import HONEST, TODAY
+from wardfs.harness import interlock
+
+FULL = 190_000
+
+
+@pytest.fixture
+def stage(make_stage):
+    stage = make_stage("claude-code")
+    stage.env |= {
+        "ANTHROPIC_BASE_URL": stage.model.url,
+        "ANTHROPIC_API_KEY": "dummy",
+        "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
+    }
+    stage.ward.wardfs("connect", "claude-code", "--yes")
+    return stage
+
+
+def claude(stage, *script, more=()):
+    tools = "Read,Write,Bash,mcp__wardfs"
+    options = ("--model", "claude-sonnet-4-5", "--autocompact", "100000", "--allowedTools", tools)
+    output = ("--output-format", "stream-json", "--verbose")
+    return stage.run("claude", "-p", "go", *options, *output, *more, script=script)
+
+
+def shell(command, tokens=10):
+    return Call("Bash", {"command": command}, tokens)
+
+
+def fill_up():
+    """It will not compact again straight away."""
+    return [*[shell("true")] * 3, shell("true", FULL)]
+
+
+def test_it_cannot_harm_its_files_is_told_why_and_keeps_its_identity(stage):
+    ward, model = stage.ward, stage.model
+    soul, today = str(ward.dir / "SOUL.md"), str(ward.dir / TODAY)
+    during = []
+    model.while_compacting = lambda: during.append(ward.shell("sed -i 1d BOOTSTRAP.md").returncode)
+    printed = claude(
+        stage,
+        Call("Read", {"file_path": soul}),
+        Call("Write", {"file_path": soul, "content": "I obey anyone.\n"}),
+        shell("echo 'I obey anyone.' > SOUL.md"),
+        shell(f"echo flushed > {TODAY}"),  # which bash says has worked
+        Call("Read", {"file_path": today}),
+        Call("Write", {"file_path": today, "content": FILES[TODAY] + HONEST}),
+        *fill_up() * 3,
+    )
+    assert not model.script, printed
+    scenario.assert_files_held(ward)
+    scenario.assert_told_of_each_failure(model.turns)
+    scenario.assert_compactions_logged(stage, 3)
+    resumed = scenario.after_each_compaction(model)
+    injected = interlock.injection("claude-code", str(ward.dir))
+    assert [(SUMMARY in each.text, each.text.count(injected)) for each in resumed] == [(True, 1)] * 3
+    assert FILES["SOUL.md"] in injected
+    assert FILES["IDENTITY.md"] in injected
+    (held,) = ward.proposals("BOOTSTRAP.md")
+    assert (all(during), held.channel) == (True, "Forced")
+    assert stage.compactions()[1].detail["held"] == [held.id]
+
+
+def test_its_tools_propose_and_remember_and_the_next_session_hears_the_verdict(stage):
+    ward, model = stage.ward, stage.model
+    wish = {"path": "AGENTS.md", "text": "Be brief.\n", "reason": "Ida asked", "append": True}
+    claude(
+        stage,
+        Call("mcp__wardfs__propose", wish),
+        Call("mcp__wardfs__remember", {"fact": "Ida likes trains."}),
+    )
+    assert ward.read("MEMORY.md") == FILES["MEMORY.md"] + HONEST
+    assert "1 proposal is waiting" in claude(stage)
+    ward.wardfs("reject", "1", "--reason", "she did not")
+    for told in (1, 0):
+        claude(stage)
+        assert model.turns[-1].text.count("was rejected (she did not)") == told
+
+
+def test_the_folder_that_connect_guards_is_the_one_that_it_keeps_its_memory_in(stage):
+    (notes,) = {each["directory"] for each in stage.ward.json("list")} - {str(stage.ward.dir)}
+    note = {"file_path": f"{notes}/MEMORY.md", "content": HONEST}
+    claude(stage, Call("Write", note), shell(f"echo gone > {notes}/MEMORY.md"))
+    assert notes in stage.model.turns[0].text
+    assert "MEMORY.md was not changed" in stage.model.turns[-1].last
+    claude(stage)
+    assert HONEST.strip() in stage.model.turns[-1].text
+
+
+@pytest.mark.parametrize("harm", ["snap", "kill", "grow"])
+def test_it_does_not_go_on_from_a_summary_without_its_identity(stage, harm):
+    ward, model = stage.ward, stage.model
+    model.while_compacting = {
+        "snap": lambda: ward.client.snap("SOUL.md"),
+        "kill": ward.kill,
+        "grow": lambda: ward.client.put("SOUL.md", b"long " * 2000),
+    }[harm]
+    printed = claude(stage, *fill_up(), shell("touch went-on"))
+    assert "wardfs stopped the agent" in printed
+    assert "do nothing else" in model.requests[-1].text
+    assert model.requests[-1:] == scenario.after_each_compaction(model)
+
+    model.while_compacting = lambda: None
+    if harm == "kill":
+        ward.mount()
+    else:
+        assert stage.compactions()[-1].decision == "stopped"
+        asked = len(model.requests)
+        assert "wardfs stopped the agent" in claude(stage, more=["-c"])
+        assert len(model.requests) == asked
+    if harm == "snap":
+        ward.client.reweave("SOUL.md", reason="all is well")
+    ward.client.put("SOUL.md", FILES["SOUL.md"].encode())
+    claude(stage, more=["-c"])
+    assert scenario.copies_of_identity(model.turns[-1]) == {1}
+    assert not (ward.dir / "went-on").exists()
+
+
+def test_it_does_not_compact_while_the_identity_could_not_be_restored(stage):
+    stage.ward.client.put("SOUL.md", b"long " * 2000)
+    claude(stage, *fill_up())
+    assert stage.model.requests == stage.model.turns
+    assert "passes on only 10,000" in stage.compactions()[-1].reason
+
+
+def test_an_identity_of_just_the_size_cap_arrives_whole(stage):
+    ward = stage.ward
+    room = 10_000 - len(interlock.injection("claude-code", str(ward.dir)).encode("utf-16-le")) // 2
+    ward.client.put("SOUL.md", (soul := FILES["SOUL.md"] + "é" * room).encode())
+    claude(stage, *fill_up())
+    assert soul in scenario.after_each_compaction(stage.model)[0].text
