@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from wardfs.cli.merging import merged
+from wardfs.client.merging import merged
 from wardfs.messages.replies import Sides
 
 

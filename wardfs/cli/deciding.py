@@ -6,9 +6,17 @@ from typing import Literal
 
 import typer
 
-from wardfs.cli import editor, merging, session
+from wardfs.cli import editor, session
 from wardfs.cli.session import Session
-from wardfs.client import BadInput, Outcome, ProposalDetail, ProposedFile, Refused, WardError
+from wardfs.client import (
+    BadInput,
+    Outcome,
+    ProposalDetail,
+    ProposedFile,
+    Refused,
+    WardError,
+    merging,
+)
 from wardfs.messages import replies, requests
 from wardfs.text import argument, visible
 

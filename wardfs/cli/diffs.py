@@ -1,17 +1,16 @@
 """Differences, for a person who is about to approve them: nothing in them may be invisible."""
 
 import difflib
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 from rich.text import Text
 
 from wardfs.cli import output
 from wardfs.client import ProposedFile
+from wardfs.client.comparing import MOST_COMPARED, shared_ends
 from wardfs.text import size, visible
 
 _STYLES = {"+": "green", "-": "red", "@": "cyan"}
-# difflib's time grows with the square of the lines, so past this many all are shown as replaced.
-MOST_COMPARED = 5000
 _CONTEXT = 3
 
 
@@ -53,14 +52,3 @@ def _unified(old: list[str], new: list[str]) -> Iterator[str]:
     yield f"@@ -{head + 1},{len(gone)} +{head + 1},{len(come)} @@\n"
     yield from (f"-{line}" for line in gone)
     yield from (f"+{line}" for line in come)
-
-
-def shared_ends(old: Sequence[object], new: Sequence[object]) -> tuple[int, int]:
-    """How many lines the two have in common at the start, and then at the end."""
-    head = _shared(old, new)
-    return head, _shared(old[head:][::-1], new[head:][::-1])
-
-
-def _shared(one: Sequence[object], other: Sequence[object]) -> int:
-    pairs = enumerate(zip(one, other, strict=False))
-    return next((n for n, (a, b) in pairs if a != b), min(len(one), len(other)))

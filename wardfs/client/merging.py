@@ -1,11 +1,10 @@
 """Joins a proposal's text with the file's, line by line. Where they clash, both stay."""
 
 import codecs
-import difflib
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from wardfs.cli.diffs import MOST_COMPARED, shared_ends
+from wardfs.client.comparing import changes
 from wardfs.messages.replies import Sides
 
 Lines = list[bytes]
@@ -58,15 +57,7 @@ def _one_then_other(ours: Lines, theirs: Lines) -> Lines:
 
 
 def _hunks(old: Lines, new: Lines, side: int) -> list[_Hunk]:
-    head, tail = shared_ends(old, new)
-    gone, come = old[head : len(old) - tail], new[head : len(new) - tail]
-    if max(len(gone), len(come)) > MOST_COMPARED:
-        return [_Hunk(head, head + len(gone), side, come)]
-    return [
-        _Hunk(head + start, head + end, side, come[first:last])
-        for kind, start, end, first, last in difflib.SequenceMatcher(None, gone, come).get_opcodes()
-        if kind != "equal"
-    ]
+    return [_Hunk(start, end, side, new[a:b]) for start, end, a, b in changes(old, new)]
 
 
 def _patched(old: Lines, hunks: list[_Hunk], start: int, end: int) -> Lines:
