@@ -52,6 +52,7 @@ def rename_while_open(data, target):
 def link(data, target):
     with _temp(f"{target}.tmp", data) as temp:
         os.link(temp, target)
+        assert target.samefile(temp)  # as the coven daemon checks
     assert target.stat().st_nlink == 1
 
 

@@ -50,7 +50,7 @@ class Stage:
         self.model.script[:], asked = script, len(self.model.requests)
         if self.ward.pid:
             self.ward.rewind_watchdog()
-        with self.start(*os.environ.get("RUN", "wardfs run --").split(), *command) as harness:
+        with self.start("wardfs", "run", "--", *command) as harness:
             try:
                 printed = harness.communicate(timeout=160)[0]
             finally:

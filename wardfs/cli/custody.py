@@ -8,6 +8,7 @@ import typer
 from wardfs.cli import session
 from wardfs.cli.arguments import WardFolder
 from wardfs.cli.output import AsJson
+from wardfs.errors import BadInput
 
 
 def _presets() -> list[str]:
@@ -16,7 +17,10 @@ def _presets() -> list[str]:
     return list(PRESETS)
 
 
-Folder = Annotated[str, typer.Argument(metavar="DIR", help="The agent's workspace.")]
+Folder = Annotated[str | None, typer.Argument(metavar="DIR", help="The agent's workspace.")]
+Familiar = Annotated[
+    str | None, typer.Option(metavar="ID", help="In place of DIR: this coven familiar's workspace.")
+]
 Preset = Annotated[
     str | None,
     typer.Option(
@@ -40,7 +44,8 @@ NoAutostart = Annotated[
 
 def protect(
     ctx: typer.Context,
-    folder: Folder,
+    folder: Folder = None,
+    familiar: Familiar = None,
     preset: Preset = None,
     dry_run: DryRun = False,
     principal: Principal = None,
@@ -51,6 +56,12 @@ def protect(
     """Move a folder's files to a vault, and guard them through a mount in its place."""
     from wardfs.cli import protecting
 
+    if (folder is None) == (familiar is None):
+        raise BadInput("Name one folder to protect, or else a coven familiar with --familiar ID.")
+    if familiar is not None:
+        from wardfs.harness import coven
+
+        folder = str(coven.workspace(familiar))
     directory: Path = session.starting_point(ctx, folder)
     protecting.protect(
         directory,

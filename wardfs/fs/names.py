@@ -10,7 +10,7 @@ from pyfuse3 import RENAME_EXCHANGE, RENAME_NOREPLACE, EntryAttributes, FUSEErro
 from wardfs.fs import kernel
 from wardfs.fs.files import PASSED_FLAGS
 from wardfs.fs.handles import FreeHandle, is_writing
-from wardfs.fs.nodes import Kind, Node
+from wardfs.fs.nodes import Kind, Likeness, Node
 from wardfs.fs.surface_handle import SurfaceHandle
 from wardfs.fs.view import View, backing_of
 from wardfs.gate.change import Writer
@@ -25,7 +25,10 @@ def link(
     writer = view.callers.writer(ctx)
     judge_open_files(view, node, writer)
     view.routes.link(writer, view.path_of(node), path)
-    return view.entry(parent, name, ctx)
+    entry = view.entry(parent, name, ctx)
+    if (made := view.nodes[entry.st_ino]).kind is Kind.SURFACE:
+        made.likeness, entry.attr_timeout = Likeness(writer.process, node.id), 0
+    return entry
 
 
 def unlink(view: View, folder: int, raw_name: bytes, ctx: RequestContext) -> None:

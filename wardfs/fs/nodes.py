@@ -7,6 +7,7 @@ compare a temp file's number with the target's afterwards.
 import errno
 import itertools
 import os
+import time
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from enum import Enum, auto
@@ -34,6 +35,16 @@ class Draft:
     failed: bool = False
 
 
+@dataclass(frozen=True, slots=True)
+class Likeness:
+    """A link onto a surface is a copy. But tools check that it worked by comparing inode numbers,
+    so for a moment the process that made it is shown its source's."""
+
+    process: Process
+    number: int
+    until: float = field(default_factory=lambda: time.monotonic() + 5)
+
+
 @dataclass(slots=True, eq=False)
 class Node:
     id: int
@@ -44,6 +55,7 @@ class Node:
     handles: set[int] = field(default_factory=set)
     backing: tuple[int, int] | None = None  # a free file's inode number and type in the vault
     draft: Draft | None = None
+    likeness: Likeness | None = None
     # For a node that has lost its last name, but that the kernel still refers to:
     pin: int | None = None  # a free file or a folder: an O_PATH descriptor
     last: Surface | None = None  # a surface: how it last looked

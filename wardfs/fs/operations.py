@@ -85,8 +85,8 @@ class WardOperations(pyfuse3.Operations):
 
     @_handler
     def getattr(self, inode: int, ctx: Context) -> EntryAttributes:
-        source = self.echo if ctx.pid == self.echo.pid else self.view
-        return source.attributes(self._nodes[inode], ctx)
+        look = self.echo.attributes if ctx.pid == self.echo.pid else self.view.stat
+        return look(self._nodes[inode], ctx)
 
     @_handler
     def setattr(

@@ -118,6 +118,13 @@ class View:
         with self.pinned(node) as descriptor:
             return kernel.of_stat(node, os.fstat(descriptor))
 
+    def stat(self, node: Node, ctx: RequestContext) -> EntryAttributes:
+        """Only here may the number differ: in a lookup's answer it is the node's own id."""
+        entry, like = self.attributes(node, ctx), node.likeness
+        if like and like.process is self.callers.process(ctx):
+            entry.st_ino = like.number
+        return entry
+
     def notice(self, node: Node) -> bytes:
         notices = self.gate.notices
         return (notices.last() if node.links[0][1] == "last" else notices.status()).encode()
@@ -212,6 +219,8 @@ class View:
                 cacheable = False
                 size = max(size, len(handle.snapshot)) if handle in mine else size
         entry = kernel.of_surface(node, surface, size)
-        if not cacheable:
+        if node.likeness and node.likeness.until < time.monotonic():
+            node.likeness = None
+        if not cacheable or node.likeness:
             entry.attr_timeout = 0
         return entry

@@ -26,6 +26,7 @@ class _Hook:
             self.name = "PostModelTurn"
         elif self.name == "SessionStart" and self.said.get("source") == "compact":
             self.name = "PostCompact"
+        self._heard: list[str] = []
         self.debt = interlock.debt_file(harness, self.said.get("session_id", ""))
         self.is_interlock = harness in ("claude-code", "codex", "openclaw") and (
             self.name in ("PreCompact", "PostCompact")
@@ -39,13 +40,22 @@ class _Hook:
             except Failed as failure:
                 return self.stop(str(failure))
         if self.name == "SessionStart":
-            return self._context(_news()) | _message(self._greeting())
+            return self._news() | _message(self._greeting())
         if self.name == "PostModelTurn":  # coven-code has no event for its start
             down = [trouble for ward in self._wards()[1] if (trouble := _trouble(ward))]
-            return self.stop("\n".join(down)) if down else self._context(_news())
-        if self.name in (*_AFTER_TOOL, "UserPromptSubmit", "BeforeAgent"):
-            return {} if "system_prompt" in self.said else self._context(_news())
+            return self.stop("\n".join(down)) if down else self._news()
+        if self.name in (*_AFTER_TOOL, "UserPromptSubmit", "BeforeAgent", "Stop"):
+            return {} if "system_prompt" in self.said else self._news()
         return {}
+
+    def so_far(self) -> dict[str, object]:
+        """If the answer cannot be finished. News is given out once, so none of it may be dropped."""
+        if self.is_interlock:
+            return self.stop(_SILENT)
+        text = "\n\n".join(self._heard)
+        if text and self.name == "Stop":  # this gives the model one more turn
+            return {"decision": "block", "reason": text}
+        return self._context(text)
 
     def stop(self, why: str) -> dict[str, object]:
         if self.name == "PreCompact":
@@ -58,7 +68,8 @@ class _Hook:
         if self.harness != "claude-code":
             return _halt(why)
         if self.name == "PostCompact":  # it cannot be stopped here, only at its next tool or prompt
-            return _message(why) | self._context(f"{why}\nTell the owner this, and do nothing else.")
+            order = f"{why}\nTell the owner this, and do nothing else."
+            return _message(why) | self._context(order)
         return {"decision": "block", "reason": why}
 
     def _interlock(self) -> dict[str, object]:
@@ -81,6 +92,17 @@ class _Hook:
         notes = places.memory(self.harness, start or cwd)
         found = (workspace, notes and door.ward_of(notes))
         return workspace, list(dict.fromkeys(filter(None, found)))
+
+    def _news(self) -> dict[str, object]:
+        """From every ward, since a tool can write anywhere. Its own come first: another may hang."""
+        cwd = os.path.join(self.said.get("cwd", ""), "")
+        for ward in sorted(door.mounted(), key=lambda ward: not cwd.startswith(f"{ward}/")):
+            try:
+                if news := door.ask(ward, "news"):
+                    self._heard += [f"wardfs, which guards {ward}, says:", *news]
+            except Failed:
+                continue
+        return self.so_far()
 
     def _greeting(self) -> str:
         lines = []
@@ -115,18 +137,6 @@ def _trouble(ward: str) -> str | None:
     return None
 
 
-def _news() -> str:
-    """From every ward, since a tool can write anywhere."""
-    lines = []
-    for ward in door.mounted():
-        try:
-            if news := door.ask(ward, "news"):
-                lines += [f"wardfs, which guards {ward}, says:", *news]
-        except Failed:
-            continue
-    return "\n\n".join(lines)
-
-
 def _print(harness: str, answer: dict[str, object]) -> int:
     if harness != "coven-code":
         print(json.dumps(answer))
@@ -159,8 +169,7 @@ def main(harness: str) -> None:
     _thread.start_new_thread(work, ())
     if not busy.acquire(timeout=_PATIENCE) and hooks and hooks[0].is_interlock:
         busy.acquire(timeout=_COMPACTION_PATIENCE)
-    unanswered = hooks[0].stop(_SILENT) if hooks and hooks[0].is_interlock else {}
-    status = _print(harness, answers[0] if answers else unanswered)
+    status = _print(harness, answers[0] if answers else hooks[0].so_far() if hooks else {})
     sys.stdout.flush()
     os._exit(status)
 

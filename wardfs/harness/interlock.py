@@ -54,9 +54,7 @@ class Session:
             if prompt is not None:
                 self._must_be_in(prompt)
         except Failed as failure:
-            stop = (
-                f"wardfs stopped the agent: its identity is not whole after a compaction. {failure}"
-            )
+            stop = f"wardfs stopped the agent: a compaction has cost it its identity. {failure}"
             self.owe(stop)
             raise Failed(stop) from failure
         if self._harness == "openclaw" and prompt is None:

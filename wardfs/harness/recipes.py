@@ -58,7 +58,8 @@ def recipe(harness: str, cwd: Path, *, with_mcp: bool, remove: bool) -> Recipe:
         }
         found.unguarded.append(f"CLAUDE.md, skills and settings in {home}; other projects' memory")
     elif harness == "codex":
-        events = ("UserPromptSubmit", "PreToolUse", "PostToolUse", "PreCompact")
+        # A patch that fails fires no PostToolUse. If no other tool follows, Stop tells why.
+        events = ("UserPromptSubmit", "PreToolUse", "PostToolUse", "Stop", "PreCompact")
         hooks = _hooks(harness, events[1:], timeout=_SECONDS)
         room = {"additionalContextLimit": interlock.CODEX_TOKENS}
         hooks += _hooks(harness, ("SessionStart", events[0]), timeout=_SECONDS, **room)
