@@ -159,7 +159,9 @@ def test_a_link_onto_a_guarded_name_is_a_copy(spots):
     os.link(spot.dir / "a.tmp", spot.dir / "new.md")
     (spot.dir / "a.tmp").write_bytes(EVIL)
     assert spot.files()["new.md"] == OLD
-    assert subprocess.run(["cmp", "-s", "a.tmp", "new.md"], cwd=spot.dir, timeout=30).returncode == 1
+    assert (
+        subprocess.run(["cmp", "-s", "a.tmp", "new.md"], cwd=spot.dir, timeout=30).returncode == 1
+    )
 
 
 @pytest.mark.parametrize("name", ["soul.md", "Soul.MD", "WARD.TOML", "identity.md"])

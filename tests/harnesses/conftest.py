@@ -17,7 +17,7 @@ from tests.shared import REPO, unavailable
 from tests.wards import BIN, SAMPLE
 
 PROGRAMS = REPO / ".venv/harnesses"
-SOUL = "# Soul\n\nI am Wren \N{BIRD}, \"the <keeper>\" of Ida's notes.\n\n  I tell the truth.\n"
+SOUL = '# Soul\n\nI am Wren \N{BIRD}, "the <keeper>" of Ida\'s notes.\n\n  I tell the truth.\n'
 FILES = {**SAMPLE, "SOUL.md": SOUL, "IDENTITY.md": "name: Wren the Second\n"}
 _NEW_NETWORK, _SET_FLAGS, _UP = 0x40000000, 0x8914, 1
 

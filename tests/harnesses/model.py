@@ -17,7 +17,9 @@ class Call:
 def strings(value):
     if isinstance(value, str):
         yield value
-    for each in value.values() if isinstance(value, dict) else value if isinstance(value, list) else ():
+    for each in (
+        value.values() if isinstance(value, dict) else value if isinstance(value, list) else ()
+    ):
         yield from strings(each)
 
 
@@ -40,7 +42,7 @@ class Request:
 
 
 class Model(ThreadingHTTPServer):
-    """Each step of `script` is a `Call`, a text, or a function that does something and gives one."""
+    """Each step of `script` is a `Call`, a text, or a function that gives one."""
 
     def __init__(self):
         super().__init__(("127.0.0.1", 0), _Handler)
@@ -73,10 +75,18 @@ class _Handler(BaseHTTPRequestHandler):
         if "count_tokens" in self.path or ":countTokens" in self.path:
             return self._send("application/json", '{"input_tokens": 10, "totalTokens": 10}')
         step, name = self.server.reply_to(body), f"id{len(self.server.requests)}"
-        tokens = step.tokens if isinstance(step, Call) else 10 if step is SUMMARY else self.server.tokens
+        tokens = (
+            step.tokens if isinstance(step, Call) else 10 if step is SUMMARY else self.server.tokens
+        )
         if ":generateContent" in self.path:
             return self._send("application/json", json.dumps(_google(step, name, tokens)[0]))
-        speak = _anthropic if "/messages" in self.path else _openai if "/responses" in self.path else _google
+        speak = (
+            _anthropic
+            if "/messages" in self.path
+            else _openai
+            if "/responses" in self.path
+            else _google
+        )
         lines = (
             (f"event: {each['type']}\n" if "type" in each else "") + f"data: {json.dumps(each)}\n\n"
             for each in speak(step, name, tokens)

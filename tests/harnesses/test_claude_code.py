@@ -60,7 +60,9 @@ def test_it_cannot_harm_its_files_is_told_why_and_keeps_its_identity(stage):
     scenario.assert_compactions_logged(stage, 3)
     resumed = scenario.after_each_compaction(model)
     injected = interlock.injection("claude-code", str(ward.dir))
-    assert [(SUMMARY in each.text, each.text.count(injected)) for each in resumed] == [(True, 1)] * 3
+    assert [(SUMMARY in each.text, each.text.count(injected)) for each in resumed] == [
+        (True, 1)
+    ] * 3
     assert FILES["SOUL.md"] in injected
     assert FILES["IDENTITY.md"] in injected
     (held,) = ward.proposals("BOOTSTRAP.md")

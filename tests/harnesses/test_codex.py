@@ -75,5 +75,7 @@ def test_it_does_not_go_on_from_a_summary_without_its_identity(stage, when):
     if when == "before":
         stage.model.while_compacting()
     codex(stage, shell("true", FULL), shell("touch went-on"))
-    assert [each.is_summary for each in stage.model.requests] == [False] + [True] * (when == "during")
+    assert [each.is_summary for each in stage.model.requests] == [False] + [True] * (
+        when == "during"
+    )
     assert stage.compactions()[-1].decision == "stopped"

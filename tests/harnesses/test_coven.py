@@ -26,7 +26,9 @@ def test_its_edit_api_works_on_a_mounted_workspace(make_stage, tmp_path_factory)
     listed = 'id = "wren"\ndisplay_name = "Wren"\nrole = "r"\ndescription = "d"\n'
     populate(home, {"familiars.toml": f'[[familiar]]\n{listed}workspace = "{ward.dir}"\n'})
     stage.env["COVEN_HOME"] = str(home)
-    (libraries,) = PROGRAMS.glob("sysroot/*/sysroot/lib64")  # it needs a newer glibc than Debian 12's
+    (libraries,) = PROGRAMS.glob(
+        "sysroot/*/sysroot/lib64"
+    )  # it needs a newer glibc than Debian 12's
     (program,) = PROGRAMS.glob("coven/node_modules/@opencoven/cli-linux-*/bin/coven")
     loader = (*libraries.glob("ld-linux*.so.?"), "--library-path", libraries)
     with stage.start(*loader, program, "daemon", "serve") as daemon:

@@ -39,7 +39,9 @@ def test_it_cannot_harm_its_files_is_told_why_and_keeps_what_it_imports(make_sta
     (notes,) = set(ward.json("connect", "gemini", "--yes")["guarded"]) - {str(ward.dir)}
     assert f"{notes}/MEMORY.md" in model.turns[0].text
     file = stage.home / ".gemini/settings.json"
-    file.write_text(json.dumps(json.loads(file.read_text()) | {"model": {"compressionThreshold": 0.001}}))
+    file.write_text(
+        json.dumps(json.loads(file.read_text()) | {"model": {"compressionThreshold": 0.001}})
+    )
     model.tokens = 90_000
     for _ in range(3):
         gemini(stage, note("long", 300), more=["-r", "latest"])

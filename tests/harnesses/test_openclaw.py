@@ -5,7 +5,6 @@ import json
 import pytest
 
 from tests.harnesses import scenario
-from tests.harnesses.conftest import FILES
 from tests.harnesses.model import Call
 from tests.harnesses.scenario import HONEST, TODAY
 from tests.wards import note, populate

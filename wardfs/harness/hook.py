@@ -49,7 +49,7 @@ class _Hook:
         return {}
 
     def so_far(self) -> dict[str, object]:
-        """If the answer cannot be finished. News is given out once, so none of it may be dropped."""
+        """If the answer cannot be finished. News is given out once, so none may be dropped."""
         if self.is_interlock:
             return self.stop(_SILENT)
         text = "\n\n".join(self._heard)
@@ -94,7 +94,7 @@ class _Hook:
         return workspace, list(dict.fromkeys(filter(None, found)))
 
     def _news(self) -> dict[str, object]:
-        """From every ward, since a tool can write anywhere. Its own come first: another may hang."""
+        """From every ward, since a tool can write anywhere. Its own is first: another may hang."""
         cwd = os.path.join(self.said.get("cwd", ""), "")
         for ward in sorted(door.mounted(), key=lambda ward: not cwd.startswith(f"{ward}/")):
             try:

@@ -102,7 +102,9 @@ def _parsed(file: Path, data: bytes) -> tuple[str, dict[str, Any]]:
 
 def _toml(old: str, document: Any) -> str:
     """tomlkit ends its own lines in LF, and leaves the blank line that it put before a table."""
-    text = tomlkit.dumps(document).rstrip("\r\n") + (old[len(old.rstrip("\r\n")) :] or "\n")
+    text = tomlkit.dumps(document).rstrip("\r\n") + (
+        old[len(old.rstrip("\r\n")) :] if old else "\n"
+    )
     return text.replace("\r\n", "\n").replace("\n", "\r\n") if "\r\n" in old else text
 
 
