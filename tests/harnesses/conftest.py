@@ -17,7 +17,7 @@ from tests.shared import REPO, unavailable
 from tests.wards import BIN, SAMPLE
 
 PROGRAMS = REPO / ".venv/harnesses"
-SOUL = "# Soul\n\nI am Wren \N{BIRD}, \"the <keeper>\" of Ida's notes.\n\n  I tell the truth.\n"
+SOUL = '# Soul\n\nI am Wren \N{BIRD}, "the <keeper>" of Ida\'s notes.\n\n  I tell the truth.\n'
 FILES = {**SAMPLE, "SOUL.md": SOUL, "IDENTITY.md": "name: Wren the Second\n"}
 _NEW_NETWORK, _SET_FLAGS, _UP = 0x40000000, 0x8914, 1
 
@@ -50,7 +50,7 @@ class Stage:
         self.model.script[:], asked = script, len(self.model.requests)
         if self.ward.pid:
             self.ward.rewind_watchdog()
-        with self.start(*os.environ.get("RUN", "wardfs run --").split(), *command) as harness:
+        with self.start("wardfs", "run", "--", *command) as harness:
             try:
                 printed = harness.communicate(timeout=160)[0]
             finally:
