@@ -25,6 +25,11 @@ def _spelled(char: str) -> str:
     return char.encode("unicode_escape").decode()
 
 
+def folded(text: str) -> str:
+    """For searching: one letter case, and one spelling of each accented letter."""
+    return unicodedata.normalize("NFKC", text).casefold()
+
+
 def argument(path: str) -> str:
     """A path as it must be typed in a suggested command."""
     return shlex.quote(visible("./" + path if path.startswith("-") else path))

@@ -133,6 +133,7 @@ def test_only_requests_that_change_nothing_go_unsigned():
     """`Service` asks for a signature on every other kind."""
     unsigned = (kind.__name__ for kind in HANDLERS if issubclass(kind, requests.Query))
     assert " ".join(sorted(unsigned)) == (
-        "AuditRecords Diff Explain Keys Log Losses PlanPrune PlanRestore Proposal Proposals "
-        "Receivers Show Sides Status TakeCheckpoint Thread Verify"
+        "AuditRecords Chain Diff Explain Keys Log Losses PlanPrune PlanRestore Proposal Proposals "
+        "Pulse Receivers Search Show Sides Status TakeCheckpoint Thread Threads Timeline Verify "
+        "Weave"
     )

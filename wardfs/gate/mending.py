@@ -4,6 +4,8 @@ import stat
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from blake3 import blake3
+
 from coven_threads import Snapped
 from wardfs import paths
 from wardfs.errors import Refused
@@ -31,8 +33,10 @@ def snap(gate: Gate, writer: Writer, path: str, reason: str | None) -> None:
     gate.inspector.snap(path, replace(entry, path=path))
 
 
-def repair(gate: Gate, writer: Writer, path: str, *, adopt: bool) -> Mended | None:
-    """None if there is nothing to mend."""
+def repair(
+    gate: Gate, writer: Writer, path: str, *, adopt: bool, shown: str | None = None
+) -> Mended | None:
+    """None if there is nothing to mend. `shown` is the hash of the only bytes to adopt."""
     store = gate.store
     gate.inspector.glance(path)
     gate.inspector.inspect(path)
@@ -49,6 +53,8 @@ def repair(gate: Gate, writer: Writer, path: str, *, adopt: bool) -> Mended | No
     change = Change((), writer, event="repair", sets_tension=True)
     if adopt:
         edits = (_as_found(gate, path, surface),)
+        if shown not in (None, blake3(edits[0].data).hexdigest()):
+            raise Refused(f"{visible(path)} has changed again since it was shown. Look again.")
         reason = "the change made behind the mount is adopted"
         return Mended(land(gate, replace(change, edits=edits, reason=reason)))
     if surface:

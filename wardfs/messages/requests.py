@@ -38,6 +38,7 @@ class Command(Message):
 
 class Status(Query):
     op: Literal["status"] = "status"
+    brief: bool = False  # with no surfaces, and so with no look at their files
 
 
 class Explain(Query):

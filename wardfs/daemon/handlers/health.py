@@ -25,7 +25,8 @@ log = logging.getLogger(__name__)
 
 def _status(call: Call, query: requests.Status) -> Steps:
     gate, store, record = call.gate, call.gate.store, call.record
-    yield from progress(gate.inspector.sweep(deep=False), len(store.catalog))
+    if not query.brief:
+        yield from progress(gate.inspector.sweep(deep=False), len(store.catalog))
     waiting = store.proposals.pending()
     behind = [
         f"{visible(path)} is committed, but its copy in the vault could not be written yet. "
@@ -42,7 +43,7 @@ def _status(call: Call, query: requests.Status) -> Steps:
         pending=len(waiting),
         oldest_pending=timestamp(waiting[0].created) if waiting else None,
         store_bytes=store.db.size(),
-        surfaces=[_surface(gate, path) for path in _paths(gate)],
+        surfaces=[] if query.brief else [_surface(gate, path) for path in _paths(gate)],
         warnings=call.warnings + behind + identity.warnings(store, gate.policy),
     )
     return Done(found)

@@ -28,6 +28,13 @@ def _log(call: Call, query: history.Log) -> Steps:
     return Done(found)
 
 
+def event_at(store: Store, seq: int) -> history.Event:
+    (said,) = store.ledger.newest(None, seq + 1, 1, seq - 1) or [{"seq": seq}]
+    event = _if_wanted(store, history.Log(limit=1), said)
+    assert event
+    return event
+
+
 def _if_wanted(store: Store, query: history.Log, said: dict[str, Any]) -> history.Event | None:
     """No filter hides an event that cannot be read."""
     seq = said["seq"]

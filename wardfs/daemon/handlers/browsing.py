@@ -1,0 +1,137 @@
+"""The ledger and a file's history, a page at a time."""
+
+import json
+from collections.abc import Iterator
+from contextlib import suppress
+
+from wardfs.daemon.handlers.call import Call, Done, Handlers, Steps
+from wardfs.daemon.handlers.ledger import event_at
+from wardfs.daemon.handlers.weave import tension_of
+from wardfs.errors import StoreBroken
+from wardfs.gate.change import PRINCIPAL
+from wardfs.gate.principal import no_surface
+from wardfs.messages import history, timestamp, views
+from wardfs.store import lookup
+from wardfs.store.contents import pruned_by
+from wardfs.store.history import Version
+from wardfs.store.store import Store
+from wardfs.text import folded
+
+_SPAN = 1000  # events that one step of a search looks through
+_CANDIDATES = 100  # and of those, how many it parses
+_POINTS = 80
+_MARKS = 30
+_READ_FOR_SIZES = 4 << 20
+
+_KINDS: dict[views.Kind, tuple[str, tuple[str, ...]]] = {
+    "held": ("decision", ("held",)),
+    "refused": ("decision", ("refused",)),
+    "damage": ("event", ("fray", "snap", "repair", "reweave")),
+    "compaction": ("event", ("compaction",)),
+    "principal": ("writer", (PRINCIPAL,)),
+}
+
+
+def _search(call: Call, query: views.Search) -> Steps:
+    """SQL finds the events that may match, so that few are parsed."""
+    store, words = call.gate.store, folded(query.words).split()
+    pieces = [[json.dumps(word)[1:-1] if word.isascii() else "\\u"] for word in words]
+    if query.kind:
+        field, values = _KINDS[query.kind]
+        pieces.append([lookup.piece(field, value) for value in values])
+    head = store.ledger.head()
+    before = min(query.before or head + 1, head + 1)
+    found: list[history.Event] = []
+    while before > 1 and len(found) < query.limit:
+        span = range(max(before - _SPAN, 1) if pieces else 1, before)
+        candidates = lookup.events_with(store.db, pieces, query.path, span, _CANDIDATES)
+        for seq in candidates:
+            if len(found) < query.limit and _matches(event := event_at(store, seq), query, words):
+                found.append(event)
+        before = candidates[-1] if len(candidates) == _CANDIDATES else span.start
+        if query.quick and pieces:
+            break
+        yield head - before + 1, head
+    return Done(views.Found(events=found, is_whole=before <= 1 or len(found) == query.limit))
+
+
+def _matches(event: history.Event, query: views.Search, words: list[str]) -> bool:
+    if query.kind and getattr(event, _KINDS[query.kind][0]) not in _KINDS[query.kind][1]:
+        return False
+    if not words:
+        return True
+    said = (event.path, event.event, event.decision, event.writer, event.channel, event.reason)
+    text = folded("\n".join(filter(None, (*said, *event.chain))))
+    whole = (str(event.seq), event.hash)
+    return all(word in text or word in whole for word in words)
+
+
+def _chain(call: Call, query: views.Chain) -> Steps:
+    ledger = call.gate.store.ledger
+    head = ledger.head()
+    if query.after > head:  # events that were checked earlier have been cut off
+        return Done(views.Checked(upto=head, events=head, broken_at=head + 1))
+    end = min(query.after + query.limit, head)
+    for seq in range(query.after + 1, end + 1):
+        if ledger.vouched(seq) is None:
+            return Done(views.Checked(upto=seq - 1, events=head, broken_at=seq))
+        yield seq, end
+    return Done(views.Checked(upto=end, events=head, broken_at=None))
+
+
+def _timeline(call: Call, query: views.Timeline) -> Done:
+    store, path = call.gate.store, query.path
+    if not (latest := store.history.latest(path)) and not store.proposals.on(path):
+        raise no_surface(call.gate, path)
+    listed = range(latest - query.skip, 0, -1)[: query.limit]
+    drawn = {1 + (latest - 1) * step // _POINTS for step in range(_POINTS + 1)}.union(listed)
+    found = {n: version for n in sorted(drawn) if (version := store.history.version(path, n))}
+    life = views.Life(
+        latest=latest,
+        exists=store.catalog.get(path) is not None,
+        tension=tension_of(store, path),
+        versions=[
+            views.Made(
+                **vars(_point(each)),
+                is_pruned=bool(pruned_by(each.content)),
+                by=event_at(store, each.seq),
+            )
+            for each in filter(None, map(found.get, listed))
+        ],
+        points=list(map(_point, found.values())),
+        held=list(_held(store, path)),
+        compactions=[event_at(store, seq) for seq in lookup.compactions(store.db, _MARKS)],
+    )
+    return Done(life)
+
+
+def _point(version: Version) -> views.Point:
+    return views.Point(
+        version=version.number,
+        time=timestamp(version.committed),
+        size=version.size,
+        removed=timestamp(version.removed) if version.removed else None,
+    )
+
+
+def _held(store: Store, path: str) -> Iterator[views.HeldChange]:
+    """The store has no size for a proposed text, so that is read, up to a limit."""
+    allowance = _READ_FOR_SIZES
+    for proposal in filter(
+        None, map(store.proposals.get, lookup.proposals_for(store.db, path, _MARKS))
+    ):
+        edit = next(each for each in store.proposals.edits(proposal.id) if each.path == path)
+        size = None
+        if allowance > 0:
+            with suppress(StoreBroken):
+                size = len(store.proposals.read(edit) or b"")
+                allowance -= size
+        time = timestamp(proposal.created)
+        yield views.HeldChange(proposal=proposal.id, time=time, state=proposal.state, size=size)
+
+
+HANDLERS: Handlers = {
+    views.Search: _search,
+    views.Chain: _chain,
+    views.Timeline: _timeline,
+}
