@@ -1,0 +1,72 @@
+"""A file's life, any two of its versions, and going back to one."""
+
+from wardfs.cockpit import chart, diffs
+from wardfs.cockpit.visit import Done, Page, Visit
+from wardfs.errors import BadInput, Refused
+from wardfs.messages import history, requests, views
+
+_VERSIONS = 15
+
+
+def life(visit: Visit) -> Page:
+    path, skip = visit.text("path"), visit.number("skip")
+    found = visit.get(views.Life, views.Timeline(path=path, skip=skip, limit=_VERSIONS))
+    values = {"path": path, "life": found, "skip": skip, "step": _VERSIONS}
+    return Page("file", {**values, "chart": chart.drawn(found) if found.points else None})
+
+
+def comparison(visit: Visit) -> Page:
+    """Version 0 is no file."""
+    path, new = visit.text("path"), visit.number("to", 1)
+    old = visit.number("from", max(new - 1, 0))
+    found = visit.get(views.Life, views.Timeline(path=path, limit=1))
+    before, after = (text_of(visit, path, number) if number else None for number in (old, new))
+    values = {"path": path, "life": found, "old": old, "new": new}
+    return Page("compare", {**values, "diff": _diff(visit, path, before, after)})
+
+
+def way_back(visit: Visit) -> Page:
+    path, version = visit.text("path"), visit.number("version")
+    step, then = _step(visit), text_of(visit, path, version)
+    now = text_of(visit, path, step.before) if step and step.before else None
+    values = {
+        "path": path,
+        "version": version,
+        "step": step,
+        "diff": _diff(visit, path, now, then),
+        "losses": losses(visit, path, then),
+        "shown": step and {"path": path, "version": version, "over": step.before},
+    }
+    return Page("restore", values)
+
+
+def restore(visit: Visit) -> Done:
+    path, version = visit.text("path"), visit.number("version")
+    if (step := _step(visit)) is None or (step.before or 0) != visit.number("over"):
+        raise Refused(f"{path} has changed since it was shown, and is left as it is.")
+    warnings = visit.order(history.Restore(path=path, version=version, reason=visit.reason))
+    return Done(f"Restored {path} to version {version}.", visit.url("file", path=path), warnings)
+
+
+def text_of(visit: Visit, path: str, version: int | None) -> bytes:
+    return visit.get(history.Content, history.Show(path=path, version=version)).data
+
+
+def losses(visit: Visit, path: str, data: bytes | None) -> list[str]:
+    """What that text would protect less, if it is the ward's rules."""
+    if path != "ward.toml" or data is None:
+        return []
+    try:
+        return list(visit.ask(requests.Losses(data=data)))
+    except BadInput as error:
+        return [str(error)]
+
+
+def _step(visit: Visit) -> history.Difference | None:
+    asked = history.PlanRestore(path=visit.text("path"), version=visit.number("version"))
+    return next(iter(visit.get(history.Restoration, asked).files), None)
+
+
+def _diff(visit: Visit, path: str, before: bytes | None, after: bytes | None) -> diffs.Diff:
+    room = diffs.Allowance.of(is_large=bool(visit.text("all")))
+    return diffs.side_by_side(path, before, after, room)

@@ -1,0 +1,61 @@
+"""The ledger's pages, and how far its chain has been checked.
+
+A page comes at once, with what a quick look finds. If that is not all, the page asks for itself
+again, and the slow part is done then.
+"""
+
+from datetime import UTC, datetime, timedelta
+from typing import NamedTuple
+
+from wardfs.cockpit.visit import Done, Page, Visit
+from wardfs.messages import views
+
+_PAGE = 50
+_CHECKED_AT_ONCE = 2000  # events
+_TRUSTED_FOR = timedelta(minutes=10)
+
+
+class _Check(NamedTuple):
+    began: datetime
+    upto: int = 0
+    broken_at: int | None = None
+
+
+class Ledgers:
+    def __init__(self) -> None:
+        self._checks: dict[str, _Check] = {}
+
+    def page(self, visit: Visit) -> Page:
+        asked = {"kind": visit.text("kind") or None, "path": visit.text("path") or None}
+        before = visit.number("before") or None
+        more = {"words": visit.words, "before": before, "quick": not visit.is_refresh}
+        search = views.Search.model_validate({**asked, **more, "limit": _PAGE + 1})
+        found = visit.get(views.Found, search)
+        check, events = self._check(visit)
+        values = {
+            **asked,
+            "before": before,
+            "events": found.events[:_PAGE],
+            "older": found.events[_PAGE - 1].seq if len(found.events) > _PAGE else None,
+            "is_whole": found.is_whole,
+            "check": check,
+            "total": events,
+            "unfinished": not found.is_whole or (check.upto < events and not check.broken_at),
+        }
+        return Page("ledger", values)
+
+    def recheck(self, visit: Visit) -> Done:
+        self._checks.pop(visit.record.id, None)
+        return Done("", visit.url("ledger"), [])
+
+    def _check(self, visit: Visit) -> tuple[_Check, int]:
+        now, ward = datetime.now(UTC), visit.record.id
+        check = self._checks.get(ward)
+        if check is None or (now - check.began > _TRUSTED_FOR and not visit.is_refresh):
+            check = self._checks[ward] = _Check(now)
+        limit = _CHECKED_AT_ONCE if visit.is_refresh else _PAGE
+        found = visit.get(views.Checked, views.Chain(after=check.upto, limit=limit))
+        later = _Check(check.began, found.upto, check.broken_at or found.broken_at)
+        if self._checks.get(ward) is check:  # or it was started afresh meanwhile
+            self._checks[ward] = later
+        return later, found.events

@@ -1,0 +1,120 @@
+"""The proposals that wait, one in full, and deciding it."""
+
+import hashlib
+
+from markupsafe import escape
+
+from wardfs.client import merging
+from wardfs.cockpit import diffs, drafts
+from wardfs.cockpit.visit import Done, Page, Visit
+from wardfs.errors import BadInput, Refused
+from wardfs.messages import replies, requests
+from wardfs.messages.replies import Proposal, ProposalDetail
+
+_PAGE = 25
+
+
+def listed(visit: Visit, *, closed: bool = False) -> list[Proposal]:
+    return [Proposal.model_validate(each) for each in visit.ask(requests.Proposals(closed=closed))]
+
+
+def by_urgency(waiting: list[Proposal]) -> list[Proposal]:
+    """Those that will land unless they are vetoed, and then the newest."""
+    return sorted(waiting, key=lambda each: (each.applies_at or "never", -each.id))
+
+
+def listing(visit: Visit) -> Page:
+    closed, skip = bool(visit.text("closed")), visit.number("skip")
+    found = listed(visit, closed=True)[::-1] if closed else by_urgency(listed(visit))
+    values = {"closed": closed, "skip": skip, "step": _PAGE, "total": len(found)}
+    return Page("proposals", {**values, "proposals": found[skip:][:_PAGE]})
+
+
+def detail(visit: Visit) -> Page:
+    proposal = _proposal(visit)
+    edits, view, sides = proposal.edits, "proposed", None
+    if proposal.state == "pending" and proposal.action in ("create", "edit") and len(edits) == 1:
+        sides = visit.get(replies.Sides, requests.Sides(id=proposal.id))
+    merged = _merged(proposal, sides) if sides and sides.current is not None else None
+    start = merged if proposal.stale and sides and sides.current is not None else edits[0].after
+    draft = drafts.opened(start) if sides and start is not None else None
+    amending = None
+    if sides and start is not None and draft is not None and visit.text("view") == "edit":
+        view, amending = "edit", start
+    elif merged is not None and (visit.text("view") or "merge" * proposal.stale) == "merge":
+        view, amending = "merge", merged
+    shown: dict[str, object] = {"id": proposal.id, "digest": proposal.digest}
+    if sides and amending is not None:
+        edits = [edits[0].model_copy(update={"before": sides.current, "after": amending})]
+        how = "merged" if view == "merge" else "merged and edited" if start is merged else "edited"
+        shown |= {"base": sides.hash, "start": _hash(amending), "how": how}
+    room = diffs.Allowance.of(is_large=bool(visit.text("all")))
+    compared = []
+    for edit in edits:
+        compared.append((edit, diffs.side_by_side(edit.path, edit.before, edit.after, room)))
+        if not room.takes(diffs.Row()):
+            break
+    values = {
+        "proposal": proposal,
+        "view": view,
+        "compared": compared,
+        "is_cut": room.is_spent,
+        "can_merge": merged is not None and (proposal.stale or merged != proposal.edits[0].after),
+        # Not `visible`: the box must give back what it was given. The diff below it has escapes.
+        "draft": None if draft is None else escape(draft),
+        "shown": shown if proposal.state == "pending" else None,
+    }
+    return Page("proposal", values)
+
+
+def approve(visit: Visit) -> Done:
+    number = visit.number("id")
+    command = requests.Approve(id=number, digest=visit.text("digest"), reason=visit.reason)
+    return Done(f"Approved proposal {number}.", visit.url(), visit.order(command))
+
+
+def amend(visit: Visit) -> Done:
+    """The text that was shown is made again here, and must have the hash that the page names."""
+    proposal, how = _proposal(visit), visit.text("how")
+    sides = visit.get(replies.Sides, requests.Sides(id=proposal.id))
+    data = proposal.edits[0].after if how == "edited" else _merged(proposal, sides)
+    if data is None or (_hash(data), sides.hash) != (visit.text("start"), visit.text("base")):
+        raise Refused(f"{proposal.path} has changed since it was shown, and is left as it is.")
+    if how != "merged":
+        if drafts.opened(data) is None:
+            raise BadInput(
+                f"That text cannot be edited here. Use `wardfs approve {proposal.id} --edit`."
+            )
+        data = drafts.saved(visit.text("text"), data)
+    command = requests.Amend.model_validate(
+        {
+            "id": proposal.id,
+            "digest": visit.text("digest"),
+            "reason": visit.reason,
+            "data": data,
+            "base": sides.hash,
+            "how": how,
+        }
+    )
+    return Done(f"Approved proposal {proposal.id}, {how}.", visit.url(), visit.order(command))
+
+
+def reject(visit: Visit) -> Done:
+    number = visit.number("id")
+    warnings = visit.order(requests.Reject(id=number, reason=visit.reason))
+    how = "Vetoed" if visit.text("veto") else "Rejected"
+    return Done(f"{how} proposal {number}. Its text stays in history.", visit.url(), warnings)
+
+
+def _proposal(visit: Visit) -> ProposalDetail:
+    return visit.get(ProposalDetail, requests.Proposal(which=visit.number("id")))
+
+
+def _merged(proposal: ProposalDetail, sides: replies.Sides) -> bytes | None:
+    proposed = proposal.edits[0].after or b""
+    is_text = b"\0" not in proposed and b"\0" not in (sides.current or b"")
+    return merging.merged(sides, proposed) if is_text else None
+
+
+def _hash(data: bytes) -> str:
+    return hashlib.sha256(data).hexdigest()

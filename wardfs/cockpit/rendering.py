@@ -1,0 +1,84 @@
+"""Templates to pages. Whatever a template prints is escaped, and nothing in it is invisible."""
+
+import re
+from datetime import UTC, datetime
+
+import jinja2
+from markupsafe import Markup, escape
+from starlette.responses import HTMLResponse
+
+from wardfs import text
+from wardfs.cockpit import wording
+
+
+def page(template: str, status: int, **values: object) -> HTMLResponse:
+    return HTMLResponse(_TEMPLATES.get_template(f"{template}.html").render(values), status)
+
+
+def _printed(value: object) -> object:
+    if value is None:
+        return ""
+    return value if isinstance(value, Markup) else text.visible(str(value))
+
+
+def _prose(message: str) -> Markup:
+    """The daemon's messages have line breaks, and commands in backticks."""
+    safe = str(escape(text.visible(message, "\n")))
+    return Markup(re.sub("`([^`\n]+)`", r"<code>\1</code>", safe).replace("\n", "<br>"))
+
+
+def _spelled(content: str) -> Markup:
+    """A file's text. An escape is set off, so that it differs from the same letters typed out."""
+    if text.visible(content, "\t") == content:
+        return escape(content)
+    pairs = ((char, text.visible(char, "\t")) for char in content)
+    shown = Markup('<span class="escape">{}</span>')
+    return Markup().join(char if char == seen else shown.format(seen) for char, seen in pairs)
+
+
+def _when(moment: str) -> str:
+    local = datetime.fromisoformat(moment).astimezone()
+    year = f" {local.year}" * (local.year != datetime.now().year)
+    return f"{local.day} {local:%b}{year}, {local:%H:%M:%S}"
+
+
+def _seconds_to(moment: str) -> int:
+    return round((datetime.fromisoformat(moment) - datetime.now(UTC)).total_seconds())
+
+
+def _ago(moment: str) -> str:
+    seconds = -_seconds_to(moment)
+    for unit, length in (("d", 86400), ("h", 3600), ("min", 60)):
+        if seconds >= length:
+            return f"{seconds // length} {unit} ago"
+    return "just now"
+
+
+def _sentence(words: str) -> str:
+    """A first word that could be a file's name keeps its letter case."""
+    first = words.partition(" ")[0]
+    start = words[:1].upper() if first.isalpha() else words[:1]
+    return start + words[1:] + "." * (not words.endswith("."))
+
+
+_TEMPLATES = jinja2.Environment(
+    loader=jinja2.PackageLoader("wardfs.cockpit"),
+    autoescape=True,
+    auto_reload=False,
+    finalize=_printed,
+    undefined=jinja2.StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+)
+_TEMPLATES.globals["wording"] = wording
+_TEMPLATES.filters |= {
+    "ago": _ago,
+    "counted": text.counted,
+    "grouped": "{:,}".format,
+    "prose": _prose,
+    "seconds_to": _seconds_to,
+    "sentence": _sentence,
+    "size": text.size,
+    "spelled": _spelled,
+    "when": _when,
+}
