@@ -38,6 +38,12 @@ class Listed(NamedTuple):
     def url(self) -> str:
         return address(self.record)
 
+    @property
+    def is_calm(self) -> bool:
+        return self.beat is not None and not (
+            self.beat.pending or self.beat.frayed or self.beat.snapped
+        )
+
 
 class Cockpit:
     def __init__(self, first_ward: str, key: Ed25519PrivateKey | str) -> None:
@@ -102,7 +108,7 @@ class Cockpit:
             return rendering.page("problem", 404, **frame, message=told)
         visit = self._visit(request, here)
         beat = next(each.beat for each in wards if each.record == here)
-        asked = {key: value for key, value in visit.values.items() if key not in ("key", "page")}
+        asked = {key: value for key, value in visit.values.items() if key != "key"}
         frame |= {"visit": visit, "url": visit.url, "beat": beat, "here": visit.url(name, **asked)}
         try:
             if name not in self._pages:

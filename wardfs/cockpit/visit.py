@@ -26,7 +26,7 @@ class Done(NamedTuple):
     warnings: list[str]
 
 
-def address(record: Record, page: str = "", **values: object) -> str:
+def address(record: Record, page: str = "", /, **values: object) -> str:
     """A name that is not UTF-8 travels as its bytes."""
     given = {name: value for name, value in values.items() if value not in (None, "")}
     query = urlencode(given, safe="/", errors="surrogateescape")
@@ -40,7 +40,7 @@ class Visit:
     values: dict[str, str]
     is_refresh: bool  # the page is up already, so slow work keeps no one waiting
 
-    def url(self, page: str = "", **values: object) -> str:
+    def url(self, page: str = "", /, **values: object) -> str:
         return address(self.record, page, **values)
 
     def text(self, name: str) -> str:
