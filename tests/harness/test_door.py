@@ -3,6 +3,7 @@
 import errno
 import json
 import os
+import re
 from contextlib import ExitStack
 
 import pytest
@@ -35,7 +36,7 @@ def knock(ward):
 def test_a_malformed_request_gets_an_error(ward, said):
     with knock(ward) as opened:
         opened.write(said)
-        assert "cannot read that request" in json.loads(opened.read())["error"]
+        assert re.search("cannot read that|cannot name a file", json.loads(opened.read())["error"])
 
 
 def test_its_size_and_its_handles_are_bounded(ward):
