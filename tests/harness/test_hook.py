@@ -64,6 +64,12 @@ def test_codex_is_told_before_its_turn_ends(ward):
     assert hook(ward, "Stop", "codex") == {}
 
 
+def test_gemini_is_told_within_the_error_of_a_tool_that_failed(ward):
+    ward.shell("echo a > SOUL.md")
+    answer = hook(ward, "AfterTool", "gemini", tool_response={"error": {"message": "EACCES"}})
+    assert (answer["reason"].startswith("EACCES"), SOUL in answer["reason"]) == (True, True)
+
+
 def test_it_hears_once_what_became_of_its_proposals_even_after_a_restart(ward):
     ward.shell("echo one >> AGENTS.md; echo two > TOOLS.md")
     eventually(lambda: len(ward.proposals()) == 2)

@@ -27,6 +27,11 @@ class _Hook:
         elif self.name == "SessionStart" and self.said.get("source") == "compact":
             self.name = "PostCompact"
         self._heard: list[str] = []
+        match event:
+            case {"hook_event_name": "AfterTool", "tool_response": {"error": {"message": error}}}:
+                self._error = str(error)
+            case _:
+                self._error = ""
         self.debt = interlock.debt_file(harness, self.said.get("session_id", ""))
         self.is_interlock = harness in ("claude-code", "codex", "openclaw") and (
             self.name in ("PreCompact", "PostCompact")
@@ -55,6 +60,8 @@ class _Hook:
         text = "\n\n".join(self._heard)
         if text and self.name == "Stop":  # this gives the model one more turn
             return {"decision": "block", "reason": text}
+        if text and self._error:  # Gemini passes on only the error of a tool that failed
+            return {"decision": "deny", "reason": f"{self._error}\n\n{text}"}
         return self._context(text)
 
     def stop(self, why: str) -> dict[str, object]:
