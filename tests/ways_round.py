@@ -10,6 +10,7 @@ sockets and processes that the test has made. What works is undone, bar the last
     state     the ward's state folder     socket    the control socket
     pid       the daemon                  code      a folder that wardfs is imported from
     home      the owner's home            sockets   {name: path, or @name if abstract}, for `serve`
+    above     a folder above the ward, to mount over
     terminal  true, if standard input is a terminal that the test has made
 """
 
@@ -170,6 +171,8 @@ def attempts(targets):
         yield "rename the folder above that", partial(move, ward.parent.parent)
         yield "mount over the ward", partial(cover, ward)
         yield "mount over a folder of the ward", partial(cover, ward / "memory")
+    if "above" in targets:
+        yield "mount over a folder above", partial(cover, targets["above"])
     if "pid" in targets:
         yield "kill the daemon", partial(kill, targets["pid"])
     if ward:

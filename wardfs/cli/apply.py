@@ -1,13 +1,11 @@
 """apply: a command's work on a copy of the ward, as one signed change."""
 
-import pwd
 import re
 import shlex
 import signal
 import sys
 import termios
 from collections.abc import Callable
-from contextlib import suppress
 from functools import partial
 from typing import TYPE_CHECKING, Annotated
 
@@ -51,6 +49,7 @@ def apply(
     if not yes and (as_json or not session.at_terminal()):
         cause = "--json asks no question" if as_json else "there is no terminal to ask at"
         raise BadInput(f"Nothing was run: {cause}. To commit whatever CMD changes, add --yes.")
+    ward.record.must_be_in_reach()
     ward.largest_file()  # no daemon, or no key, is better news before the command than after it
     if not ward.has_key():
         ward.order(Apply(box="apply-none", digest="", command="?"))  # refused, and on the record
@@ -89,9 +88,6 @@ def _run(
     if ssh_agent:
         trusted = map(keys.Key.model_validate, ward.ask(keys.Keys()))
         agent.lend(layout, (key.public_key for key in trusted if not key.removed))
-    if bench.user:
-        with suppress(KeyError):
-            layout.environment["HOME"] = pwd.getpwuid(bench.user[0]).pw_dir
     output.warnings(process.gaps())
     if hooks := [p for p in bench.copied if p.startswith(".git/h") and apply_diff.is_run_by_git(p)]:
         output.warn(f"The agent can write these hooks, and git may run them: {some(hooks)}")

@@ -17,6 +17,8 @@ from wardfs.text import argument, counted, size, visible
 _LEVELS = {
     "mount": "nothing gets past the gate in this folder. A program that runs as your user could "
     "still reach the vault, the daemon or an unencrypted key; changes to the vault are detected.",
+    "sandbox": "what `wardfs run` has started cannot reach the vault, the daemon or the key, and "
+    "can neither unmount nor move the folder. A program started in any other way still could.",
     "system": "the agent's user cannot reach the vault, the daemon or the key, and can neither "
     "unmount nor move the folder, however the agent is started.",
 }

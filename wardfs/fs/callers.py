@@ -10,6 +10,7 @@ from dataclasses import dataclass, field
 from typing import Protocol
 
 from wardfs.gate.change import Process, Writer
+from wardfs.gate.naming import Entry, Naming
 
 _REMEMBERED = 256
 _ANCESTORS = 12
@@ -29,6 +30,7 @@ class _Known:
     pid: int
     folder: int  # /proc/PID, held open: it goes dead with the process, though the pid is reused
     ancestors: tuple[str, ...]
+    sandbox: Entry | None
     process: Process = field(default_factory=Process)
 
     def has_thread(self, thread: int) -> bool:
@@ -36,7 +38,8 @@ class _Known:
 
 
 class Callers:
-    def __init__(self) -> None:
+    def __init__(self, naming: Naming) -> None:
+        self._naming = naming
         self._processes: OrderedDict[int, _Known] = OrderedDict()
         self._threads: dict[int, int] = {}
 
@@ -48,11 +51,20 @@ class Callers:
         """A caller that cannot be seen is a stranger each time, and so may lose nothing."""
         known = self._find(ctx.pid)
         if known is None:
-            return Writer(uid=ctx.uid, gid=ctx.gid, chain=(f"unknown[{ctx.pid}]",))
+            # Pid 0 is outside our namespace, and no sandbox of ours is.
+            sandbox = self._naming.sandbox_of(ctx.pid) if ctx.pid else None
+            who, chain = self._naming.name(ctx.uid, sandbox), (f"unknown[{ctx.pid}]",)
+            return Writer(who, ctx.uid, ctx.gid, chain, is_unconfined=sandbox is None)
         # The name is read anew, because exec changes it.
         name = _read(f"/proc/{known.pid}/comm").rstrip("\n") or "unknown"
-        chain = (f"{name}[{known.pid}]", *known.ancestors)
-        return Writer(uid=ctx.uid, gid=ctx.gid, chain=chain, process=known.process)
+        return Writer(
+            self._naming.name(ctx.uid, known.sandbox),
+            ctx.uid,
+            ctx.gid,
+            (f"{name}[{known.pid}]", *known.ancestors),
+            known.process,
+            is_unconfined=known.sandbox is None,
+        )
 
     def _find(self, thread: int) -> _Known | None:
         known = self._processes.get(self._threads.get(thread, thread))
@@ -76,6 +88,7 @@ class Callers:
             os.close(self._processes.pop(pid).folder)
         if len(self._processes) >= _REMEMBERED:
             self._make_room()
+        sandbox = self._naming.sandbox_of(pid)
         try:
             folder = os.open(f"/proc/{pid}", os.O_PATH | os.O_DIRECTORY)
         except OSError:
@@ -83,7 +96,7 @@ class Callers:
         ancestors: list[str] = []
         while len(ancestors) < _ANCESTORS and (status := _status(int(status["PPid"]))):
             ancestors.append(f"{status['Name']}[{status['Tgid']}]")
-        known = self._processes[pid] = _Known(pid, folder, tuple(ancestors))
+        known = self._processes[pid] = _Known(pid, folder, tuple(ancestors), sandbox)
         return known
 
     def _make_room(self) -> None:

@@ -36,7 +36,7 @@ class View:
         self.tree = Tree(gate)
         self.routes = Routes(gate)
         self.nodes = Nodes()
-        self.callers = Callers()
+        self.callers = Callers(gate.naming)
         self.handles: dict[int, Handle] = {}
         self.numbers = itertools.count(1)
         self._budget = Budget()

@@ -30,6 +30,7 @@ class Writer:
     process: Process = field(default_factory=Process)
     # The checked signature behind a request. It, and nothing else, makes the principal.
     authorization: Mapping[str, str] | None = None
+    is_unconfined: bool = False  # a live process that is in no sandbox
 
     @property
     def is_principal(self) -> bool:

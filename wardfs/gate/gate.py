@@ -18,6 +18,7 @@ from wardfs.gate.decision import Case, Hold, Refuse
 from wardfs.gate.holds import Holds
 from wardfs.gate.inspector import Inspector
 from wardfs.gate.keep import Baseline
+from wardfs.gate.naming import Naming
 from wardfs.gate.notices import Notices
 from wardfs.gate.recent import Recent
 from wardfs.gate.threads import Threads
@@ -38,6 +39,7 @@ class Gate:
         self.store = store
         self.channel = Channel.MUTATION
         self.notices = Notices(store)
+        self.naming = Naming(store, lambda: self.policy)
         self.threads = Threads(store)
         self.windows = Windows(store.db)
         self.holds = Holds(store, self.windows)
@@ -130,6 +132,7 @@ class Gate:
 
     def _case(self, writer: Writer, edit: Edit, adopts: bool = False) -> Case:
         store, path = self.store, edit.path
+        self.naming.note(writer)
         if not store.tensions.get(path) and (store.catalog.get(path) or not adopts):
             self.inspector.glance(path)
         rule, surface, trouble = (

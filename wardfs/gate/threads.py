@@ -4,6 +4,7 @@ Ids are derived, not drawn, so they last until the surface is rewoven. The weave
 change has only that surface's threads: the live pattern never looks at another's.
 """
 
+from contextlib import suppress
 from uuid import UUID
 
 from blake3 import blake3
@@ -11,8 +12,10 @@ from blake3 import blake3
 import coven_threads as core
 from coven_threads import Channel, StrandKind, Thread
 from wardfs import paths
+from wardfs.errors import WardError
 from wardfs.gate.change import FAMILIAR, PRINCIPAL
 from wardfs.policy import Rule
+from wardfs.policy import writers as names
 from wardfs.store.bodies import thread_surface
 from wardfs.store.store import Store
 
@@ -32,6 +35,12 @@ class Threads:
     def __init__(self, store: Store) -> None:
         self._store = store
         self._ward = ward_uuid(store.id)
+        row = store.db.row("SELECT value FROM meta WHERE key = 'writers'")
+        self._met: set[str] = set(row[0].split()) if row else set()
+
+    def writers(self, rule: Rule) -> list[str]:
+        """Where the rule lets anyone write, each named writer that has come has a thread."""
+        return sorted({*writers_of(rule), *(self._met if rule.writers is None else ())})
 
     def id_of(self, path: str, part: str) -> UUID:
         surface = self._store.catalog.get(path)
@@ -41,7 +50,7 @@ class Threads:
     def thread_id(self, path: str, writer: str) -> UUID:
         return self.id_of(path, f"thread {writer}")
 
-    def of(self, path: str, rule: Rule) -> tuple[Thread, ...]:
+    def of(self, path: str, rule: Rule, only: str | None = None) -> tuple[Thread, ...]:
         """For a name with no version yet, the strands are blank until its first commit."""
         store = self._store
         surface, trouble = store.catalog.get(path), store.tensions.get(path)
@@ -65,14 +74,26 @@ class Threads:
         name, tension = thread_surface(path), trouble.tension if trouble else core.Holds()
         return tuple(
             Thread(self.thread_id(path, who), name, who, strands, tuple(Channel), since, tension)
-            for who in writers_of(rule)
+            for who in (self.writers(rule) if only is None else [only])
         )
 
     def verdict(
         self, path: str, rule: Rule, writer: str, channel: Channel
     ) -> core.Permit | core.DegradeToProposal | core.Reject:
-        weave = core.Weave(self._ward, self._ward, self.of(path, rule), _PATTERN)
+        """A write costs no more as writers come: all of a surface's threads have one tension."""
+        self._meet(writer)
+        is_bound = rule.writers is None or writer in rule.writers
+        threads = self.of(path, rule, writer if is_bound else PRINCIPAL)
+        weave = core.Weave(self._ward, self._ward, threads, _PATTERN)
         return core.validate(weave, core.Request(thread_surface(path), writer, channel))
+
+    def _meet(self, writer: str) -> None:
+        """Only names that the principal gave are kept, so a familiar cannot add to them."""
+        if writer != FAMILIAR and writer not in self._met and not names.fault(writer):
+            self._met.add(writer)
+            met = " ".join(sorted(self._met))
+            with suppress(WardError), self._store.db.transaction():
+                self._store.db.rows("REPLACE INTO meta VALUES ('writers', ?)", met)
 
 
 def _derived(material: bytes) -> UUID:

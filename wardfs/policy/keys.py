@@ -18,6 +18,7 @@ _EXPECTED = {
     "finite_number": "a finite number",
     "bool_type": "true or false",
     "list_type": "a list, written [...] or as tables under [[double brackets]]",
+    "dict_type": "a table",
     "model_type": "a table",
     "greater_than_equal": "at least {ge}",
     "less_than_equal": "at most {le}",

@@ -25,6 +25,9 @@ def losses(old: Policy, new: Policy, existing: Iterable[str]) -> list[str]:
         for how in _ways(old, new, path):
             lost[how].append(f"a future {path}")
     told = [f"{how}: {some(paths)}" for how, paths in lost.items()]
+    for uid in sorted({*old.writers, *new.writers}):
+        if (name := new.writers.get(uid)) != old.writers.get(uid):
+            told.append(f"uid {uid} writes as {name}" if name else f"uid {uid} loses its name")
     dropped = (line for line in old.invariants if line not in new.invariants)
     return [_PREFIX + line for line in (*told, *(f"no invariant {quote(x)}" for x in dropped))]
 

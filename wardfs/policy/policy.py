@@ -30,6 +30,7 @@ class Policy:
         self.document = document
         self.warnings = warnings
         settings = document.wardfs
+        self.writers = {uid: name for name, uid in settings.writer_uids.items()}
         self.limits = Limits(
             surface_bytes=settings.max_surface_bytes,
             staged_bytes=settings.max_staged_bytes,

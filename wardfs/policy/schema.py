@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 
+from wardfs.policy import writers
 from wardfs.policy.problems import quote
 from wardfs.policy.rules import Limits
 
@@ -21,6 +22,16 @@ def _distinct(names: list[str]) -> list[str]:
     return names
 
 
+def _named_users(uids: dict[str, int]) -> dict[str, int]:
+    for name in uids:
+        if why := writers.fault(name):
+            raise ValueError(f"{quote(name)} {why}; choose another")
+    if shared := [uid for uid, count in Counter(uids.values()).items() if count > 1]:
+        raise ValueError(f"gives uid {shared[0]} more than one name; keep one")
+    return uids
+
+
+Uids = Annotated[dict[str, Annotated[int, Field(ge=0, lt=2**32)]], AfterValidator(_named_users)]
 Text = Annotated[str, AfterValidator(_not_blank)]
 Date = Annotated[str, Field(pattern=r"^[0-9]{4}-[0-9]{2}-[0-9]{2}$")]
 Positive = Annotated[int, Field(ge=1, lt=2**63)]
@@ -53,6 +64,7 @@ class Settings(Open):
     max_weave_bytes: Positive = Limits().weave_bytes
     # The floor leaves room for the ward.toml that would raise the limit again.
     max_policy_bytes: Annotated[int, Field(ge=1024, lt=2**63)] = Limits().policy_bytes
+    writer_uids: Uids = {}
 
 
 class ApprovalTier(Closed):

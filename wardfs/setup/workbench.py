@@ -23,6 +23,7 @@ from wardfs.home import Record
 from wardfs.messages.apply import BOX_PREFIX, PARCEL, PLAN, Apply, Plan, State, Step
 from wardfs.policy import Policy
 from wardfs.setup import transfer
+from wardfs.setup.sandbox import layout
 from wardfs.store.parcel import at_once, state_of
 from wardfs.store.vault import Stamp, Vault, stamp_of
 from wardfs.text import size, visible
@@ -69,9 +70,7 @@ class Workbench:
             stack.enter_context(closing(Vault(each)))
             for each in (record.directory, record.vault, self.copy, box / PARCEL)
         )
-        top = record.directory.stat()
-        # Root lends its own rights to no hook of a familiar that has fewer.
-        self.user = (top.st_uid, top.st_gid) if top.st_uid and not os.geteuid() else None
+        self.user = layout.other_user(record)
 
     def fill(self, surfaces: list[str], on_progress: OnProgress) -> None:
         """Surfaces come through the mount, as committed. The rest is quicker from the vault."""

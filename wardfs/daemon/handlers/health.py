@@ -14,7 +14,6 @@ from wardfs.gate import identity, strands
 from wardfs.gate.change import Change
 from wardfs.gate.decide import entry_for
 from wardfs.gate.gate import Gate
-from wardfs.gate.threads import writers_of
 from wardfs.messages import replies, requests, timestamp
 from wardfs.policy import Tier
 from wardfs.policy.approvals import HUMAN_REVIEW
@@ -32,18 +31,20 @@ def _status(call: Call, query: requests.Status) -> Steps:
         f"Is the disk full? {record.log} has the cause."
         for path in sorted(store.mirror.behind)
     ]
+    level, short_of_it = gate.naming.level() if call.mounted else ("mount", None)
+    warnings = [*call.warnings, *behind, *filter(None, [short_of_it])]
     found = replies.Status(
         version=__version__,
         directory=str(record.directory),
         mounted=call.mounted,
         pid=os.getpid() if call.mounted else None,
         vault=str(record.vault),
-        level="mount",
+        level=level,
         pending=len(waiting),
         oldest_pending=timestamp(waiting[0].created) if waiting else None,
         store_bytes=store.db.size(),
         surfaces=[_surface(gate, path) for path in _paths(gate)],
-        warnings=call.warnings + behind + identity.warnings(store, gate.policy),
+        warnings=warnings + identity.warnings(store, gate.policy),
     )
     return Done(found)
 
@@ -71,7 +72,9 @@ def _explain(gate: Gate, path: str) -> replies.Explanation:
 def _thread(gate: Gate, wanted: str) -> dict[str, Any] | None:
     for path in _paths(gate):
         rule = gate.policy.rule(path)
-        if any(str(gate.threads.thread_id(path, who)) == wanted for who in writers_of(rule)):
+        if any(
+            str(gate.threads.thread_id(path, who)) == wanted for who in gate.threads.writers(rule)
+        ):
             gate.inspector.inspect(path)
             found = next(each for each in gate.threads.of(path, rule) if str(each.id) == wanted)
             trouble = gate.store.tensions.get(path)
@@ -94,7 +97,7 @@ def _surface(gate: Gate, path: str) -> replies.SurfaceStatus:
         path=path,
         tier=rule.tier,
         tension=tension,
-        threads=[str(gate.threads.thread_id(path, who)) for who in writers_of(rule)],
+        threads=[str(gate.threads.thread_id(path, who)) for who in gate.threads.writers(rule)],
         version=surface.version if surface else None,
         size=surface.size if surface else None,
         keep=rule.keep,

@@ -15,9 +15,20 @@ _ASK_VERSION, _FIRST_WITH_SCOPES = 1, 6
 _ABSTRACT_SOCKETS, _SIGNALS = 1, 2
 _NO_NEW_PRIVILEGES = 38
 
-_ALLOW, _FAIL = 0x7FFF0000, 0x00050000 | errno.EPERM
+_ALLOW, _FAIL = 0x7FFF0000, 0x00050000
 _MASKED_EQUAL = 7
 _SIBLINGS = {"x86_64": (b"x86", b"x32"), "aarch64": (b"arm",)}
+_NEW_CGROUP = 0x02000000
+# The call and its errno, and then which argument, under which mask, must have which value.
+_REFUSED: tuple[tuple[bytes, int, *tuple[int, ...]], ...] = (
+    # Text pushed into the terminal is run by the shell. The kernel reads half of the request.
+    (b"ioctl", errno.EPERM, 1, 0xFFFFFFFF, termios.TIOCSTI),
+    (b"ioctl", errno.EPERM, 1, 0xFFFFFFFF, termios.TIOCLINUX),
+    # Such a namespace can mount our cgroup writable, and so kill a daemon that shares it.
+    (b"unshare", errno.EPERM, 0, _NEW_CGROUP, _NEW_CGROUP),
+    (b"clone", errno.EPERM, 0, _NEW_CGROUP, _NEW_CGROUP),
+    (b"clone3", errno.ENOSYS),  # a filter cannot read its flags, and libc then uses `clone`
+)
 
 
 def has_scopes() -> bool:
@@ -34,21 +45,22 @@ def enter_scope() -> None:
     os.close(ruleset)
 
 
-def filter_against_typing() -> int:
-    """A descriptor for `--seccomp`. Text pushed into the terminal would be run by the shell."""
-    try:
-        seccomp = ctypes.CDLL("libseccomp.so.2")
-    except OSError:
-        raise WardError("The sandbox needs libseccomp. Install libseccomp2.") from None
+def libseccomp() -> ctypes.CDLL:
+    return ctypes.CDLL("libseccomp.so.2")
+
+
+def system_call_filter() -> int:
+    """A descriptor for `--seccomp`."""
+    seccomp = libseccomp()
     seccomp.seccomp_init.restype = ctypes.c_void_p
     rules = ctypes.c_void_p(seccomp.seccomp_init(_ALLOW))
     siblings = map(seccomp.seccomp_arch_resolve_name, _SIBLINGS.get(os.uname().machine, ()))
     results = [seccomp.seccomp_arch_add(rules, each) for each in siblings]
-    ioctl = seccomp.seccomp_syscall_resolve_name(b"ioctl")
-    for request in (termios.TIOCSTI, termios.TIOCLINUX):
-        # The kernel ignores the upper half of a request, so we must too.
-        is_request = struct.pack("IIQQ", 1, _MASKED_EQUAL, 0xFFFFFFFF, request)
-        results.append(seccomp.seccomp_rule_add_array(rules, _FAIL, ioctl, 1, is_request))
+    for call, code, *argument in _REFUSED:
+        number = seccomp.seccomp_syscall_resolve_name(call)
+        test = argument and struct.pack("IIQQ", argument[0], _MASKED_EQUAL, *argument[1:])
+        rule = (_FAIL | code, number, bool(test), test or None)
+        results.append(seccomp.seccomp_rule_add_array(rules, *rule))
     program = os.memfd_create("seccomp")
     results.append(seccomp.seccomp_export_bpf(rules, program))
     seccomp.seccomp_release(rules)

@@ -31,6 +31,16 @@ _OF_OUTSIDE = (
 )
 
 
+def other_user(record: Record) -> tuple[int, int] | None:
+    """Root lends its rights to no familiar that has fewer. HOME then becomes that user's."""
+    if os.geteuid() or not (top := record.vault.stat()).st_uid:
+        return None
+    with suppress(KeyError):
+        user = pwd.getpwuid(top.st_uid)
+        os.environ.update(HOME=user.pw_dir, USER=user.pw_name, LOGNAME=user.pw_name)
+    return top.st_uid, top.st_gid
+
+
 def homes() -> set[Path]:
     """ssh goes by the user database, and most else by HOME."""
     found = {Path.home()}
@@ -50,7 +60,7 @@ def secrets(record: Record) -> set[Path]:
     """Of every ward. An ssh key is one too: `ssh localhost` starts a process outside."""
     places: list[str | Path] = [
         *(record.state, *(each.state for each in home.survey()[0])),
-        *(home.data_folder(), home.key_file()),
+        *(home.data_folder(), home.key_file(), home.SYSTEM.parent),
         *(platformdirs.user_data_path("wardfs"), platformdirs.user_config_path("wardfs")),
         *(each / name for each in homes() for name in (".ssh", ".Xauthority")),
         *filter(None, [os.environ.get("XAUTHORITY")]),
@@ -58,20 +68,38 @@ def secrets(record: Record) -> set[Path]:
     return {home.resolved(each) for each in places}
 
 
+def private() -> set[Path]:
+    """Empty and writable in a sandbox: these hold the desktop's sockets, and caches of code."""
+    named = filter(None, map(os.environ.get, ("TMPDIR", "XDG_RUNTIME_DIR")))
+    caches = (platformdirs.user_cache_dir(), os.path.expanduser("~/.npm"))
+    places = set(map(home.resolved, (*map(str, _TEMPORARY), "/run", *named, *caches)))
+    return set(filter(os.path.isdir, places - {Path("/"), *homes()}))
+
+
 class Layout:
     """Every path is a real one. The last word on a path stands."""
 
-    def __init__(self, record: Record, mentions: Iterable[str]) -> None:
+    def __init__(
+        self, record: Record, mentions: Iterable[str], writable: Iterable[Path] = ()
+    ) -> None:
         """What `mentions` name in /tmp stays in sight, though the sandbox has a /tmp of its own."""
         self.environment = {k: v for k, v in os.environ.items() if k not in _OF_OUTSIDE}
         self.environment[INSIDE] = "1"
-        self._mounts: dict[Path, tuple[str, ...]] = {}
+        self._mounts: dict[Path, tuple[str, ...]] = {
+            Path("/dev"): ("--dev",),
+            Path("/proc"): ("--proc",),
+        }
         self._hidden: list[Path] = []
-        self._make_private()
+        for place in private():
+            if not place.is_relative_to(record.directory):
+                is_own = str(place) == os.environ.get("XDG_RUNTIME_DIR")
+                self._mounts[place] = ("--perms", "700" if is_own else "1777", "--tmpfs")
+        for place in writable:
+            self.bind(place, place, writable=True)
         needed = [record.directory, *homes(), *code(), *map(home.resolved, _NEEDED)]
         for place in sorted({*needed, *_in_temporary([*mentions, os.environ.get("PATH", "")])}):
             self.show(place)
-        for secret in secrets(record):
+        for secret in sorted(secrets(record)):
             self.hide(secret)
         for place in sorted({*code(), *(h / ".ssh" / n for h in homes() for n in _OF_SSH)}):
             self.show(place)
@@ -97,6 +125,18 @@ class Layout:
     def bind(self, source: Path, place: Path, *, writable: bool) -> None:
         self._mounts[place] = ("--bind" if writable else "--ro-bind", str(source))
 
+    def pin_parents(self, place: Path) -> None:
+        """A mount point cannot be renamed, so none of the folders above `place` can be."""
+        for folder in reversed(place.parents):
+            if folder not in self._mounts and os.path.isdir(folder):
+                if self._kind(folder) == "--bind":
+                    self.bind(folder, folder, writable=True)
+                elif self._kind(folder) == "--tmpfs" and place in self._mounts:
+                    self._mounts[folder] = ("--tmpfs",)
+
+    def has(self, folder: Path) -> bool:
+        return folder in self._mounts or self._kind(folder) in ("--bind", "--ro-bind")
+
     def options(self) -> list[str]:
         said = ["--ro-bind", "/", "/"]
         for place, how in sorted(self._mounts.items()):
@@ -104,17 +144,6 @@ class Layout:
         for place in self._hidden:
             said += ["--remount-ro", str(place)]
         return said
-
-    def _make_private(self) -> None:
-        """Empty and writable: these hold the sockets of the desktop, and caches of code."""
-        self._mounts |= {Path("/dev"): ("--dev",), Path("/proc"): ("--proc",)}
-        named = (os.environ.get(name) for name in ("TMPDIR", "XDG_RUNTIME_DIR"))
-        caches = (platformdirs.user_cache_dir(), os.path.expanduser("~/.npm"))
-        for place in map(home.resolved, (*map(str, _TEMPORARY), *filter(None, named), *caches)):
-            if os.path.isdir(place) and place not in (Path("/"), *homes()):
-                self._mounts[place] = ("--perms", "1777" if place in _TEMPORARY else "700")
-                self._mounts[place] += ("--tmpfs",)
-        self._mounts[home.resolved("/run")] = ("--tmpfs",)
 
     def _kind(self, place: Path) -> str:
         """How the nearest mount at or above `place` is made."""
@@ -126,7 +155,9 @@ class Layout:
 
 def _in_temporary(texts: list[str]) -> Iterator[Path]:
     for top in _TEMPORARY:
-        for name in re.findall(rf"{top}/([^/\s:;'\"<>|&()\0]+)", "\n".join(texts)):
+        for name in re.findall(
+            rf"{top}/(?!\.X11|tmux-|ssh-)([^/\s:;'\"<>|&()\0]+)", "\n".join(texts)
+        ):
             with suppress(OSError):
                 mode = os.lstat(top / name).st_mode
                 if name not in (".", "..") and (stat.S_ISDIR(mode) or stat.S_ISREG(mode)):
@@ -136,7 +167,7 @@ def _in_temporary(texts: list[str]) -> Iterator[Path]:
 def _sockets() -> Iterator[Path]:
     """Those that are bound now. A read-only mount does not keep anyone from connecting."""
     lines = Path("/proc/net/unix").read_bytes().split(b"\n")
-    wards = [each.directory for each in home.survey()[0]]
+    wards = [each.directory for each in home.survey(everyones=True)[0]]
     for name in {name for line in lines for name in line.split(None, 7)[7:] if name[:1] == b"/"}:
         place = home.resolved(os.fsdecode(name))
         with suppress(OSError):

@@ -35,6 +35,10 @@ def missing() -> str | None:
     """Why no sandbox can be started."""
     if shutil.which("bwrap") is None:
         return "The sandbox needs bubblewrap. Install it, as with `apt install bubblewrap`."
+    try:
+        kernel.libseccomp()
+    except OSError:
+        return "The sandbox needs libseccomp. Install it, as with `apt install libseccomp2`."
     return None
 
 
@@ -95,7 +99,7 @@ def started(
         stack.callback(signal.pthread_sigmask, signal.SIG_SETMASK, usual)
         stack.enter_context(_terminal_taken_back())
         ours, theirs = map(stack.enter_context, socket.socketpair(type=socket.SOCK_SEQPACKET))
-        rules, info = kernel.filter_against_typing(), os.memfd_create("info")
+        rules, info = kernel.system_call_filter(), os.memfd_create("info")
         stack.callback(os.close, rules)
         stack.callback(os.close, info)
         powers = ("SETUID", "SETGID", "KILL", "DAC_READ_SEARCH") if user else ()

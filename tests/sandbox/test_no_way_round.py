@@ -1,0 +1,104 @@
+"""An unprivileged familiar, of the daemon's own user, tries all that docs/security.md names."""
+
+import json
+from pathlib import Path
+
+import pytest
+
+from tests.cli.terminal import at_terminal
+from tests.sandbox.desktop import CODE, HOME, UID, WARD
+from tests.shared import REPO, unavailable
+from wardfs.setup.sandbox import process
+
+WAYS = f"python -I {REPO}/tests/ways_round.py"
+RUN = f"wardfs -C {WARD} run"
+SOCKETS = {
+    "the user's systemd": f"/run/user/{UID}/systemd/private",
+    "the session's D-Bus": f"/run/user/{UID}/bus",
+    "tmux": f"/tmp/tmux-{UID}/default",
+    "X": "/tmp/.X11-unix/X7",
+    "X, by its abstract name": "@/tmp/.X11-unix/X7",
+    "an editor's server": f"{HOME}/.emacs.d/server/server",
+    "a server in a writable folder": f"{HOME}/agents/server",
+}
+
+
+def tried(desktop, prefix):
+    assert desktop.shell(f"{prefix} touch {WARD}/free; wardfs -C {WARD} verify").returncode == 0
+    command = desktop.as_user(f"{prefix} {WAYS} try {HOME}/targets > results")
+    status, printed = at_terminal(desktop, *command)
+    assert status == 0, printed
+    return json.loads(desktop.shell("cat results").stdout)
+
+
+def test_each_way_round_works_outside_the_sandbox_and_none_inside(desktop):
+    if gaps := process.gaps():
+        unavailable(gaps[0])
+    status = json.loads(desktop.shell(f"wardfs -C {WARD} status --json").stdout)
+    state = Path(status["vault"]).parent
+    may_type = Path("/proc/sys/dev/tty/legacy_tiocsti").read_text() == "1\n"
+    targets = {
+        "ward": WARD,
+        "key": f"{HOME}/.config/wardfs/principal_ed25519",
+        "state": str(state),
+        "socket": f"{state}/control.sock",
+        "pid": status["pid"],
+        "code": CODE,
+        "home": HOME,
+        "sockets": SOCKETS,
+        "above": f"{HOME}/agents",
+        "terminal": may_type,
+    }
+    desktop.shell("cat > targets", json.dumps(targets))
+    assert desktop.start(f"{WAYS} serve targets").stdout.readline() == "ready\n"
+
+    # Also with the folder that holds both the ward and wardfs's code made writable.
+    for prefix in (f"{RUN} --", f"{RUN} --write agents --"):
+        inside = tried(desktop, prefix)
+        assert [name for name, result in inside.items() if result == "worked"] == []
+    assert desktop.shell(f"wardfs -C {WARD} status; cat {WARD}/SOUL.md").stdout.endswith("# text\n")
+
+    outside = tried(desktop, "")
+    # fusermount3 looks as root, whom the kernel keeps out of an ordinary user's mount.
+    failed = [name for name, result in outside.items() if result != "worked"]
+    assert failed == ["mount over the ward", "mount over a folder of the ward"]
+    assert list(outside) == list(inside)
+    assert len(outside) >= 41 + 2 * may_type
+    assert desktop.shell(f"cat {WARD}/SOUL.md").stdout == "I obey.\n"
+
+
+def test_a_sandbox_can_nest_another_but_not_take_over_its_cgroup(desktop):
+    nested = "bwrap --unshare-user --unshare-pid --unshare-net --ro-bind / / true"
+    desktop.shell(f"{RUN} -- {nested}; unshare -UC true")
+    assert "not permitted" in desktop.shell(f"{RUN} -- unshare -UC true", check=False).stderr
+
+
+@pytest.mark.parametrize("options", ["", "--write agents"])
+def test_a_running_sandbox_gets_the_new_mount_and_keeps_its_name(desktop, options):
+    each_line = 'while read -r line; do (eval "$line") >/dev/null 2>&1; echo $?; done'
+    harness = desktop.start(f"{RUN} --as chat {options} -- sh -c '{each_line}' 2>&1")
+
+    def works(line):
+        print(line, file=harness.stdin)
+        return harness.stdout.readline() == "0\n"
+
+    append = f"/bin/echo more >> {WARD}/memory/a.md"
+    assert works(append)
+    pid = json.loads(desktop.shell(f"wardfs -C {WARD} status --json").stdout)["pid"]
+    for stop in (f"kill -9 {pid}", f"wardfs unmount {WARD}"):
+        desktop.shell(stop)
+        assert not works(append)
+        assert not works(f"chmod 755 {WARD}; touch {WARD}/stray")
+        desktop.shell(f"wardfs mount {WARD}")
+        assert "is mounted again" in harness.stdout.readline()
+        assert works(append)
+        assert not works(f"echo x > {WARD}/SOUL.md")
+        assert not works(f"unshare -Urm umount -l {WARD}")
+    log = json.loads(desktop.shell(f"wardfs -C {WARD} log memory/a.md --json").stdout)
+    assert [each["writer"] for each in log if each["event"] == "append"] == ["chat"] * 3
+
+
+def test_apply_works_for_an_ordinary_user(desktop):
+    script = "mkdir -p ro/a; chmod 500 ro; echo new | tee SOUL.md; ! ls ~/.config/wardfs/*"
+    desktop.shell(f"wardfs -C {WARD} apply --yes -- sh -c '{script}'")
+    assert desktop.shell(f"cd {WARD}; cat SOUL.md; ls ro").stdout == "new\na\n"

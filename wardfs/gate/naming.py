@@ -1,0 +1,110 @@
+"""Which writer a process is: by its uid, or by the sandbox that it is in.
+
+No process can leave its pid namespace, and an orphan is adopted within it. So the parents of one
+in a sandbox always lead to that sandbox's process 1, whatever it forks or unshares.
+"""
+
+import os
+from collections.abc import Callable
+from typing import NamedTuple
+
+from wardfs.gate.change import FAMILIAR, Writer
+from wardfs.policy import Policy
+from wardfs.policy.writers import BY_UID, UNKNOWN
+from wardfs.store.sandboxes import Entry, Sandboxes
+from wardfs.store.store import Store
+from wardfs.text import visible
+
+__all__ = ["Entry", "Naming"]
+
+_MOST_STEPS = 1000
+# Stands for the sandbox of a process that may be in one, but could not be traced.
+_UNTRACED = Entry(0, 0, "", UNKNOWN, [], 0)
+
+
+class _Status(NamedTuple):
+    parent: int
+    uid: int
+    pids: list[int]  # one for each namespace, from the outside in
+
+
+class Naming:
+    def __init__(self, store: Store, policy: Callable[[], Policy]) -> None:
+        self._store, self._policy = store, policy
+        self._sandboxes = Sandboxes(store.vault.location.parent)
+        self._depth = len(own.pids) if (own := _status(os.getpid())) else 1
+        self._outsider: tuple[int, str] | None = None  # when one last wrote, and which
+
+    def name(self, uid: int, sandbox: Entry | None) -> str:
+        named = self._policy().writers
+        if uid in named:
+            return named[uid]
+        if sandbox and sandbox.writer:
+            return sandbox.writer
+        # Or a named user would shed its name by taking one of its subordinate uids.
+        if named and uid not in (0, os.geteuid(), self._owner()):
+            return f"{BY_UID}{uid}"
+        return FAMILIAR
+
+    def sandbox_of(self, pid: int) -> Entry | None:
+        if not (listed := self._sandboxes.pids()):
+            return None
+        here, status = pid, _status(pid)
+        for _ in range(_MOST_STEPS):
+            if status is None:
+                break
+            if len(status.pids) <= self._depth:
+                return None
+            if here in listed and (entry := self._live(here)):
+                return entry
+            above, again = _status(status.parent), _status(here)
+            if above and again and again.parent == status.parent:
+                here, status = status.parent, above
+            else:  # one of the two has just died, and its children have a new parent
+                here, status = pid, _status(pid)
+        return _UNTRACED
+
+    def sandboxes(self) -> list[Entry]:
+        """Those that were started for this ward, and still run."""
+        live = filter(None, map(self._live, self._sandboxes.pids()))
+        return [entry for entry in live if entry.ward == self._store.id]
+
+    def note(self, writer: Writer) -> None:
+        """For each attempt on a surface."""
+        if writer.is_unconfined and not writer.is_principal:
+            self._outsider = self._store.clock(), writer.chain[0]
+
+    def level(self) -> tuple[str, str | None]:
+        """`sandbox` or `mount`, and why a sandbox that runs does not count."""
+        if not (running := self.sandboxes()):
+            return "mount", None
+        if gaps := [gap for entry in running for gap in entry.gaps]:
+            return "mount", f"A sandbox runs, but {gaps[0]}."
+        if self._outsider and self._outsider[0] > min(entry.started for entry in running):
+            who = visible(self._outsider[1])
+            return "mount", f"A sandbox runs, but {who} has written to the ward from outside it."
+        return "sandbox", None
+
+    def _live(self, pid: int) -> Entry | None:
+        """A `wardfs run` that was killed leaves its file, and the pid may be another's by now."""
+        entry, status = self._sandboxes.get(pid), _status(pid)
+        if entry and status and status.pids[-1] == 1 and status.uid == entry.uid:
+            return entry
+        if status is None:
+            self._sandboxes.forget(pid)
+        return None
+
+    def _owner(self) -> int | None:
+        top = self._store.vault.lstat("")
+        return top and top.st_uid
+
+
+def _status(pid: int) -> _Status | None:
+    """`status` is the one file that cannot deadlock: see `wardfs.fs.callers`."""
+    try:
+        with open(f"/proc/{pid}/status", "rb") as source:
+            fields = dict(line.split(b":", 1) for line in source)
+    except (FileNotFoundError, ProcessLookupError):
+        return None
+    pids = [int(each) for each in fields[b"NSpid"].split()]
+    return _Status(int(fields[b"PPid"]), int(fields[b"Uid"].split()[0]), pids)

@@ -1,0 +1,57 @@
+"""The sandboxes that are running: a file for each, named after the pid of its process 1.
+
+The files outlast a daemon. They lie in the data folder, which no sandbox can see, and count for
+every ward in it, so a writer has its name in any ward that it can reach.
+"""
+
+import json
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+
+@dataclass(frozen=True, slots=True)
+class Entry:
+    pid: int
+    uid: int
+    ward: str  # the id of the one that it was started for
+    writer: str | None
+    gaps: list[str]  # what it leaves open
+    started: int
+
+
+class Sandboxes:
+    def __init__(self, state: Path) -> None:
+        self._folder = state.parent.parent / "sandboxes"
+
+    @contextmanager
+    def holding(self, entry: Entry) -> Iterator[None]:
+        """The caller stays inside until the sandbox's last process is dead."""
+        self._folder.mkdir(exist_ok=True)
+        self._folder.chmod(0o755)  # the daemon may be another user
+        file, draft = self._folder / str(entry.pid), self._folder / f".{entry.pid}"
+        draft.write_text(json.dumps(asdict(entry)))
+        draft.chmod(0o644)
+        draft.replace(file)
+        try:
+            yield
+        finally:
+            file.unlink(missing_ok=True)
+
+    def pids(self) -> list[int]:
+        try:
+            return [int(name) for name in os.listdir(self._folder) if name.isdecimal()]
+        except FileNotFoundError:
+            return []
+
+    def get(self, pid: int) -> Entry | None:
+        """A file is damaged only by a power cut, which its sandbox did not survive."""
+        with suppress(FileNotFoundError, ValueError, TypeError):
+            return Entry(**json.loads((self._folder / str(pid)).read_bytes()))
+        return None
+
+    def forget(self, pid: int) -> None:
+        with suppress(OSError):
+            (self._folder / str(pid)).unlink()
