@@ -99,11 +99,17 @@ def test_only_the_ward_the_harnesss_folder_and_what_is_named_can_be_changed(ward
     claude.write_text('#!/bin/sh\nfor f; do touch "$f" 2>/dev/null && echo "$f"; done; true\n')
     claude.chmod(0o755)
     home = ward.base / "home"
-    places = [ward.dir / "free", project / "a", home / ".claude/a", home / "a", ward.base / "a"]
-    done = ward.wardfs("run", "--write", "../project", "--", claude, *places)
-    assert done.stdout.split() == [str(each) for each in places[:3]]
-    assert [each.exists() for each in places] == [True, True, True, False, False]
-    assert json.loads(ward.wardfs("run", "--json", "false").stdout)["writable"] == [str(ward.dir)]
+    homes = [home / ".claude", ward.base / "codex", home / ".gemini", home / ".claude.json"]
+    for folder in homes[1:3]:
+        folder.mkdir()
+    env = {"CODEX_HOME": str(homes[1]), "COVEN_HOME": str(home)}
+    places = [homes[3], *(each / "a" for each in (ward.dir, project, *homes[:3], home, ward.base))]
+    done = ward.wardfs("run", "--write", "../project", "--", "env", claude, *places, env=env)
+    assert done.stdout.split() == [str(each) for each in places[:-2]]
+    assert [each for each in places if each.exists()] == places[:-2]
+    assert f"{home} stays read-only" in done.stderr
+    told = json.loads(ward.wardfs("run", "--json", "false", env=env).stdout)
+    assert told["writable"] == [str(each) for each in (ward.dir, *homes)]
 
 
 @pytest.mark.parametrize(

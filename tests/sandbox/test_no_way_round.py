@@ -3,8 +3,6 @@
 import json
 from pathlib import Path
 
-import pytest
-
 from tests.cli.terminal import at_terminal
 from tests.sandbox.desktop import CODE, HOME, UID, WARD
 from tests.shared import REPO, unavailable
@@ -73,8 +71,8 @@ def test_a_sandbox_can_nest_another_but_not_take_over_its_cgroup(desktop):
     assert "not permitted" in desktop.shell(f"{RUN} -- unshare -UC true", check=False).stderr
 
 
-@pytest.mark.parametrize("options", ["", "--write agents"])
-def test_a_running_sandbox_gets_the_new_mount_and_keeps_its_name(desktop, options):
+def harness_in(desktop, options):
+    """A shell that stays in its sandbox, and a function that says if a line works there."""
     each_line = 'while read -r line; do (eval "$line") >/dev/null 2>&1; echo $?; done'
     harness = desktop.start(f"{RUN} --as chat {options} -- sh -c '{each_line}' 2>&1")
 
@@ -82,6 +80,37 @@ def test_a_running_sandbox_gets_the_new_mount_and_keeps_its_name(desktop, option
         print(line, file=harness.stdin)
         return harness.stdout.readline() == "0\n"
 
+    return harness, works
+
+
+def test_the_users_other_wards_stay_usable_and_guarded(desktop):
+    notes, resting = ".claude/projects/a/memory", ".claude/projects/b/memory"
+    for folder in (notes, resting):
+        desktop.shell(f"mkdir -p {folder}; echo a | tee {folder}/SOUL.md {folder}/MEMORY.md")
+        desktop.shell(f"wardfs protect --no-autostart {folder}")
+    desktop.shell(f"wardfs unmount {resting}")
+    harness, works = harness_in(desktop, "")
+    append = f"/bin/echo more >> {notes}/MEMORY.md"
+    assert works(f"{append} && touch .claude/projects/a/session")
+    refused = [
+        f"echo x > {notes}/SOUL.md",
+        f"fusermount3 -uz {notes}",
+        f"chmod 755 {resting}",
+        *(f"mv {each} .claude/moved" for each in (notes, resting, ".claude/projects/a")),
+        "mv .claude/projects/b .claude/moved",
+    ]
+    assert list(filter(works, refused)) == []
+    desktop.shell(f"wardfs unmount {notes}")
+    assert not works(f"chmod 755 {notes}; touch {notes}/stray")
+    desktop.shell(f"wardfs mount {notes}")
+    assert f"{notes} is mounted again" in harness.stdout.readline()
+    assert works(append)
+    log = json.loads(desktop.shell(f"wardfs -C {notes} log MEMORY.md --json").stdout)
+    assert [each["writer"] for each in log if each["event"] == "append"] == ["chat"] * 2
+
+
+def test_a_running_sandbox_gets_the_new_mount_and_keeps_its_name(desktop):
+    harness, works = harness_in(desktop, "")
     append = f"/bin/echo more >> {WARD}/memory/a.md"
     assert works(append)
     pid = json.loads(desktop.shell(f"wardfs -C {WARD} status --json").stdout)["pid"]

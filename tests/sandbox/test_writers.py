@@ -82,15 +82,6 @@ def test_a_name_holds_while_parents_die_during_the_write(ward):
     assert writers(ward, "memory/today.md") == ["cron"] * 150
 
 
-def test_a_name_holds_in_the_users_other_wards(ward):
-    other = ward.base / "other"
-    other.mkdir()
-    (other / "MEMORY.md").write_text("a\n")
-    ward.wardfs("protect", other)
-    ward.wardfs("run", "--as", "cron", "--write", other, "sh", "-c", f"{APPEND} {other}/MEMORY.md")
-    assert ward.json("-C", other, "log", "MEMORY.md")[-1]["writer"] == "cron"
-
-
 @pytest.mark.skipif(os.geteuid() != 0, reason="only root can be another user")
 def test_a_uid_names_its_writer_and_no_other_uid_is_the_familiar(ward):
     ward.shell("chmod 666 BOOTSTRAP.md memory/today.md")

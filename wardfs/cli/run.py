@@ -5,7 +5,6 @@ import resource
 import signal
 from collections.abc import Callable
 from contextlib import ExitStack, suppress
-from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -35,7 +34,7 @@ def run(
     ] = False,
 ) -> None:
     """Run a harness where it cannot reach the key, the vault or the daemon."""
-    from wardfs.setup.sandbox import enrolment, layout, openings, process, remounts
+    from wardfs.setup.sandbox import enrolment, harnesses, layout, openings, process, remounts
 
     if os.environ.get(layout.INSIDE):
         raise Refused("This is a sandbox already, and its writer is fixed. Run CMD as it is.")
@@ -47,21 +46,25 @@ def run(
     user = layout.other_user(record)
     if writer is not None:
         _check_writer(ward, writer, user[0] if user else os.geteuid())
-    writable = [*given, *openings.of_harness(command[0], user)]
-    seen = openings.for_familiar(record, writable, [*command, str(workdir.HERE)])
+    if not as_json:
+        harnesses.prepare(command, user)
+    wards = [record, *openings.other_wards(record)]
+    opened = [*given, *openings.allowed(harnesses.homes(), record, output.warn)]
+    seen = openings.for_familiar(wards, opened, [*command, str(workdir.HERE)])
+    writable = [*(each.directory for each in wards), *opened]
     folder, gaps = workdir.HERE if seen.has(workdir.HERE) else top, process.gaps()
     if as_json:
-        places = [str(place) for place in (top, *writable)]
+        places = [str(place) for place in writable]
         output.print_json({"writer": writer, "writable": places, "gaps": gaps, "cwd": str(folder)})
         return
     output.warnings(gaps)
-    if session.at_terminal() and not any(map(folder.is_relative_to, (top, *writable))):
+    if session.at_terminal() and not any(map(folder.is_relative_to, writable)):
         output.warn(f"{visible(str(folder))} is read-only in the sandbox: see --write.", "dim")
     # The name is given up last, when no process is left that could write without it.
     with ExitStack() as named, process.started(seen, command, folder, user=user) as sandbox:
         if not record.is_out_of_reach:
             named.enter_context(enrolment.enrolled(ward, record, sandbox.pid, writer, gaps))
-        with remounts.followed(record, sandbox.pid, partial(_tell_of_remount, top)):
+        with remounts.followed(wards, sandbox.pid, _tell_of_remount):
             status = sandbox.run()
     _end_alike(status)
 

@@ -1,27 +1,18 @@
 """Making places writable in a sandbox, without a way to have code run outside it."""
 
 import os
-from collections.abc import Iterable
-from contextlib import suppress
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
 import platformdirs
 
-from wardfs import home
+from wardfs import home, mountpoint
 from wardfs.errors import BadInput
 from wardfs.home import Record
 from wardfs.setup.sandbox import layout
 from wardfs.text import visible
 
-# Where each harness keeps its sessions and its login, below the home folder.
-_HARNESSES = {
-    "claude": (".claude", ".claude.json"),
-    "codex": (".codex",),
-    "coven": (".coven",),
-    "coven-code": (".coven-code",),
-    "gemini": (".gemini",),
-    "openclaw": (".openclaw",),
-}
+_PATIENCE = 10
 _OF_THE_SYSTEM = (
     *("/boot", "/dev", "/etc", "/proc", "/sys", "/usr/bin", "/usr/lib", "/usr/sbin"),
     *("/usr/local/bin", "/usr/local/lib", "/usr/local/sbin", "/var/spool"),
@@ -35,37 +26,65 @@ _OF_A_HOME = (
 _OF_SETTINGS = ("autostart", "environment.d", "fish", "git", "systemd", "tmux")
 
 
-def of_harness(program: str, user: tuple[int, int] | None) -> list[Path]:
-    """Its folder is made if this is its first run."""
-    places = [Path.home() / name for name in _HARNESSES.get(os.path.basename(program), ())]
-    for folder in places[:1]:
-        with suppress(FileExistsError):
-            folder.mkdir(0o700)
-            os.lchown(folder, *user or (-1, -1))
-    return [home.resolved(place) for place in places if place.exists()]
+def other_wards(record: Record) -> list[Record]:
+    """Those that answer. A harness may keep its memory in one, and its identity in another."""
+    return [
+        each
+        for each in home.survey(everyones=True)[0]
+        if each.directory != record.directory
+        and mountpoint.is_mounted(each.directory)
+        and not mountpoint.probe(each.directory, _PATIENCE)
+        and os.access(each.directory, os.X_OK)
+    ]
 
 
-def for_familiar(record: Record, writable: Iterable[Path], mentions: list[str]) -> layout.Layout:
-    top, secrets = record.directory, layout.secrets(record)
-    if inside := [secret for secret in secrets if secret.is_relative_to(top)]:
-        raise BadInput(f"{visible(str(inside[0]))} must not be in the ward. Move it out first.")
+def allowed(places: list[Path], record: Record, tell: Callable[[str], None]) -> Iterator[Path]:
+    """For places that nobody asked for: one that cannot be opened must not stop the command."""
+    secrets = layout.secrets(record)
+    for place in places:
+        if cause := _danger(place, secrets):
+            tell(visible(f"{place} stays read-only: {cause}."))
+        else:
+            yield place
+
+
+def for_familiar(wards: list[Record], writable: list[Path], mentions: list[str]) -> layout.Layout:
+    """`wards` are mounted, and the sandbox is for the first."""
+    tops, secrets = [each.directory for each in wards], layout.secrets(wards[0])
+    every = {*tops, *(each.directory for each in home.survey(everyones=True)[0])}
+    if inside := [secret for secret in secrets if _lies_in(secret, tops)]:
+        raise BadInput(f"{visible(str(inside[0]))} must not be in a ward. Move it out first.")
     searched = (each for each in os.get_exec_path() if os.path.isabs(each))
     programs = {*layout.code(), *map(home.resolved, searched)}
-    programs = {each for each in programs if not each.is_relative_to(top)}
-    places = [place for place in writable if not place.is_relative_to(top)]
+    programs = {each for each in programs if not _lies_in(each, every)}
+    places = [place for place in writable if not _lies_in(place, every)]
     for place in places:
         _check(place, secrets)
-    seen = layout.Layout(record, [*mentions, str(top)], writable=places)
-    seen.bind(top, top, writable=True)
-    for place in sorted(programs):
-        if os.path.isdir(place) and any(map(place.is_relative_to, places)):
+    seen = layout.Layout(wards[0], [*mentions, str(tops[0])], writable=places)
+    for top in tops:
+        seen.bind(top, top, writable=True)
+    bare = {each for each in every if not mountpoint.is_mounted(each)} - {*tops}
+    for place in sorted({*programs, *bare}):
+        if _lies_in(place, places) and os.path.isdir(place):
             seen.bind(place, place, writable=False)
-    for place in sorted({top, *programs, *secrets}):
+    for place in sorted({*every, *programs, *secrets}):
         seen.pin_parents(place)
     return seen
 
 
+def _lies_in(place: Path, folders: Iterable[Path]) -> bool:
+    return any(map(place.is_relative_to, folders))
+
+
 def _check(place: Path, secrets: set[Path]) -> None:
+    if cause := _danger(place, secrets):
+        advice = "Name only the folder that CMD needs."
+        raise BadInput(visible(f"{place} cannot be made writable: {cause}. {advice}"))
+    if not os.path.exists(place):
+        raise BadInput(f"{visible(str(place))} does not exist. Make it first.")
+
+
+def _danger(place: Path, secrets: set[Path]) -> str | None:
     """What does not exist yet cannot be made read-only, so it must not lie in `place` at all."""
     started = [
         *map(Path, _OF_THE_SYSTEM),
@@ -74,18 +93,11 @@ def _check(place: Path, secrets: set[Path]) -> None:
     ]
     for other in map(home.resolved, started):
         if other.is_relative_to(place) or place.is_relative_to(other):
-            raise _refusal(place, f"programs outside the sandbox are started from {other}")
+            return f"programs outside the sandbox are started from {other}"
     for other in (*secrets, *layout.code()):
         if place.is_relative_to(other):
-            raise _refusal(place, f"{other} holds keys, a vault or wardfs's own code")
+            return f"{other} holds keys, a vault or wardfs's own code"
     for other in layout.private():
         if other.is_relative_to(place):
-            raise _refusal(place, f"the sandbox has a writable {other} of its own")
-    if not os.path.exists(place):
-        raise BadInput(f"{visible(str(place))} does not exist. Make it first.")
-
-
-def _refusal(place: Path, cause: str) -> BadInput:
-    return BadInput(
-        visible(f"{place} cannot be made writable: {cause}. Name only the folder that CMD needs.")
-    )
+            return f"the sandbox has a writable {other} of its own"
+    return None

@@ -1,4 +1,4 @@
-"""Gives a running sandbox the ward's new mount, once its daemon has restarted."""
+"""Gives a running sandbox a ward's new mount, once its daemon has restarted."""
 
 import os
 import select
@@ -7,18 +7,21 @@ import sys
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from pathlib import Path
 
 from wardfs.home import Record
 from wardfs.setup.sandbox import attach
 
+Tell = Callable[[Path, str | None], None]
+
 
 @contextmanager
-def followed(record: Record, pid: int, tell: Callable[[str | None], None]) -> Iterator[None]:
-    """`tell` gets None for each success, and else the cause."""
+def followed(wards: list[Record], pid: int, tell: Tell) -> Iterator[None]:
+    """`tell` gets the folder, and None for a success or else the cause."""
     mounts = os.open(f"/proc/{pid}/ns/mnt", os.O_RDONLY)
     stop = os.eventfd(0)
-    had = _device(record, f"/proc/{pid}/mountinfo")
-    follower = threading.Thread(target=_follow, args=(record, had, mounts, stop, tell))
+    had = {record: _device(record, f"/proc/{pid}/mountinfo") for record in wards}
+    follower = threading.Thread(target=_follow, args=(had, mounts, stop, tell))
     follower.start()
     try:
         yield
@@ -29,22 +32,22 @@ def followed(record: Record, pid: int, tell: Callable[[str | None], None]) -> It
         os.close(mounts)
 
 
-def _follow(
-    record: Record, had: bytes | None, mounts: int, stop: int, tell: Callable[[str | None], None]
-) -> None:
+def _follow(had: dict[Record, bytes | None], mounts: int, stop: int, tell: Tell) -> None:
     """The old mount stays underneath, so the bare folder is never in reach."""
-    command = [sys.executable, "-I", "-S", attach.__file__, str(mounts), str(record.directory)]
+    script = [sys.executable, "-I", "-S", attach.__file__, str(mounts)]
     with open("/proc/self/mountinfo", "rb") as table:
         changes = select.poll()
         changes.register(table, select.POLLPRI)
         changes.register(stop, select.POLLIN)
         while True:
-            if (now := _device(record, "/proc/self/mountinfo")) not in (None, had):
-                done = subprocess.run(
-                    [*command, now], pass_fds=[mounts], capture_output=True, text=True, check=False
-                )
-                tell(done.stderr.strip() if done.returncode else None)
-                had = had if done.returncode else now
+            for record, before in had.items():
+                if (now := _device(record, "/proc/self/mountinfo")) and now != before:
+                    command = [*script, str(record.directory), now.decode()]
+                    done = subprocess.run(
+                        command, pass_fds=[mounts], capture_output=True, text=True, check=False
+                    )
+                    tell(record.directory, done.stderr.strip() if done.returncode else None)
+                    had[record] = before if done.returncode else now
             if stop in dict(changes.poll()):
                 return
 
