@@ -42,8 +42,22 @@ class DiskFull(WardError):
     errno = errno.ENOSPC
 
 
+class Unwritable(WardError):
+    """The store may be sound, but its disk fails, or another program has locked it."""
+
+
+class StoreReadOnly(Unwritable):
+    """The store's disk or files are read-only."""
+
+    errno = errno.EROFS
+
+
 class StoreBroken(WardError):
-    """The store cannot be read or written."""
+    """The store is missing or damaged."""
+
+
+class NewerStore(StoreBroken):
+    """A later release wrote it."""
 
 
 class BadInput(WardError):

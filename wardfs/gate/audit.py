@@ -18,6 +18,8 @@ from wardfs.store.proposals import Proposal, Proposed
 from wardfs.store.store import Store
 from wardfs.text import visible
 
+UNERASED = "a prune did not finish, so its text may still be on disk: run it again"
+
 Prune = tuple[Event, dict[str, Any]]  # the event, and what the principal asked for
 
 
@@ -28,6 +30,14 @@ def steps(store: Store) -> int:
 
 def problems(gate: Gate) -> Iterator[str | None]:
     """One small check a step, so that the mount can be served in between."""
+    try:
+        with gate.store.suspected():
+            yield from _problems(gate)
+    except StoreBroken as error:
+        yield f"the rest could not be checked. {error}"
+
+
+def _problems(gate: Gate) -> Iterator[str | None]:
     store = gate.store
     yield from gate.inspector.sweep(deep=True)
     yield from (trouble.message for _, trouble in store.tensions.items())
@@ -40,7 +50,7 @@ def problems(gate: Gate) -> Iterator[str | None]:
         is_whole &= len(edits) == proposal.files
         yield None if is_whole else f"the text of proposal {proposal.id} is damaged"
     if store.erasure.is_owed() and not store.erasure.is_running:
-        yield "a prune did not finish, so its text may still be on disk: run it again"
+        yield UNERASED
 
 
 def _ledger(store: Store) -> Iterator[str | None]:

@@ -10,7 +10,7 @@ from typing import NoReturn
 
 from coven_threads import Channel, Snapped
 from wardfs import paths
-from wardfs.errors import Held, OverLimit, StoreBroken, WardError
+from wardfs.errors import DiskFull, Held, OverLimit, StoreBroken, Unwritable, WardError
 from wardfs.gate import attestation, strands, tiers, windows
 from wardfs.gate.change import Change, Writer
 from wardfs.gate.decide import decide, entry_for
@@ -28,7 +28,7 @@ from wardfs.store.parcel import Delivery
 from wardfs.store.permit import Append, Edit, Permit, Remove, Write
 from wardfs.store.store import Store
 from wardfs.store.windows import Windows
-from wardfs.text import counted, size, visible
+from wardfs.text import size, visible
 
 log = logging.getLogger(__name__)
 
@@ -47,8 +47,9 @@ class Gate:
         self.on_unsettled: Callable[[], None] = lambda: None
         self.on_window: Callable[[], None] = lambda: None
         self._recent = Recent(store)
-        Delivery(store).finish()
-        self.policy = first_policy or self._committed_policy()
+        with store.suspected():
+            Delivery(store).finish()
+            self.policy = first_policy or self._committed_policy()
 
     def submit(
         self, change: Change, along: Callable[[], None] | None = None, policy: Policy | None = None
@@ -57,6 +58,15 @@ class Gate:
 
         `along` runs inside the commit. `policy` is the one that the change brings into force.
         """
+        try:
+            return self._submit(change, along, policy)
+        except (DiskFull, Unwritable, StoreBroken) as error:
+            self.notices.add(f"{visible(change.edits[0].path)} was not changed. {error}")
+            raise
+
+    def _submit(
+        self, change: Change, along: Callable[[], None] | None, policy: Policy | None
+    ) -> Permit:
         event = change.event or event_of(change.edits[0])
         if event == "delete" and change.move:
             event = "move"
@@ -126,7 +136,7 @@ class Gate:
     def _committed_policy(self) -> Policy:
         self.inspector.inspect(POLICY_FILE)
         if (surface := self.store.catalog.get(POLICY_FILE)) is None:
-            raise StoreBroken(f"{self.store.db.file} holds no policy. Put back a backup of it.")
+            raise self.store.db.failure("it holds no policy")
         data = strands.last_trusted(self.store, surface)
         return load(data, max_bytes=len(data))
 
@@ -185,9 +195,6 @@ class Gate:
 
         try:
             self.store.commit(permit, also)
-        except WardError as error:
-            self.notices.add(f"{visible(change.edits[0].path)} was not changed. {error}")
-            raise
         finally:
             self.on_unsettled()
         for edit in change.edits if change.sets_tension else ():
@@ -196,10 +203,9 @@ class Gate:
     def _hold(self, change: Change, event: str, held: Hold) -> NoReturn:
         entry = replace(entry_for(change, event, self.channel, "held", held.cause), path=held.path)
         try:
-            number = self.holds.hold(change, held, entry, self.policy.limits.proposals)
-        except OverLimit:
-            waiting = counted(self.store.proposals.waiting(), "proposal")
-            cause = f"{held.cause}, and with {waiting} waiting there is no room for another"
+            number = self.holds.hold(change, held, entry, self.policy.limits)
+        except OverLimit as why:
+            cause = f"{held.cause}, and {why} there is no room for another"
             advice = "Your text was not kept. The owner must go through `wardfs proposals` first."
             self.refuse(change.writer, event, Refuse(held.path, cause, advice, OverLimit))
         advice = held.advice

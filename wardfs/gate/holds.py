@@ -9,16 +9,21 @@ from wardfs.errors import OverLimit, StoreBroken
 from wardfs.gate import words
 from wardfs.gate.change import Change
 from wardfs.gate.decision import Hold
+from wardfs.policy import Limits
+from wardfs.store.allowance import Allowance
 from wardfs.store.contents import Base, Bytes
 from wardfs.store.ledger import Entry
 from wardfs.store.permit import Append, Edit, Move, Remove, Restat, Write
 from wardfs.store.proposals import Closed, Origin, Proposal, Proposed
 from wardfs.store.store import Store
 from wardfs.store.windows import Windows
+from wardfs.text import counted
 
 _AT_ONCE = 5 * 10**9  # the longest pause between two removals of one `rm -r`
 _CLOSES = {"approved": "applied", "vetoed": "vetoed"}
 _COMPARED = 8  # so that a hold costs the same however many proposals wait on the file
+_UNRESERVED = 0.9  # a tenth of each limit is reserved, so that a flood cannot crowd out memory
+_A_DAY = 10_000  # held changes
 
 
 class Holds:
@@ -27,13 +32,15 @@ class Holds:
         self._windows = windows
         self.shown: set[int] = set()  # these never take other text, so an id names what was seen
         self._proposals = store.proposals
+        # A proposal that is superseded or withdrawn leaves the queue, but not the store.
+        self._bytes, self._changes = Allowance(store.clock), Allowance(store.clock)
 
-    def hold(self, change: Change, held: Hold, entry: Entry, limit: int) -> int:
-        """Keep the change, and return its proposal's id."""
+    def hold(self, change: Change, held: Hold, entry: Entry, limits: Limits) -> int:
+        """Keep the change, and return its proposal's id. `OverLimit` says why there is no room."""
         drafts = [self._draft(change, edit) for edit in held.edits]
         process, first = change.writer.process, held.edits[0]
         with self._store.db.transaction():
-            before = self._proposals.waiting()
+            before, stored = self._proposals.waiting(), self._store.contents.added
             self._withdraw_removals(change)
             number = self._twin([edit for edit, _ in drafts], held.move)
             is_new = number is None
@@ -41,8 +48,15 @@ class Holds:
                 number = self._keep(change, held, entry, drafts)
             else:
                 self._repeat(change, number, replace(entry, proposal=number), first.path)
-            if self._proposals.waiting() > max(before, _room(limit, held.is_memory)):
-                raise OverLimit(held.path)
+            share = 1 if held.is_memory else _UNRESERVED
+            if self._proposals.waiting() > max(before, 1, int(limits.proposals * share)):
+                raise OverLimit(f"with {counted(before, 'proposal')} waiting")
+            added, most = self._store.contents.added - stored, max(_A_DAY, 10 * limits.proposals)
+            if is_new and not (
+                self._bytes.take(added, limits.staged_bytes, share)
+                and self._changes.take(len(drafts), most, share)
+            ):
+                raise OverLimit("with so much held already today")
         # Not sooner: the id of a proposal that is rolled back goes to the next one.
         if change.save:
             change.save.proposal = number
@@ -85,6 +99,9 @@ class Holds:
             self._proposals.close(proposal.id, state, self._store.clock())
             self._windows.delete(proposal.id)
             self._store.ledger.append(entry)
+        if "authorization" in by.detail:
+            self._bytes.renew()
+            self._changes.renew()
 
     def _draft(self, change: Change, edit: Edit) -> tuple[Proposed, Bytes | None]:
         surface = self._store.catalog.get(edit.path)
@@ -248,11 +265,6 @@ class Holds:
             )
         elif proposal and (not proposal.move or proposal.move.source == path):
             self.close(proposal, "withdrawn", reason)
-
-
-def _room(limit: int, is_memory: bool) -> int:
-    """A tenth is reserved, so that a flood cannot crowd out memory."""
-    return limit if is_memory else max(1, limit * 9 // 10)
 
 
 def _same(one: Proposed, other: Proposed) -> bool:

@@ -11,6 +11,7 @@ from coven_threads import CONTRACT_HASH, FrayReason, StrandKind, manifest_entry_
 from wardfs.errors import StoreBroken
 from wardfs.store.bodies import thread_surface
 from wardfs.store.catalog import Surface, signed_part
+from wardfs.store.failures import NONSENSE, WAY_BACK
 from wardfs.store.history import Version
 from wardfs.store.store import Store
 from wardfs.text import visible
@@ -48,7 +49,10 @@ FOREIGN = Fault(
 def faults(store: Store, surface: Surface) -> list[Fault]:
     """Also notes whether the committed hash can be trusted, and so whether it may be served."""
     found = list(_faults(store, surface))
-    is_latest = surface.version == store.history.latest(surface.path)
+    try:
+        is_latest = surface.version == store.history.latest(surface.path)
+    except (StoreBroken, *NONSENSE):
+        is_latest = True  # its signature and its event must vouch for it, then
     if not is_latest and UNLOGGED not in found:
         found.append(UNLOGGED)
     if not is_latest or (UNSIGNED in found and UNLOGGED in found):
@@ -91,18 +95,21 @@ def vault_fault(store: Store, surface: Surface) -> Fault | None:
 
 
 def _entry_from_history(store: Store, surface: Surface) -> bytes | None:
-    version = store.history.version(surface.path, surface.version)
-    if version is None or version.content != surface.content:
-        return None
     try:
+        version = store.history.version(surface.path, surface.version)
+        if version is None or version.content != surface.content:
+            return None
         stored = store.history.read(surface.path, version)
-    except StoreBroken:
+    except (StoreBroken, *NONSENSE):
         return None
     return manifest_entry_hasher(thread_surface(surface.path)).update(stored).digest()
 
 
 def _is_logged(store: Store, path: str, seq: int, number: int, digest: bytes) -> bool:
-    event = store.ledger.vouched(seq) or {}
+    try:
+        event = store.ledger.vouched(seq) or {}
+    except (StoreBroken, *NONSENSE):
+        return False
     said = event.get("path"), event.get("version"), event.get("hash")
     return said == (path, number, digest.hex())
 
@@ -122,6 +129,5 @@ def last_trusted(store: Store, surface: Surface) -> bytes:
             with suppress(StoreBroken):
                 return store.history.read(surface.path, version)
     raise StoreBroken(
-        f"No version of {visible(surface.path)} is intact in {store.db.file}. "
-        "Put back a backup of that folder."
+        f"No version of {visible(surface.path)} is intact in {store.db.file}. {WAY_BACK}"
     )

@@ -28,10 +28,12 @@ class Status(Message):
     store_bytes: int
     surfaces: list[SurfaceStatus]
     warnings: list[str] = []
+    store_failure: str | None = None  # why it takes no writes, or cannot be trusted to
 
     @property
     def healthy(self) -> bool:
-        return self.mounted and all(surface.tension == "Holds" for surface in self.surfaces)
+        all_hold = all(surface.tension == "Holds" for surface in self.surfaces)
+        return self.mounted and all_hold and not self.store_failure
 
 
 class Explanation(Message):

@@ -1,7 +1,7 @@
 """The current version of every surface. It, not the vault, says which surfaces exist."""
 
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from wardfs import paths
 from wardfs.store.database import Database
@@ -26,6 +26,17 @@ class Surface(NamedTuple):
     woven: int  # when its threads were made
 
 
+_TYPES = list(Surface.__annotations__.values())[1:]
+
+
+def surface_of(row: tuple[Any, ...]) -> Surface:
+    """SQLite checks no types, and a damaged row must not get as far as the kernel."""
+    path, *rest = row
+    if list(map(type, rest)) != _TYPES:
+        raise TypeError("a column of `surfaces` holds the wrong kind of value")
+    return Surface(paths.decode(path), *rest)
+
+
 def signed_part(ward_id: str, path: str, version: int, digest: bytes) -> bytes:
     return f"{ward_id} {version} {digest.hex()} ".encode() + paths.encode(path)
 
@@ -38,8 +49,8 @@ class Catalog:
         self._surfaces: dict[str, Surface] = {}
         self._folders: dict[str, set[str]] = {}
         self.get = self._surfaces.get
-        for path, *rest in db.rows("SELECT * FROM surfaces"):
-            self.put(Surface(paths.decode(path), *rest))
+        for row in db.rows("SELECT * FROM surfaces"):
+            self.put(surface_of(row))
 
     def __iter__(self) -> Iterator[Surface]:
         return iter(list(self._surfaces.values()))

@@ -7,7 +7,8 @@
 
 import hashlib
 import os
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -17,7 +18,7 @@ from wardfs.store.bodies import Body
 from wardfs.store.catalog import Surface, signed_part
 from wardfs.store.contents import Base
 from wardfs.store.history import Peak, Version
-from wardfs.store.permit import Append, Edit, Meta, Permit, Release, Remove, Restat, Write
+from wardfs.store.permit import Append, Edit, Meta, Move, Permit, Release, Remove, Restat, Write
 
 if TYPE_CHECKING:
     from wardfs.store.store import Store
@@ -49,9 +50,15 @@ class Commit:
 
     def run(self, along: Callable[[], None] | None) -> None:
         store, move = self._store, self._permit.move
+        # History can redo a surface, but not the move of a free file. So no such move waits for
+        # the next sync, and recovery finds its source on disk just as it was announced.
+        names = (move.source, move.target) if move and not self._is_a_save(move) else ()
         try:
             for step in self._steps:
                 self._prepare(step)
+            if names:
+                with self._writing():
+                    store.sync_names(*names)
             with store.db.transaction():
                 # Removals go last, because a moved file takes its source's peaks with it.
                 for step in sorted(self._steps, key=lambda each: isinstance(each.edit, Remove)):
@@ -64,12 +71,28 @@ class Commit:
                 self._remember(step)
             if move:
                 store.move_in_vault(move.source, move.target, move.exchange)
+            if names:
+                with suppress(OSError):  # the commit stands, and the move is announced
+                    store.sync_names(*names)
             for step in sorted(self._steps, key=lambda each: each.new is not None):
                 self._follow(step)
         finally:
             for step in self._steps:
                 if step.spooled:
-                    step.spooled.unlink(missing_ok=True)
+                    with suppress(OSError):  # the next start clears the spool
+                        step.spooled.unlink()
+
+    def _is_a_save(self, move: Move) -> bool:
+        """Does one file move, onto a surface?"""
+        written = (edit.path for edit in self._permit.edits if isinstance(edit, Write))
+        return not move.exchange and move.target in written
+
+    @contextmanager
+    def _writing(self) -> Iterator[None]:
+        try:
+            yield
+        except OSError as error:
+            raise self._store.db.failure(error) from error
 
     def _prepare(self, step: _Step) -> None:
         store, old = self._store, step.old
@@ -82,7 +105,8 @@ class Commit:
                     step.body, step.appended = body, data[len(body.data) :]
                 else:
                     step.body = Body(path, data)
-                step.spooled = store.mirror.prepare(data)
+                with self._writing():
+                    step.spooled = store.mirror.prepare(data)
             case Restat(path=path, xattr=(name, value)):
                 store.mirror.set_xattr(path, name, value)
 

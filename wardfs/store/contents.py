@@ -66,6 +66,7 @@ def shared_ends(old: Bytes, new: Bytes) -> tuple[int, int]:
 class Contents:
     def __init__(self, db: Database) -> None:
         self._db = db
+        self.added = 0  # bytes, as stored, since it was opened
         self._packer = zstandard.ZstdCompressor(level=1)
         self._unpacker = zstandard.ZstdDecompressor()
 
@@ -121,9 +122,11 @@ class Contents:
         return int(self._db.value("SELECT depth FROM contents WHERE id = ?", content) or 0)
 
     def _insert(self, base: int | None, head: int, tail: int, depth: int, data: Bytes) -> int:
+        is_packed, stored = self._packed(data)
+        self.added += len(stored)
         return self._db.insert(
             "INSERT INTO contents VALUES (NULL, ?, ?, ?, ?, ?, ?)",
-            *(base, head, tail, depth, *self._packed(data)),
+            *(base, head, tail, depth, is_packed, stored),
         )
 
     def _packed(self, data: Bytes) -> tuple[bool, Bytes]:

@@ -2,25 +2,56 @@
 
 import sqlite3
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
+from copy import copy
 from pathlib import Path
 from typing import Any
 
-from wardfs.errors import DiskFull, StoreBroken, WardError
+from wardfs.errors import DiskFull, NewerStore, StoreBroken, Unwritable, WardError
+from wardfs.store import failures
 from wardfs.store.schema import APPLICATION_ID, FORMAT, STEPS
 
 _INCREMENTAL = 2
 _PATIENCE = 1  # seconds
+_FAILURES = (sqlite3.Error, UnicodeDecodeError)  # SQLite's own message may quote damaged bytes
+
+
+def connect(file: Path, patience: float, *, create: bool = False) -> sqlite3.Connection:
+    """Even to read, SQLite makes a log and an index of it. A full or read-only disk forbids that.
+
+    An exclusive connection needs no index file. An immutable one needs neither, but would miss
+    the commits that are still in a log.
+    """
+    log = Path(f"{file}-wal")
+    ways = [(f"mode={'rwc' if create else 'rw'}", "NORMAL"), ("mode=rw", "EXCLUSIVE")]
+    if not (log.exists() and log.stat().st_size):
+        ways.append(("mode=ro&immutable=1", "NORMAL"))
+    errors = []
+    for query, locking in ways:
+        address = f"{file.as_uri()}?{query}"
+        try:
+            with ExitStack() as undo:
+                sql = sqlite3.connect(address, uri=True, isolation_level=None, timeout=patience)
+                undo.callback(sql.close)
+                sql.execute(f"PRAGMA locking_mode = {locking}")
+                sql.execute("PRAGMA application_id").fetchall()
+                undo.pop_all()
+                return sql
+        except sqlite3.Error as error:
+            errors.append(error)
+            if create or not failures.is_the_disks(error):
+                break
+    raise errors[0]
 
 
 class Database:
     def __init__(self, file: Path, *, create: bool = False) -> None:
         self.file = file
-        address = f"{file.as_uri()}?mode={'rwc' if create else 'rw'}"
+        self._trouble: WardError | None = None
         try:
-            self._sql = sqlite3.connect(address, uri=True, isolation_level=None, timeout=_PATIENCE)
-        except sqlite3.Error as error:
-            raise self._failure(error) from error
+            self._sql = connect(file, _PATIENCE, create=create)
+        except _FAILURES as error:
+            raise self.failure(error) from error
         try:
             self._prepare(create)
         except WardError:
@@ -32,9 +63,9 @@ class Database:
             self.rows(f"PRAGMA auto_vacuum = {_INCREMENTAL}")
             self.rows("PRAGMA journal_mode = WAL")
         elif self.value("PRAGMA application_id") != APPLICATION_ID:
-            raise self._failure("it is not a wardfs store")
+            raise self.failure("it is not a wardfs store")
         if (found := self.value("PRAGMA user_version")) > FORMAT:
-            raise StoreBroken(
+            raise NewerStore(
                 f"The store {self.file} has format {found}, and this wardfs reads format "
                 f"{FORMAT}. Upgrade wardfs; nothing was changed."
             )
@@ -47,23 +78,30 @@ class Database:
             self.script("".join(STEPS[found:]) + stamp)
         if self.value("PRAGMA auto_vacuum") != _INCREMENTAL:
             # A format 1 file cannot shrink until it is rebuilt. With no room, that is put off.
-            with suppress(DiskFull):
+            with suppress(DiskFull, Unwritable):
                 self.rows(f"PRAGMA auto_vacuum = {_INCREMENTAL}")
                 self.rows("VACUUM")
 
-    def _failure(self, cause: sqlite3.Error | str) -> WardError:
-        if getattr(cause, "sqlite_errorcode", None) == sqlite3.SQLITE_FULL:
-            return DiskFull(f"The disk that holds {self.file} is full. Free some space, and retry.")
-        return StoreBroken(
-            f"The store {self.file} cannot be used: {cause}. Check the disk, or put back a backup "
-            "of that folder. Your files are also in the `vault` folder beside it."
-        )
+    def failure(self, cause: Exception | str) -> WardError:
+        error = failures.explain(self.file, cause)
+        if not isinstance(self._trouble, StoreBroken):  # damage does not go by itself
+            self._trouble = copy(error)  # without the traceback, and all that its frames hold
+        return error
+
+    def trouble(self) -> str | None:
+        """The last failure, unless a write that is tried now shows it to be over."""
+        may_be_over = self._trouble and not isinstance(self._trouble, StoreBroken)
+        if may_be_over and failures.has_room(self.file):
+            with suppress(WardError):
+                self.script(f"PRAGMA user_version = {FORMAT};")
+                self._trouble = None
+        return str(self._trouble) if self._trouble else None
 
     def rows(self, query: str, *values: object) -> list[Any]:
         try:
             return self._sql.execute(query, values).fetchall()
-        except sqlite3.Error as error:
-            raise self._failure(error) from error
+        except _FAILURES as error:
+            raise self.failure(error) from error
 
     def row(self, query: str, *values: object) -> Any:
         found = self.rows(query, *values)
@@ -81,9 +119,9 @@ class Database:
         """A transaction of its own."""
         try:
             self._sql.executescript(f"BEGIN IMMEDIATE; {statements} COMMIT;")
-        except sqlite3.Error as error:
-            self._sql.rollback()
-            raise self._failure(error) from error
+        except _FAILURES as error:
+            self._roll_back()
+            raise self.failure(error) from error
 
     @contextmanager
     def transaction(self) -> Iterator[None]:
@@ -96,7 +134,11 @@ class Database:
             yield
             self.rows("COMMIT")
         finally:
-            self._sql.rollback()
+            self._roll_back()
+
+    def _roll_back(self) -> None:
+        if self._sql.in_transaction:
+            self.rows("ROLLBACK")
 
     def size(self) -> int:
         return int(self.value("PRAGMA page_count") * self.value("PRAGMA page_size"))

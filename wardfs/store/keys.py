@@ -10,6 +10,7 @@ from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey,
 from wardfs import signing
 from wardfs.errors import StoreBroken
 from wardfs.store.database import Database
+from wardfs.store.failures import WAY_BACK
 from wardfs.text import visible
 
 
@@ -22,10 +23,7 @@ class WardKey:
         except (OSError, ValueError, TypeError):
             key = None
         if not isinstance(key, Ed25519PrivateKey):
-            raise StoreBroken(
-                f"The ledger's key {file} is missing or damaged. Put it back from a backup. "
-                "Your files are also in the `vault` folder beside it."
-            )
+            raise StoreBroken(f"The ledger's key {file} is missing or damaged. {WAY_BACK}")
         self._private = key
         self._public = key.public_key()
         self.fingerprint = signing.fingerprint(self._public)

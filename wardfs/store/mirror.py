@@ -167,8 +167,12 @@ class Mirror:
         written = self.unsettled - self.behind
         if not written:
             return
-        for each in written.union([""], *map(paths.folders_of, written)):
-            self._vault.sync(each)
+        try:
+            for each in written.union([""], *map(paths.folders_of, written)):
+                self._vault.sync(each)
+        except OSError:
+            self.behind |= written  # a second sync would succeed, with the pages lost
+            raise
         with self._db.transaction():
             for path in written:
                 self._db.rows("DELETE FROM unsettled WHERE path = ?", paths.encode(path))

@@ -5,7 +5,7 @@ from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from wardfs import paths
-from wardfs.errors import StoreBroken
+from wardfs.errors import DiskFull, StoreBroken, Unwritable
 from wardfs.store.contents import Pruned
 from wardfs.store.vault import stamp_of
 
@@ -14,21 +14,28 @@ if TYPE_CHECKING:
 
 
 def roll_forward(store: "Store") -> None:
+    """With a store that cannot be written, it goes as far as it can: reads need none of it."""
+    unsettled = store.db.rows("SELECT path, since FROM unsettled")
+    if unsettled:
+        # The last commit may have been killed before its sync, and the vault must never be ahead.
+        with suppress(DiskFull, Unwritable):
+            store.db.checkpoint()
     moves = "SELECT source, target, exchange, stamp FROM unsettled_moves ORDER BY rowid"
     for source, target, exchange, stamp in store.db.rows(moves):
         found = store.vault.lstat(paths.decode(source))
         # A rename changes the stamp, so one that was made is not made twice.
         if found is not None and str(stamp_of(found)) == stamp:
             store.move_in_vault(paths.decode(source), paths.decode(target), bool(exchange))
-    for raw, since in store.db.rows("SELECT path, since FROM unsettled"):
+    for raw, since in unsettled:
         path = paths.decode(raw)
         store.mirror.unsettled.add(path)
         try:
             if _a_crash_explains(store, path, since):
                 store.catch_up(path)
-        except StoreBroken:
+        except (StoreBroken, OSError):
             continue  # the check of strands that follows reports it
-    store.mirror.settle()
+    with suppress(DiskFull, Unwritable, OSError):
+        store.mirror.settle()
 
 
 def _a_crash_explains(store: "Store", path: str, since: int) -> bool:
@@ -38,10 +45,10 @@ def _a_crash_explains(store: "Store", path: str, since: int) -> bool:
         return True
     if not stat.S_ISREG(found.st_mode):
         return False
-    written = store.vault.read(path, found.st_size).partition(b"\0")[0]
     for number in range(store.history.latest(path), max(since, 1) - 1, -1):
-        version = store.history.version(path, number)
-        with suppress(Pruned):
-            if version and store.history.read(path, version).startswith(written):
-                return True
+        if version := store.history.version(path, number):
+            written = store.vault.read(path, version.size + 1).partition(b"\0")[0]
+            with suppress(Pruned):
+                if store.history.read(path, version).startswith(written):
+                    return True
     return False

@@ -11,6 +11,7 @@ import zstandard
 
 from wardfs import paths
 from wardfs.errors import DiskFull, Refused, StoreBroken
+from wardfs.store.database import connect
 from wardfs.store.schema import APPLICATION_ID, FORMAT, STEPS
 
 DATABASE = "store.db"
@@ -46,12 +47,16 @@ class Snapshot:
 @contextmanager
 def _connected(file: Path) -> Iterator[sqlite3.Connection]:
     try:
-        address = f"{file.as_uri()}?mode=rw"
-        with closing(sqlite3.connect(address, uri=True, isolation_level=None, timeout=30)) as sql:
+        with closing(connect(file, patience=30)) as sql:
             yield sql
     except sqlite3.Error as error:
         if getattr(error, "sqlite_errorcode", None) == sqlite3.SQLITE_FULL:
             raise DiskFull("The disk is full. Free some space.") from error
+        if getattr(error, "sqlite_errorcode", None) == sqlite3.SQLITE_BUSY:
+            raise Refused(
+                "The store is locked, as it is by a daemon that started on a full disk. "
+                "Unmount the ward, and try again."
+            ) from error
         raise StoreBroken(f"The store cannot be copied or read: {error}.") from error
 
 

@@ -32,7 +32,8 @@ def _status(call: Call, query: requests.Status) -> Steps:
         for path in sorted(store.mirror.behind)
     ]
     level, short_of_it = gate.naming.level() if call.mounted else ("mount", None)
-    warnings = [*call.warnings, *behind, *filter(None, [short_of_it])]
+    failure = store.db.trouble()
+    warnings = list(filter(None, [failure, *call.warnings, *behind, short_of_it]))
     found = replies.Status(
         version=__version__,
         directory=str(record.directory),
@@ -45,6 +46,7 @@ def _status(call: Call, query: requests.Status) -> Steps:
         store_bytes=store.db.size(),
         surfaces=[_surface(gate, path) for path in _paths(gate)],
         warnings=warnings + identity.warnings(store, gate.policy),
+        store_failure=failure,
     )
     return Done(found)
 
