@@ -2,8 +2,9 @@
 
 import json
 import socket
+import struct
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any, BinaryIO
 
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
@@ -11,7 +12,15 @@ from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 from wardfs import errors, mountpoint, signing
 from wardfs.errors import NoDaemon, OverLimit, WardError
 from wardfs.home import Record
-from wardfs.messages import PROTOCOL, Envelope, Greeting, Message, line
+from wardfs.messages import (
+    LONGEST_UNANNOUNCED,
+    PROTOCOL,
+    Envelope,
+    Greeting,
+    Message,
+    line,
+    requests,
+)
 from wardfs.text import size, visible
 
 OnProgress = Callable[[int, int], None]
@@ -50,7 +59,12 @@ def exchange(
                 f"{size(greeting.most_bytes)}. Raise max_surface_bytes under [wardfs] in ward.toml."
             )
         link.settimeout(_SILENCE)
-        link.sendall(sealed(request, record.id, greeting.nonce, key))
+        envelope = sealed(request, record.id, greeting.nonce, key)
+        with suppress(ConnectionError):  # the daemon has refused already, and its answer says why
+            if len(envelope) > LONGEST_UNANNOUNCED:
+                upload = requests.Upload(length=len(envelope))
+                link.sendall(sealed(upload, record.id, greeting.nonce, key))
+            link.sendall(envelope)
         while "progress" in (answer := json.loads(answers.readline())):
             if on_progress:
                 on_progress(*answer["progress"])
@@ -64,10 +78,14 @@ def exchange(
 def _connected(record: Record) -> Iterator[tuple[socket.socket, BinaryIO, Greeting]]:
     name = visible(str(record.directory))
     with socket.socket(socket.AF_UNIX) as link, link.makefile("rb") as answers:
-        link.settimeout(_GREETING_WITHIN)
+        # With Python's own timeout, `connect` would fail at once whenever the backlog is full.
+        link.setsockopt(
+            socket.SOL_SOCKET, socket.SO_SNDTIMEO, struct.pack("ll", _GREETING_WITHIN, 0)
+        )
         try:
             with record.socket_address() as address:
                 link.connect(address)
+            link.settimeout(_GREETING_WITHIN)
             greeting = Greeting.model_validate(json.loads(answers.readline()))
             if greeting.protocol != PROTOCOL:
                 raise NoDaemon(

@@ -7,31 +7,29 @@ import socket
 import struct
 import time
 from collections.abc import Awaitable, Callable
-from contextlib import suppress
-from typing import NamedTuple
+from contextlib import closing, suppress
 
 import trio
 
 from wardfs.daemon.handlers.call import Done
 from wardfs.daemon.service import Service
-from wardfs.errors import OverLimit, WardError
+from wardfs.daemon.visitors import Visitor, Visitors
+from wardfs.errors import BadInput, OverLimit, WardError
 from wardfs.fs.callers import Callers
+from wardfs.gate.change import Writer
 from wardfs.gate.principal import Landed
 from wardfs.home import Record
-from wardfs.messages import PROTOCOL, Greeting, line
+from wardfs.messages import LONGEST_UNANNOUNCED, PROTOCOL, Greeting, Message, line, requests
+from wardfs.text import size
 
 log = logging.getLogger(__name__)
 
 _PATIENCE = 30  # seconds for a client to send its request, and so the life of a nonce
 _SLICE = 0.002  # seconds of long work between turns for the mount
 _PROGRESS_EVERY = 0.1
-_SMALL_REQUEST = 1 << 20
-
-
-class _Peer(NamedTuple):
-    pid: int
-    uid: int
-    gid: int
+_STALL = 10  # seconds for a client to take one chunk of its answer
+_CHUNK = 1 << 18
+_BESIDES_TEXT = 16 << 20  # of an upload
 
 
 def listen(record: Record) -> socket.socket:
@@ -57,78 +55,103 @@ class Control:
         self._callers = callers
         self._announce = announce
         self._stop = stop
-        self._large = trio.Lock()  # so that many clients cannot fill the memory between them
+        self._visitors = Visitors()
+        self._large = trio.Lock()  # so that many uploads cannot fill the memory between them
 
     async def run(self, listener: socket.socket) -> None:
         wrapped = trio.SocketListener(trio.socket.from_stdlib_socket(listener))
         await trio.serve_listeners(self._converse, [wrapped])
 
     async def _converse(self, stream: trio.SocketStream) -> None:
-        with suppress(trio.BrokenResourceError, trio.TooSlowError):
+        credentials = stream.getsockopt(socket.SOL_SOCKET, socket.SO_PEERCRED, 12)
+        visitor, link = Visitor(*struct.unpack("iII", credentials)), _Link(stream)
+        with (
+            suppress(trio.BrokenResourceError, trio.TooSlowError),
+            self._visitors.admitted(visitor),
+        ):
             try:
-                done = await self._serve(stream)
+                await self._serve(link, visitor)
             except WardError as error:
-                await _send(stream, {"error": [type(error).__name__, str(error)]})
+                await link.send({"error": [type(error).__name__, str(error)]})
             except OSError as error:
-                await _send(
-                    stream, {"error": ["WardError", f"The daemon could not do it: {error}"]}
-                )
+                await link.send({"error": ["WardError", f"The daemon could not do it: {error}"]})
             except (trio.BrokenResourceError, trio.TooSlowError):
                 raise
             except Exception:
                 log.exception("A request failed")
                 message = "The daemon failed, and refused. daemon.log beside the vault has why."
-                await _send(stream, {"error": ["WardError", message]})
-            else:
-                try:
-                    await _send(stream, {"result": done.result})
-                finally:
-                    if done.stops:
-                        self._stop()
+                await link.send({"error": ["WardError", message]})
 
-    async def _serve(self, stream: trio.SocketStream) -> Done:
-        credentials = stream.getsockopt(socket.SOL_SOCKET, socket.SO_PEERCRED, 12)
-        caller = self._callers.writer(_Peer(*struct.unpack("iII", credentials)))
-        nonce, most = secrets.token_hex(16), self._service.gate.policy.limits.surface_bytes
-        await _send(stream, Greeting(protocol=PROTOCOL, nonce=nonce, most_bytes=most))
-        with trio.fail_after(_PATIENCE):
-            request = await self._receive(stream, most * 4 // 3 + _SMALL_REQUEST)
-        steps = self._service.serve(request, nonce, caller)
+    async def _serve(self, link: "_Link", visitor: Visitor) -> None:
+        caller, limits = self._callers.writer(visitor), self._service.gate.policy.limits
+        nonce = secrets.token_hex(16)
+        await link.send(Greeting(protocol=PROTOCOL, nonce=nonce, most_bytes=limits.surface_bytes))
+        said = await link.receive(LONGEST_UNANNOUNCED)
+        request, writer = self._service.admit(said, nonce, caller)
+        if not writer.is_principal:
+            async with self._visitors.turn(visitor):
+                await self._answer(link, request, writer)
+            return
+        self._visitors.trust(visitor)
+        if isinstance(request, requests.Upload):
+            most = max(limits.surface_bytes, limits.staged_bytes) * 4 // 3 + _BESIDES_TEXT
+            if request.length > most:
+                raise OverLimit("That request is too large. Raise max_staged_bytes under [wardfs].")
+            async with self._large:
+                said = await link.receive(request.length)
+                request, writer = self._service.admit(said, nonce, caller)
+                del said
+        await self._answer(link, request, writer)
+
+    async def _answer(self, link: "_Link", request: Message, writer: Writer) -> None:
         rested = told = time.monotonic()
-        while True:
-            try:
-                progress = next(steps)
-            except StopIteration as end:
-                done: Done = end.value
-                break
-            if (now := time.monotonic()) - told > _PROGRESS_EVERY:
-                await _send(stream, {"progress": progress})
-                told = now
-            if now - rested > _SLICE:
-                await trio.sleep(_SLICE / 10)
-                rested = time.monotonic()
+        with closing(self._service.carry_out(request, writer)) as steps:
+            while True:
+                try:
+                    progress = next(steps)
+                except StopIteration as end:
+                    done: Done = end.value
+                    break
+                if (now := time.monotonic()) - told > _PROGRESS_EVERY:
+                    await link.send({"progress": progress})
+                    told = now
+                if now - rested > _SLICE:
+                    await trio.sleep(_SLICE / 10)
+                    rested = time.monotonic()
         if done.landed:
             await self._announce(done.landed)
-        return done
-
-    async def _receive(self, stream: trio.SocketStream, most: int) -> bytes:
-        received = bytearray()
-        if not await _read_line(stream, received, _SMALL_REQUEST):
-            async with self._large:
-                if not await _read_line(stream, received, most):
-                    raise OverLimit("That request is larger than any file that this ward takes.")
-        return bytes(received)
+        try:
+            await link.send({"result": done.result})
+        finally:
+            if done.stops:
+                self._stop()
 
 
-async def _read_line(stream: trio.SocketStream, received: bytearray, most: int) -> bool:
-    while len(received) <= most:
-        chunk = await stream.receive_some(1 << 18)
-        received += chunk
-        if not chunk or b"\n" in chunk:
-            return True
-    return False
+class _Link:
+    def __init__(self, stream: trio.SocketStream) -> None:
+        self._stream = stream
+        self._ahead = bytearray()
 
+    async def receive(self, most: int) -> bytearray:
+        """One line."""
+        received, searched = self._ahead, 0
+        with trio.fail_after(_PATIENCE):
+            while (end := received.find(b"\n", searched)) < 0:
+                if (searched := len(received)) >= most:
+                    raise BadInput(
+                        f"That request has over {size(most)}, and no upload announced it. "
+                        "If wardfs was upgraded, unmount the ward and mount it again."
+                    )
+                chunk = await self._stream.receive_some(min(most - searched, _CHUNK))
+                received += chunk or b"\n"
+        self._ahead = received[end + 1 :]
+        del received[end:]
+        return received
 
-async def _send(stream: trio.SocketStream, value: object) -> None:
-    with trio.fail_after(_PATIENCE):
-        await stream.send_all(line(value))
+    async def send(self, value: object) -> None:
+        """A client that stops reading loses its turn long before one that reads slowly."""
+        data = memoryview(line(value))
+        with trio.fail_after(_PATIENCE):
+            for start in range(0, len(data), _CHUNK):
+                with trio.fail_after(_STALL):
+                    await self._stream.send_all(data[start : start + _CHUNK])

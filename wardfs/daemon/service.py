@@ -12,8 +12,9 @@ from wardfs.gate.change import Writer
 from wardfs.gate.gate import Gate
 from wardfs.home import Record
 from wardfs.messages import Envelope, Message, requests
+from wardfs.store.contents import Bytes
 
-_KINDS = {kind.model_fields["op"].default: kind for kind in HANDLERS}
+_KINDS = {kind.model_fields["op"].default: kind for kind in HANDLERS} | {"upload": requests.Upload}
 
 
 class Service:
@@ -24,15 +25,24 @@ class Service:
         self._mounted = mounted
 
     def serve(self, line: bytes, nonce: str, caller: Writer) -> Steps:
+        return (yield from self.carry_out(*self.admit(line, nonce, caller)))
+
+    def admit(self, line: Bytes, nonce: str, caller: Writer) -> tuple[Message, Writer]:
+        """The request, and who makes it: for a command, the principal or nobody."""
         envelope, request = _opened(line)
         if not isinstance(request, requests.Query):
             caller = authority.principal(self.gate, caller, nonce, envelope, request)
-        call = Call(self.gate, self._record, caller, self._mounted, self.warnings)
+        return request, caller
+
+    def carry_out(self, request: Message, writer: Writer) -> Steps:
+        if isinstance(request, requests.Upload):
+            raise BadInput("An upload announces one request, and cannot stand in its place.")
+        call = Call(self.gate, self._record, writer, self._mounted, self.warnings)
         answer = HANDLERS[type(request)](call, request)
         return answer if isinstance(answer, Done) else (yield from answer)
 
 
-def _opened(line: bytes) -> tuple[Envelope, Message]:
+def _opened(line: Bytes) -> tuple[Envelope, Message]:
     try:
         envelope = Envelope.model_validate(json.loads(line))
         said = json.loads(envelope.request)

@@ -13,14 +13,19 @@ from wardfs.gate.change import Meta, Writer
 
 # The kernel works out where an append goes, and sends an fsync for each O_SYNC write.
 PASSED_FLAGS = os.O_ACCMODE
+_OF_A_NOTICE = 256  # handles. It has its own limit, being where the ward's is explained
 
 
 def open_file(view: View, node: Node, flags: int, ctx: RequestContext) -> FileInfo:
+    if node.kind is not Kind.NOTICE:
+        view.must_have_room(ctx, memory=node.kind is Kind.SURFACE)
     if node.kind is Kind.SURFACE:
         return _open_surface(view, node, flags, _caller(view, flags, ctx))
     if node.kind is Kind.NOTICE:
         if is_writing(flags):
             raise FUSEError(errno.EROFS)
+        if len(node.handles) >= _OF_A_NOTICE:
+            raise FUSEError(errno.ENFILE)
         return uncached(view.add_handle(TextHandle(node, view.notice(node))))
     writer = view.callers.writer(ctx) if is_writing(flags) else Writer()
     descriptor = view.open_backing(node, flags & (PASSED_FLAGS | os.O_TRUNC))
@@ -31,8 +36,9 @@ def create(
     view: View, folder: int, raw_name: bytes, mode: int, flags: int, ctx: RequestContext
 ) -> tuple[FileInfo, EntryAttributes]:
     parent, name, path = view.place(folder, raw_name)
-    writer = view.callers.writer(ctx)
-    if not view.routes.is_guarded(path):
+    writer, is_guarded = view.callers.writer(ctx), view.routes.is_guarded(path)
+    view.must_have_room(ctx, memory=is_guarded)
+    if not is_guarded:
         descriptor = view.routes.create_free(writer, path, flags & PASSED_FLAGS, mode)
         entry = view.entry(parent, name, ctx)
         handle = FreeHandle(view.nodes[entry.st_ino], descriptor, flags, writer)
@@ -54,6 +60,7 @@ def create(
 
 def release(view: View, number: int) -> None:
     handle = view.handles.pop(number)
+    view.room.open -= 1
     node = handle.node
     node.handles.discard(number)
     try:
@@ -86,5 +93,9 @@ def _open_surface(view: View, node: Node, flags: int, writer: Writer) -> FileInf
         view.gate.admit(writer, path)
     handle = view.surface_handle(node, flags, writer)
     if flags & os.O_TRUNC:
-        handle.truncate(0)
+        try:
+            handle.truncate(0)
+        except BaseException:
+            handle.discard()  # the kernel sends no release for an open that failed
+            raise
     return uncached(view.add_handle(handle))

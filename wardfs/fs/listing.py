@@ -8,6 +8,7 @@ import pyfuse3
 from wardfs import paths
 from wardfs.fs.nodes import Kind, Node
 from wardfs.fs.view import NOTICES, View
+from wardfs.gate.change import Writer
 
 
 @dataclass(slots=True)
@@ -23,7 +24,11 @@ def read(view: View, listing: Listing, start: int, token: pyfuse3.ReaddirToken) 
     if (path := folder.path()) is None:
         return
     if start == 0 or not listing.names:
-        listing.names = [".", "..", *_names(view, folder, path)]
+        if not view.room.has_memory():
+            raise view.room.refuse(Writer())  # the kernel does not say who reads
+        names = [".", "..", *_names(view, folder, path)]
+        view.room.swap_names(listing.names, names)
+        listing.names = names
     for index in range(start, len(listing.names)):
         name = listing.names[index]
         if index < 2:  # the kernel takes no reference to these two

@@ -109,7 +109,7 @@ def _truncate(view: View, node: Node, size: int, ctx: RequestContext) -> None:
         handle.truncate(size)
         handle.judge()
     finally:
-        handle.unstage()
+        handle.discard()
 
 
 def _restat_free(view: View, node: Node, meta: Meta, ctx: RequestContext) -> None:

@@ -56,6 +56,10 @@ def rename(
     if flags & RENAME_NOREPLACE and view.tree.find(target) is not None:
         raise FUSEError(errno.EEXIST)
     writer = view.callers.writer(ctx)
+    # An open free file that takes a surface's name comes to hold a snapshot.
+    moving = [moved, other] if other and flags & RENAME_EXCHANGE else [moved]
+    if not view.room.has_memory() and any(n.handles for top in moving for n in top.subtree()):
+        raise view.room.refuse(writer)
     judge_open_files(view, moved, writer)
     if flags & RENAME_EXCHANGE:
         if other is None:
@@ -71,7 +75,7 @@ def rename(
             other.replaced_at, other.draft = target, None
         view.nodes.detach(old_parent, old_name)
     view.nodes.attach(new_parent, new_name, moved)
-    for top in (moved, other) if other and flags & RENAME_EXCHANGE else (moved,):
+    for top in moving:
         for node in list(top.subtree()):
             reclassify(view, node)
 
@@ -112,9 +116,7 @@ def reclassify(view: View, node: Node) -> None:
 def _guard(view: View, node: Node) -> None:
     node.kind = Kind.SURFACE
     view.nodes.set_backing(node, None)
-    if node.pin is not None:
-        os.close(node.pin)
-        node.pin = None
+    view.nodes.set_pin(node, None)
     for number in node.handles:
         if isinstance(handle := view.handles[number], FreeHandle):
             view.handles[number] = view.surface_handle(node, handle.flags, handle.writer)
@@ -136,7 +138,7 @@ def _free(view: View, node: Node, path: str) -> None:
             if handle.staged and handle.is_pending:
                 free.write(0, bytes(handle.staged.data))
                 free.truncate(len(handle.staged.data))
-            handle.unstage()
+            handle.discard()
 
 
 def _must_have_no_draft(folder: Node | None) -> None:
@@ -152,8 +154,10 @@ def _losing_name(view: View, parent: Node, name: str, path: str) -> Iterator[Non
     if node and node.kind is Kind.SURFACE:
         node.last = view.tree.surface(path)
     elif node and node.pin is None and len(node.links) == 1:
+        # A process can keep a deleted file with O_PATH, which the kernel tells us nothing of.
         with suppress(FUSEError):
-            pin = view.open_backing(node, os.O_PATH)
+            if view.nodes.pins < view.room.most_open:
+                pin = view.open_backing(node, os.O_PATH)
     try:
         yield
     except BaseException:
@@ -162,4 +166,4 @@ def _losing_name(view: View, parent: Node, name: str, path: str) -> Iterator[Non
         raise
     view.nodes.detach(parent, name)
     if node and pin is not None:
-        node.pin = pin
+        view.nodes.set_pin(node, pin)

@@ -71,6 +71,7 @@ class Nodes:
         self._by_id = {ROOT_INODE: self.root}
         self._by_backing: dict[tuple[int, int], Node] = {}
         self._spare_ids = itertools.count(1 << 48)
+        self.pins = 0
 
     def __getitem__(self, number: int) -> Node:
         if node := self._by_id.get(number):
@@ -100,6 +101,12 @@ class Nodes:
         if backing:
             self._by_backing[backing] = node
 
+    def set_pin(self, node: Node, pin: int | None) -> None:
+        self.pins += (pin is not None) - (node.pin is not None)
+        if node.pin is not None:
+            os.close(node.pin)
+        node.pin = pin
+
     def attach(self, parent: Node, name: str, node: Node) -> None:
         if parent.children.get(name) is not node:
             self.detach(parent, name)
@@ -120,6 +127,5 @@ class Nodes:
         for name in list(node.children):
             self.detach(node, name)
         self.set_backing(node, None)
-        if node.pin is not None:
-            os.close(node.pin)
+        self.set_pin(node, None)
         del self._by_id[node.id]

@@ -196,6 +196,8 @@ class WardOperations(pyfuse3.Operations):
     def opendir(self, inode: int, ctx: Context) -> int:
         if self._nodes[inode].stale:
             raise FUSEError(errno.ESTALE)
+        self.view.must_have_room(ctx, memory=True)
+        self.view.room.open += 1
         number = next(self.view.numbers)
         self._listings[number] = listing.Listing(self._nodes[inode])
         return number
@@ -210,7 +212,8 @@ class WardOperations(pyfuse3.Operations):
 
     @_handler
     def releasedir(self, fh: int) -> None:
-        del self._listings[fh]
+        self.view.room.open -= 1
+        self.view.room.swap_names(self._listings.pop(fh).names, [])
 
     @_handler
     def statfs(self, ctx: Context) -> pyfuse3.StatvfsData:

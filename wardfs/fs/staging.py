@@ -1,28 +1,21 @@
 """What a handle has written that is not judged yet."""
 
-from dataclasses import dataclass
-
-
-@dataclass(slots=True)
-class Budget:
-    """The bytes staged by all of a ward's handles."""
-
-    used: int = 0
+from wardfs.fs.room import Room
 
 
 class Staged:
-    def __init__(self, start: bytes | bytearray, budget: Budget, *, in_place: bool) -> None:
+    def __init__(self, start: bytes | bytearray, room: Room, *, in_place: bool) -> None:
         self.data = bytearray(start)
         self.in_place = in_place
         self.holes: list[tuple[int, int]] = []  # ranges that were skipped, not written
-        self._budget = budget
-        budget.used += len(start)
+        self._room = room
+        room.staged += len(start)
 
     def write(self, offset: int, data: bytes) -> None:
         end = offset + len(data)
         if offset > len(self.data):
             self.resize(offset)
-        self._budget.used += max(0, end - len(self.data))
+        self._room.staged += max(0, end - len(self.data))
         self.data[offset:end] = data
         if self.holes:
             pieces = (((a, min(b, offset)), (max(a, end), b)) for a, b in self.holes)
@@ -30,7 +23,7 @@ class Staged:
 
     def resize(self, size: int) -> None:
         before = len(self.data)
-        self._budget.used += size - before
+        self._room.staged += size - before
         if size > before:
             self.data += bytes(size - before)
             self.holes.append((before, size))

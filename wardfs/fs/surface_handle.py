@@ -18,7 +18,8 @@ from wardfs.errors import Held, WardError
 from wardfs.fs.handles import Handle
 from wardfs.fs.kernel import drop_attributes
 from wardfs.fs.nodes import Kind, Node
-from wardfs.fs.staging import Budget, Staged
+from wardfs.fs.room import Room
+from wardfs.fs.staging import Staged
 from wardfs.gate.change import Append, Change, Meta, Save, Write, Writer
 from wardfs.gate.gate import Gate
 from wardfs.gate.tree import Body, Tree
@@ -26,14 +27,14 @@ from wardfs.gate.tree import Body, Tree
 
 class SurfaceHandle(Handle):
     def __init__(
-        self, node: Node, flags: int, writer: Writer, gate: Gate, tree: Tree, budget: Budget
+        self, node: Node, flags: int, writer: Writer, gate: Gate, tree: Tree, room: Room
     ) -> None:
         self.node = node
         self.flags = flags
         self.writer = writer
         self._gate = gate
         self._tree = tree
-        self._budget = budget
+        self._room = room
         self._save = Save()
         self.staged: Staged | None = None
         self.meta = Meta()  # set through this handle, and committed with its bytes
@@ -66,6 +67,7 @@ class SurfaceHandle(Handle):
         if self.staged and path:
             raise FUSEError(errno.EBUSY)  # what is read here can reach the shared page cache
         if self.body is None:
+            self._must_have_memory()
             self._take_snapshot()
         data = self.staged.data if self.staged else self.snapshot
         if path and self.body and (surface := self._tree.surface(path)):
@@ -109,7 +111,12 @@ class SurfaceHandle(Handle):
                 with suppress(WardError, FUSEError):  # nobody hears an error from here
                     self.judge()
         finally:
-            self.unstage()
+            self.discard()
+
+    def discard(self) -> None:
+        """Give back the memory that it holds."""
+        self.unstage()
+        self._set_snapshot(None)
 
     def judge(self) -> None:
         if self._broken or self._verdict:
@@ -142,7 +149,16 @@ class SurfaceHandle(Handle):
 
     def _take_snapshot(self) -> None:
         if (path := self.path) and (surface := self._tree.surface(path)):
-            self.body, self._version = self._tree.body(surface), surface.version
+            self._set_snapshot(self._tree.body(surface))
+            self._version = surface.version
+
+    def _set_snapshot(self, body: Body | None) -> None:
+        self._room.swap_snapshot(self.body, body)
+        self.body = body
+
+    def _must_have_memory(self) -> None:
+        if not self._room.has_memory():
+            raise self._room.refuse(self.writer)
 
     def _writable_path(self) -> str | None:
         if self._broken:
@@ -153,13 +169,17 @@ class SurfaceHandle(Handle):
         return self.path
 
     def _append(self, path: str, data: bytes) -> None:
+        self._must_have_memory()
         try:
             self._submit(Write(path, data, self._meta()) if self.node.draft else Append(path, data))
         except Held:
             surface = self._tree.surface(path)
             start = self._tree.body(surface).data if surface else b""
-            self.staged = Staged(start + data, self._budget, in_place=False)
             self._save.append_held, self._held_line = True, data
+            if self._room.staged + len(start) + len(data) > self._gate.policy.limits.staged_bytes:
+                self._broken, self._verdict = errno.EFBIG, None  # no later line can join this one
+            else:
+                self.staged = Staged(start + data, self._room, in_place=False)
             raise
 
     def _join_held(self, path: str, data: bytes) -> None:
@@ -174,13 +194,14 @@ class SurfaceHandle(Handle):
     @contextmanager
     def _staging(self, path: str | None, end: int, *, fresh: bool = False) -> Iterator[Staged]:
         try:
+            self._must_have_memory()
             if self.body is None:
                 self._take_snapshot()
             start = b"" if fresh else self.snapshot
             have = len(self.staged.data) if self.staged else 0
             need = max(end, have if self.staged else len(start))
-            self._gate.check_staging(self.writer, path, end, self._budget.used + need - have)
-            self.staged = self.staged or Staged(start, self._budget, in_place=not fresh)
+            self._gate.check_staging(self.writer, path, end, self._room.staged + need - have)
+            self.staged = self.staged or Staged(start, self._room, in_place=not fresh)
             yield self.staged
         except WardError as error:
             self.unstage()

@@ -15,7 +15,7 @@ from wardfs.fs import kernel
 from wardfs.fs.callers import Callers
 from wardfs.fs.handles import Handle
 from wardfs.fs.nodes import Kind, Node, Nodes
-from wardfs.fs.staging import Budget
+from wardfs.fs.room import Room
 from wardfs.fs.surface_handle import SurfaceHandle
 from wardfs.gate.change import Meta, Writer
 from wardfs.gate.gate import Gate
@@ -39,7 +39,7 @@ class View:
         self.callers = Callers(gate.naming)
         self.handles: dict[int, Handle] = {}
         self.numbers = itertools.count(1)
-        self._budget = Budget()
+        self.room = Room(gate)
 
     def path_of(self, node: Node) -> str:
         if (path := node.path()) is None:
@@ -54,14 +54,20 @@ class View:
             raise FUSEError(errno.EROFS)
         return parent, name, path
 
+    def must_have_room(self, ctx: RequestContext, *, memory: bool) -> None:
+        """Before something is opened. A free file takes no memory."""
+        if not self.room.has_handle() or (memory and not self.room.has_memory()):
+            raise self.room.refuse(self.callers.writer(ctx))
+
     def add_handle(self, handle: Handle) -> int:
+        self.room.open += 1
         number = next(self.numbers)
         self.handles[number] = handle
         handle.node.handles.add(number)
         return number
 
     def surface_handle(self, node: Node, flags: int, writer: Writer) -> SurfaceHandle:
-        return SurfaceHandle(node, flags, writer, self.gate, self.tree, self._budget)
+        return SurfaceHandle(node, flags, writer, self.gate, self.tree, self.room)
 
     def surface_handles(self, node: Node) -> list[SurfaceHandle]:
         each = (self.handles[number] for number in node.handles)
@@ -171,7 +177,8 @@ class View:
     def _surface_attributes(self, node: Node, ctx: RequestContext | None) -> EntryAttributes:
         path = node.path()
         handles = self.surface_handles(node)
-        mine = [h for h in handles if ctx and h.writer.process is self.callers.process(ctx)]
+        asker = self.callers.process(ctx) if ctx and handles else None
+        mine = [handle for handle in handles if handle.writer.process is asker]
         if path is not None and (surface := self.tree.surface(path)):
             node.last = surface
             return self._committed_attributes(node, surface, handles, mine)
@@ -205,7 +212,11 @@ class View:
                 and len(handle.snapshot) > surface.size
             ):
                 cacheable = False
-                size = max(size, len(handle.snapshot)) if handle in mine else size
+                size = (
+                    max(size, len(handle.snapshot))
+                    if mine and handle.writer.process is mine[0].writer.process
+                    else size
+                )
         entry = kernel.of_surface(node, surface, size)
         if not cacheable:
             entry.attr_timeout = 0

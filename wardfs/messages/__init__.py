@@ -2,6 +2,9 @@
 
 The daemon sends a `Greeting` and the client an `Envelope`. The daemon then sends any number of
 `{"progress": [done, total]}`, one `{"result": ...}` or `{"error": ...}`, and hangs up.
+
+An envelope of more than `LONGEST_UNANNOUNCED` bytes follows one with a signed `Upload`, so that
+only the principal can make the daemon read much.
 """
 
 import base64
@@ -12,6 +15,7 @@ from typing import Annotated, Any
 from pydantic import BaseModel, BeforeValidator, ConfigDict, PlainSerializer
 
 PROTOCOL = 1
+LONGEST_UNANNOUNCED = 1 << 16
 
 Binary = Annotated[
     bytes,

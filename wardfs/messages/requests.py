@@ -74,6 +74,13 @@ class Thread(Query):
     id: str
 
 
+class Upload(Command):
+    """The request proper comes next, on a line of so many bytes."""
+
+    op: Literal["upload"] = "upload"
+    length: Number
+
+
 class Put(Command):
     op: Literal["put"] = "put"
     path: WardPath

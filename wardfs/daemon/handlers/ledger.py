@@ -3,6 +3,7 @@
 from typing import Any
 
 from wardfs.daemon.handlers.call import Call, Done, Handlers, Steps
+from wardfs.errors import BadInput
 from wardfs.gate import audit, checkpoints, records
 from wardfs.messages import history, timestamp
 from wardfs.store.store import Store
@@ -59,6 +60,8 @@ def _matches(store: Store, query: history.Log, said: dict[str, Any]) -> bool:
 def _records(call: Call, query: history.AuditRecords) -> Steps:
     found = []
     for done, seq in enumerate(query.events):
+        if not 0 < seq <= call.gate.store.ledger.head():
+            raise BadInput(f"There is no event {seq}. `wardfs log` lists them.")
         if record := records.record_of(call.gate.store, seq):
             found.append(record)
         yield done, len(query.events)

@@ -1,0 +1,74 @@
+"""Shares the control socket out, so that a flood of it costs only the one who floods.
+
+Anyone who can reach the socket may connect and ask. Visitors are told apart by user, and then by
+session: a harness's children share its session, and the principal's terminal has its own.
+"""
+
+import os
+from collections import Counter
+from collections.abc import AsyncIterator, Iterator
+from contextlib import asynccontextmanager, contextmanager, suppress
+from dataclasses import dataclass, field
+from weakref import WeakValueDictionary
+
+import trio
+
+MOST_VISITORS = 128
+# Queries at work at once. Each may hold a few copies of a surface until its answer is taken.
+_FOR_A_SESSION = 2
+_FOR_A_USER = 4
+
+
+@dataclass(slots=True, eq=False)
+class Visitor:
+    pid: int
+    uid: int
+    gid: int
+    session: int = 0
+    has_asked: bool = False
+    stay: trio.CancelScope = field(default_factory=trio.CancelScope)
+
+
+class Visitors:
+    def __init__(self) -> None:
+        self._unsigned: dict[Visitor, None] = {}  # oldest first
+        self._turns: WeakValueDictionary[object, trio.CapacityLimiter] = WeakValueDictionary()
+
+    @contextmanager
+    def admitted(self, visitor: Visitor) -> Iterator[None]:
+        """Nobody is turned away. If there is no room, whoever takes the most of it must leave."""
+        with suppress(OSError):
+            visitor.session = os.getsid(visitor.pid)
+        self._unsigned[visitor] = None
+        if len(self._unsigned) > MOST_VISITORS:
+            users = Counter(each.uid for each in self._unsigned)
+            sessions = Counter((each.uid, each.session) for each in self._unsigned)
+            crowding = max(
+                (each for each in self._unsigned if each is not visitor),
+                key=lambda each: (
+                    users[each.uid],
+                    sessions[each.uid, each.session],
+                    not each.has_asked,
+                ),
+            )
+            del self._unsigned[crowding]
+            crowding.stay.cancel()
+        try:
+            with visitor.stay:
+                yield
+        finally:
+            self._unsigned.pop(visitor, None)
+
+    def trust(self, visitor: Visitor) -> None:
+        """It has shown the principal's signature, and so never has to leave."""
+        self._unsigned.pop(visitor, None)
+
+    @asynccontextmanager
+    async def turn(self, visitor: Visitor) -> AsyncIterator[None]:
+        visitor.has_asked = True
+        session = self._turns.setdefault(
+            (visitor.uid, visitor.session), trio.CapacityLimiter(_FOR_A_SESSION)
+        )
+        user = self._turns.setdefault(visitor.uid, trio.CapacityLimiter(_FOR_A_USER))
+        async with session, user:
+            yield

@@ -1,0 +1,63 @@
+"""What open files and folders may cost the daemon between them, in descriptors and in memory."""
+
+import errno
+import resource
+
+from wardfs.errors import Refused
+from wardfs.gate.change import Writer
+from wardfs.gate.gate import Gate
+from wardfs.gate.tree import Body
+from wardfs.text import size
+
+_MOST_OPEN = 16_384
+_OWN_DESCRIPTORS = 600  # the store, the callers that are remembered, and the control socket
+_NAME = 64  # bytes that a name costs, besides its length
+_SURFACES = 8  # of the largest size, which may always be open
+
+
+class NoRoom(Refused):
+    errno = errno.ENFILE
+
+
+class Room:
+    def __init__(self, gate: Gate) -> None:
+        self._gate = gate
+        self.staged = 0  # bytes that are written, and not judged yet
+        self.open = 0
+        # Each handle may need a descriptor, and its file another once it is deleted.
+        spare = resource.getrlimit(resource.RLIMIT_NOFILE)[0] - _OWN_DESCRIPTORS
+        self.most_open = max(64, min(_MOST_OPEN, spare // 2))
+        self._kept = 0  # bytes of snapshots and listings
+        self._snapshots: dict[Body, tuple[int, int]] = {}  # how many handles have it, and its size
+
+    def has_handle(self) -> bool:
+        return self.open < self.most_open
+
+    def has_memory(self) -> bool:
+        return self._kept <= self._most_kept()
+
+    def refuse(self, writer: Writer) -> NoRoom:
+        if self.has_memory():
+            cause = f"{self.most_open:,} files and folders are open in this ward"
+        else:
+            cause = f"open files and folders hold over {size(self._most_kept())} of memory"
+        message = f"No more can be opened or written: {cause}.\nClose some."
+        self._gate.note_refusal(writer, "open", "", cause, message)
+        return NoRoom(message)
+
+    def swap_snapshot(self, old: Body | None, new: Body | None) -> None:
+        """Handles share a version. It grows only through one of them, which then swaps again."""
+        for body, step in ((old, -1), (new, 1)):
+            if body:
+                handles, counted = self._snapshots.pop(body, (0, 0))
+                self._kept -= counted
+                if handles + step:
+                    self._snapshots[body] = handles + step, len(body.data)
+                    self._kept += len(body.data)
+
+    def swap_names(self, old: list[str], new: list[str]) -> None:
+        self._kept += sum(map(len, new)) - sum(map(len, old)) + (len(new) - len(old)) * _NAME
+
+    def _most_kept(self) -> int:
+        limits = self._gate.policy.limits
+        return max(limits.staged_bytes, _SURFACES * limits.surface_bytes)
