@@ -18,6 +18,9 @@ Reader: TypeAlias = Callable[[object], T]
 _HYPHENATED = "[0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}"
 _UUID = re.compile(f"(?:urn:uuid:)?{_HYPHENATED}|[{{]{_HYPHENATED}[}}]|[0-9a-fA-F]{{32}}")
 
+_FEW_BRACKETS = 1 << 20
+_BYTES_A_BRACKET = 16  # threads have more, even with no spaces
+
 
 class Malformed(ValueError):
     """The data does not have the shape that the format gives it."""
@@ -35,6 +38,8 @@ def parse(data: bytes) -> object:
         raise Malformed("it is empty")
     if data.startswith(b"\xef\xbb\xbf"):
         raise Malformed("it starts with a byte order mark (BOM), which the format forbids")
+    if _is_mostly_brackets(data):
+        raise Malformed("it has too many arrays and objects for its size")
     try:
         return json.loads(data.decode(), object_pairs_hook=_object, parse_constant=_constant)
     except UnicodeDecodeError as error:
@@ -43,6 +48,21 @@ def parse(data: bytes) -> object:
         raise Malformed("its JSON is nested too deeply") from None
     except ValueError as error:
         raise Malformed(f"its JSON is damaged or cut short ({error})") from None
+
+
+def _is_mostly_brackets(data: bytes) -> bool:
+    """An empty array takes three bytes in a file, and over twenty times that in memory."""
+    most = _FEW_BRACKETS + len(data) // _BYTES_A_BRACKET
+    if data.count(b"[") + data.count(b"{") <= most:
+        return False
+    found, is_quoted = 0, False
+    unescaped = data.replace(b"\\\\", b"").replace(b'\\"', b"")
+    for start in range(0, len(unescaped), 1 << 20):
+        parts = unescaped[start : start + (1 << 20)].split(b'"')
+        outside = b"".join(parts[is_quoted::2])
+        found += outside.count(b"[") + outside.count(b"{")
+        is_quoted ^= len(parts) % 2 == 0
+    return found > most
 
 
 def _object(pairs: list[tuple[str, object]]) -> dict[str, object]:

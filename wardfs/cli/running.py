@@ -57,6 +57,9 @@ def run(app: typer.Typer) -> None:
     except WardError as error:
         output.failure(error)
         sys.exit(error.exit_code)
+    except MemoryError:
+        output.warn("There is not enough memory for that. Free some, and try again.", "red")
+        sys.exit(1)
     except OSError as error:
         name = f"{os.fsdecode(error.filename)}: " if isinstance(error.filename, str | bytes) else ""
         output.warn(f"{name}{error.strerror or error}. Put that right, and try again.", "red")

@@ -1,9 +1,7 @@
 """From a `.weave` file to a mounted ward with the same content and tension."""
 
-import base64
 import json
 import os
-import secrets
 import stat
 import uuid
 from contextlib import closing
@@ -14,15 +12,15 @@ from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
 from coven_threads import Frayed, Holds, Other, Snapped, StrandKind, Thread
 from coven_threads.envelope import Envelope, EnvelopeError, import_weave
-from wardfs import mountpoint, paths, signing
+from wardfs import mountpoint, paths
 from wardfs.errors import BadInput
 from wardfs.gate.adoption import adopt_all
-from wardfs.gate.change import PRINCIPAL, Writer
 from wardfs.gate.serialization import set_tensions
 from wardfs.gate.threads import writers_of
-from wardfs.policy import POLICY_FILE, Policy, PolicyError, load
+from wardfs.policy import POLICY_FILE, Limits, Policy, PolicyError, load
 from wardfs.setup import archive, arrival, transfer
 from wardfs.setup.arrival import Owner
+from wardfs.setup.founding import founder
 from wardfs.setup.protect import Stage
 from wardfs.setup.weave_out import SEAL_KEY, WeaveSeal, digest_of
 from wardfs.store import store
@@ -81,7 +79,7 @@ def read(file: Path, most: int) -> Parcel:
         if SEAL_KEY in envelope.extra:
             seal = WeaveSeal.checked(envelope.extra[SEAL_KEY], digest_of(json.loads(data)))
         _check_paths(envelope)
-        policy = _policy(envelope)
+        policy = _policy(envelope, most)
         return Parcel(file, envelope, seal, policy, _troubles(envelope, seal, policy))
 
 
@@ -92,7 +90,7 @@ def build(parcel: Parcel, key: Ed25519PrivateKey, stage: Stage, state: Path, own
     with arrival.refusing(parcel.file, "imported"):
         _write_files(parcel, state / "vault", owner)
         store.create(state, ward_id, [key.public_key()])
-        writer = _importer(key, ward_id, reason)
+        writer = founder(key, ward_id, "import", reason)
         with closing(store.Store(state)) as opened:
             done = stage("Recording", sum(map(len, contents.values())))
             gate = adopt_all(opened, parcel.policy, writer, done, imported=reason)
@@ -116,14 +114,21 @@ def _check_paths(envelope: Envelope) -> None:
                 raise BadInput(f"It has {visible(folder)} both as a file and as a folder.")
 
 
-def _policy(envelope: Envelope) -> Policy:
+def _policy(envelope: Envelope, most: int) -> Policy:
     if not envelope.contents:
         raise BadInput("It has no file content, only threads. Export it again with its content.")
     if POLICY_FILE not in envelope.contents:
         raise BadInput(f"It carries no {POLICY_FILE}, so it has no policy. {_BY_HAND}")
+    # The old ward may have raised this limit too, so it rises with the file's.
+    limits, data = Limits(), envelope.contents[POLICY_FILE]
+    share = limits.weave_bytes // limits.policy_bytes
+    if len(data) > (longest := max(limits.policy_bytes, most // share)):
+        raise BadInput(
+            f"Its {POLICY_FILE} is larger than the limit of {longest:,} bytes. "
+            f"To take it, give --max-bytes {len(data) * share}."
+        )
     try:
-        # The file's own limit has been applied, and the old ward may have raised this one.
-        return load(data := envelope.contents[POLICY_FILE], max_bytes=len(data))
+        return load(data, max_bytes=longest)
     except PolicyError as error:
         raise BadInput(f"Its {POLICY_FILE} is not valid.\n{error}\n{_BY_HAND}") from error
 
@@ -172,15 +177,3 @@ def _write_files(parcel: Parcel, vault: Path, owner: Owner) -> None:
     if owner:
         for path in (*folders, *contents):
             os.chown(transfer.at(vault, path), *owner)
-
-
-def _importer(key: Ed25519PrivateKey, ward_id: str, reason: str) -> Writer:
-    """There is no daemon yet to ask for the signature, but the ledger gets one all the same."""
-    request = json.dumps({"op": "import", "reason": reason})
-    statement = signing.statement(ward_id, secrets.token_hex(16), request)
-    proof = {
-        "key": signing.fingerprint(key.public_key()),
-        "statement": statement.decode(),
-        "signature": base64.b64encode(key.sign(statement)).decode(),
-    }
-    return Writer(PRINCIPAL, os.getuid(), os.getgid(), authorization=proof)

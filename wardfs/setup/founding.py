@@ -1,0 +1,23 @@
+"""The principal as the writer of a new store's first events."""
+
+import base64
+import json
+import os
+import secrets
+
+from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
+
+from wardfs import signing
+from wardfs.gate.change import PRINCIPAL, Writer
+
+
+def founder(key: Ed25519PrivateKey, ward_id: str, op: str, reason: str) -> Writer:
+    """There is no daemon yet to ask for the signature, but the ledger gets one all the same."""
+    request = json.dumps({"op": op, "reason": reason})
+    statement = signing.statement(ward_id, secrets.token_hex(16), request)
+    proof = {
+        "key": signing.fingerprint(key.public_key()),
+        "statement": statement.decode(),
+        "signature": base64.b64encode(key.sign(statement)).decode(),
+    }
+    return Writer(PRINCIPAL, os.getuid(), os.getgid(), authorization=proof)
