@@ -1,0 +1,11 @@
+"""Each test here has a quick size, and a long one that `tests/faults/long` asks for."""
+
+import os
+
+IS_LONG = bool(os.environ.get("WARDFS_TEST_LONG"))
+SEED = int(os.environ.get("WARDFS_TEST_SEED", "1"))
+MIB = 1 << 20
+
+
+def sized(quick, long):
+    return long if IS_LONG else quick
