@@ -72,7 +72,7 @@ def _weave(call: Call, query: views.Weave) -> Steps:
 def _weft(gate: Gate, path: str, files: Sequence[str]) -> views.Weft:
     store, is_folder = gate.store, files[0] != path
     rules = list(map(gate.policy.rule, files))
-    kinds = {rule.writers: (name, rule) for name, rule in zip(files, rules, strict=True)}
+    kinds = {rule.writers: rule for rule in rules}.values()
     sizes = [surface.size for surface in map(store.catalog.get, files) if surface]
     return views.Weft(
         path=path,
@@ -83,7 +83,7 @@ def _weft(gate: Gate, path: str, files: Sequence[str]) -> views.Weft:
         tiers=sorted({rule.tier for rule in rules}),
         is_kept=all(rule.keep is not None for rule in rules),
         admission=all(rule.admission for rule in rules),
-        writers=sorted({t.writer for each in kinds.values() for t in gate.threads.of(*each)}),
+        writers=sorted({name for rule in kinds for name in gate.threads.writers(rule)}),
     )
 
 
