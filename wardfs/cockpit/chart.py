@@ -1,5 +1,6 @@
 """A file's size over time, as places in a box of 100 by 100, whose top left is 0, 0."""
 
+import math
 import time
 from dataclasses import dataclass
 from datetime import datetime
@@ -37,7 +38,9 @@ def drawn(life: Life) -> Chart:
     ]
     marks = [_seconds(each.time) for each in life.held]
     began = min(moment for moment in (steps[0][0], *marks))
-    ended = max(time.time(), began + 1, *marks, *(moment for moment, _ in steps))
+    last = max(*marks, *(moment for moment, _ in steps), began)
+    # Up to now, unless a long quiet would squeeze all that happened into a corner.
+    ended = max(min(time.time(), last + ((last - began) / 4 or math.inf)), last, began + 1)
     top = _round_above(max([size for _, size in steps] + [each.size or 0 for each in life.held]))
 
     def x(moment: float) -> float:
@@ -62,7 +65,9 @@ def drawn(life: Life) -> Chart:
             (Spot(x(at), y(size_at(at) if each.size is None else each.size)), y(size_at(at)), each)
             for at, each in zip(marks, life.held, strict=True)
         ],
-        compactions=[(x(at), e) for e in life.compactions if (at := _seconds(e.time)) >= began],
+        compactions=[
+            (x(at), e) for e in life.compactions if began <= (at := _seconds(e.time)) <= ended
+        ],
         sizes=[(y(size), size) for size in (0, top // 2, top)],
         times=[(x(moment), _label(moment, ended - began)) for moment in moments],
     )

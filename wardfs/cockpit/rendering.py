@@ -11,7 +11,7 @@ from wardfs import text
 from wardfs.cockpit import wording
 
 
-def page(template: str, status: int, **values: object) -> HTMLResponse:
+def page(template: str, status: int, /, **values: object) -> HTMLResponse:
     return HTMLResponse(_TEMPLATES.get_template(f"{template}.html").render(values), status)
 
 

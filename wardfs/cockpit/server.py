@@ -1,5 +1,6 @@
 """Listening on loopback, until the process is told to stop."""
 
+import logging
 import signal
 import socket
 from collections.abc import Callable
@@ -35,11 +36,11 @@ class Server:
         config.bind = [f"fd://{self._listener.detach()}"]
         config.include_server_header = False
         config.graceful_timeout = 0.5
-        config.loglevel = "WARNING"
+        logging.disable(logging.WARNING)  # a page that fails says why in the terminal
         app = cast(Framework, self.access.guard(Cockpit(first_ward, key).app))
         trio.run(lambda: serve(app, config, shutdown_trigger=_stopped))
 
 
 async def _stopped() -> None:
-    with trio.open_signal_receiver(signal.SIGINT, signal.SIGTERM, signal.SIGHUP) as signals:
+    with trio.open_signal_receiver(signal.SIGINT, signal.SIGTERM) as signals:
         await anext(signals)

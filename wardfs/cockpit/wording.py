@@ -94,4 +94,4 @@ def authority(weft: Weft, name: str) -> str:
         return "read only"
     if weft.tiers[0] < 2 or weft.tension == "Frayed":
         return "asks first"
-    return "can add" if weft.is_kept else "can edit"
+    return "cannot wipe" if weft.is_kept else "can edit"

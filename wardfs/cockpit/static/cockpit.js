@@ -78,7 +78,7 @@ function drawn(title) {
 async function refresh() {
   const mine = turn;
   const found = await fetched(shownAt, "all");
-  if (!found || mine !== turn) return;
+  if (!found || mine !== turn) return false;
   const fresh = found.getElementById("page");
   const [was, is] = [page(), fresh].map((each) => each.dataset.shown);
   const isKept = was !== undefined && was !== is && (is !== undefined || isEdited());
@@ -89,17 +89,17 @@ async function refresh() {
     morph(page(), fresh);
     drawn(found.title);
   }
+  return true;
 }
 
 async function watch() {
   for (;;) {
     const isIdle = () => !busy && !("locked" in page().dataset);
     if (isIdle()) {
-      entrust();
       const now = await ask(shownAt, { wants: "mark" });
+      if (now?.status === 200) entrust();
       if (now && isIdle() && (now.text !== page().dataset.mark || "unfinished" in page().dataset)) {
-        await refresh();
-        if ("unfinished" in page().dataset) continue;
+        if ((await refresh()) && "unfinished" in page().dataset) continue;
       }
     }
     await new Promise((resolve) => setTimeout((wake = resolve), PAUSE));
@@ -183,8 +183,12 @@ addEventListener("popstate", () => {
 addEventListener("beforeunload", (event) => isEdited() && event.preventDefault());
 document.addEventListener("visibilitychange", () => wake());
 
-if (!("locked" in page().dataset)) settle(document.title, "replaceState", location.pathname);
-else if (secret) await go(shownAt, "replaceState");
+if (!("locked" in page().dataset)) {
+  settle(document.title, "replaceState", location.pathname);
+  await entrust();
+} else if (secret) {
+  await go(shownAt, "replaceState");
+}
 document.body.dataset.ready = "";
 setInterval(tick, 1000);
 watch();
