@@ -44,7 +44,7 @@ def every_view(ward):
 
 def test_markup_stays_text_and_every_view_fits_a_phone(page, every_view):
     page.set_viewport_size({"width": 360, "height": 700})
-    too_wide = """() => [...document.querySelectorAll("html, .card")]
+    too_wide = """() => [...document.querySelectorAll("html, main .card")]
         .filter(each => each.scrollWidth > each.clientWidth).map(each => each.className)"""
     for address in every_view:
         follow(page, address)

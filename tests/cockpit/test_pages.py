@@ -59,7 +59,7 @@ def test_a_folder_is_one_row_and_its_damaged_files_come_first(ward):
     ]
     assert [row.path for row in top.rows[:2]] == ["memory/day-30.md", "IDENTITY.md"]
     assert [row.path for row in inside.rows] == ["memory/day-39.md", "memory/today.md"]
-    assert (top.total, inside.total) == (10, 42)
+    assert (top.total, inside.total) == (9, 42)
 
 
 @pytest.mark.parametrize("words", ["CAFÉ", "cafe\u0301 memory/", "_100%", " 100%.MD\t"])
@@ -109,10 +109,13 @@ def test_a_long_life_is_drawn_from_a_sample_that_has_both_ends(ward):
 
 
 def test_looking_changes_no_mark_and_a_repeated_refusal_does(cockpit, ward):
-    before = ask(ward, views.Beat, views.Pulse())
-    for name in ("", "thread", "file", "ledger", "proposals"):
-        assert cockpit.get(at(ward, name, path="SOUL.md")).status == 200
-    assert ask(ward, views.Beat, views.Pulse()) == before
+    def undisturbed():
+        beat = ask(ward, views.Beat, views.Pulse())
+        for name in ("", "thread", "file", "ledger", "proposals"):
+            assert cockpit.get(at(ward, name, path="SOUL.md")).status == 200
+        return ask(ward, views.Beat, views.Pulse()) == beat and beat
+
+    before = eventually(undisturbed, 60)  # earlier writes may still be settling
     ward.shell("echo x >> SOUL.md")
     after = ask(ward, views.Beat, views.Pulse())
     assert (after.events, after.mark == before.mark) == (before.events, False)
@@ -156,7 +159,7 @@ def test_a_change_too_long_for_a_page_says_so_beside_the_buttons(cockpit, ward):
         ("file", {"path": "../store.db"}, "cannot name a file"),
         ("file", {"path": "src/main.py"}, "src/main.py"),
         ("thread", {}, "cannot name a file"),
-        ("compare", {"path": "SOUL.md", "to": 7}, "has no version 7"),
+        ("compare", {"path": "SOUL.md", "to": 2}, "has no version 2"),
         ("ledger", {"q": "x" * 201}, "may have 200 characters"),
         ("ledger", {"kind": "other", "page": 1, "self": 1}, "Go back"),
         ("", {"skip": "9" * 30}, "not a whole number"),

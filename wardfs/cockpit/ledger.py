@@ -11,7 +11,8 @@ from wardfs.cockpit.visit import Done, Page, Visit
 from wardfs.messages import views
 
 _PAGE = 50
-_CHECKED_AT_ONCE = 2000  # events
+_CHECKED_AT_FIRST = 5  # events
+_CHECKED_AT_ONCE = 2000
 _TRUSTED_FOR = timedelta(minutes=10)
 
 
@@ -53,7 +54,7 @@ class Ledgers:
         check = self._checks.get(ward)
         if check is None or (now - check.began > _TRUSTED_FOR and not visit.is_refresh):
             check = self._checks[ward] = _Check(now)
-        limit = _CHECKED_AT_ONCE if visit.is_refresh else _PAGE
+        limit = _CHECKED_AT_ONCE if visit.is_refresh else _CHECKED_AT_FIRST
         found = visit.get(views.Checked, views.Chain(after=check.upto, limit=limit))
         later = _Check(check.began, found.upto, check.broken_at or found.broken_at)
         if self._checks.get(ward) is check:  # or it was started afresh meanwhile
