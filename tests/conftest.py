@@ -1,23 +1,34 @@
-import functools
 import shutil
-from contextlib import ExitStack
 
 import pytest
 
 from tests.shared import unavailable
 from tests.wards import SAMPLE, MountedWard, User
-from wardfs.setup import preflight
 
-
-@functools.cache
-def _why_no_fuse():
-    return preflight.missing() or preflight.mount_refused()
+# Imported, so that the tests also run in a checkout that is not installed.
+from wardfs.pytest_plugin import (  # noqa: F401
+    _wardfs_fuse,
+    make_shared_ward,
+    make_ward,
+    ward,
+    ward_files,
+)
 
 
 @pytest.fixture(scope="session")
-def fuse():
-    if why := _why_no_fuse():
-        unavailable(f"FUSE cannot be used here: {why}")
+def fuse(_wardfs_fuse):  # noqa: F811
+    pass
+
+
+@pytest.fixture(scope="session")
+def _wardfs_kind(fuse):
+    """Each ward is verified on the way out, and its daemon's log and descriptors are checked."""
+    return MountedWard
+
+
+@pytest.fixture(scope="session")
+def _wardfs_sample():
+    return SAMPLE
 
 
 @pytest.fixture(scope="session")
@@ -36,35 +47,3 @@ def user(tmp_path):
     someone = User(tmp_path)
     yield someone
     someone.clean_up()
-
-
-def _wards(tmp_path_factory):
-    with ExitStack() as made:
-
-        def make(files=SAMPLE, preset=None):
-            base = tmp_path_factory.mktemp("ward")
-            made.callback(User(base).clean_up)  # even if it fails half-way
-            ward = MountedWard(base, files, preset)
-            made.callback(ward.clean_up)
-            made.callback(ward.check_health)
-            return ward
-
-        yield make
-
-
-@pytest.fixture
-def make_ward(fuse, tmp_path_factory):
-    """Each ward is verified on the way out, and its daemon's log and descriptors are checked."""
-    yield from _wards(tmp_path_factory)
-
-
-@pytest.fixture(scope="module")
-def make_shared_ward(fuse, tmp_path_factory):
-    """For many small cases on files of their own: a daemon takes most of a second to start."""
-    yield from _wards(tmp_path_factory)
-
-
-@pytest.fixture
-def ward(make_ward):
-    """The sample familiar, under the default preset."""
-    return make_ward()
