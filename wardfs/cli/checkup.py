@@ -117,8 +117,9 @@ def _below(directory: Path) -> list[str] | None:
     with suppress(OSError):
         if not mountpoint.is_mounted(directory):
             return mountpoint.strays(directory)
-        with mountpoint.bare(directory.parent) as parent:
-            return mountpoint.strays(parent / directory.name)
+        if [place for place, _ in mountpoint.mounts()].count(directory) == 1:
+            with mountpoint.bare(directory.parent) as parent:
+                return mountpoint.strays(parent / directory.name)
     return None
 
 

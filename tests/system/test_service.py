@@ -1,0 +1,166 @@
+"""One system ward, with a harness, through all that can happen to a service."""
+
+import subprocess
+
+import pytest
+
+from tests.wards import SAMPLE, eventually
+from wardfs import mountpoint
+
+DIR, UNIT, HARNESS = "/srv/agent", "wardfs@srv-agent.service", "harness@srv-agent.service"
+SOUL = SAMPLE["SOUL.md"].strip()
+SET_UP = r"""
+cp /opt/wardfs/lib/python*/site-packages/wardfs/setup/files/harness@.service /etc/systemd/system
+printf '#!/bin/sh\nset -e; cat SOUL.md; echo woke >> MEMORY.md; exec sleep infinity\n' \
+    > /usr/local/bin/your-harness
+chmod +x /usr/local/bin/your-harness
+systemctl enable --now "harness@$(systemd-escape --path /srv/agent).service"
+"""
+# Tries without a pause until its input ends, and prints each outcome that it has met. It goes by
+# the path, and by a descriptor of whatever was there when it began.
+HAMMER = """
+import os, select, sys
+folder, seen = sys.argv[1], set()
+first, outside = os.open(folder, os.O_PATH), os.stat(os.path.dirname(folder)).st_dev
+print(flush=True)
+while not seen or not select.select([sys.stdin], [], [], 0)[0]:
+    for way in (folder, first):
+        for step in (lambda: os.chmod(".", 0o755), lambda: open("SOUL.md", "w").close()):
+            try:
+                os.chdir(way)
+                is_bare = os.stat(".").st_dev == outside
+                step()
+                seen.add("ungated" if is_bare else "gated")
+            except OSError as error:
+                seen.add(error.strerror)
+print(*seen, sep="\\n")
+"""
+
+
+@pytest.fixture(scope="module")
+def machine(machine):
+    assert machine.protect(DIR)["level"] == "system"
+    machine.sh(SET_UP)
+    return machine
+
+
+def wakings(machine):
+    return machine.run(f"grep -c woke {DIR}/MEMORY.md", "agent").stdout.strip()
+
+
+@pytest.fixture
+def comes_back(machine):
+    """The harness has started exactly once more, and found its ward, when the test ends."""
+    machine.until("pgrep -u agent -x sleep")
+    before = int(wakings(machine))
+    yield
+    eventually(lambda: wakings(machine) == str(before + 1), 60)
+    assert machine.property(HARNESS, "NRestarts") == "0"
+    assert machine.sh(f"cat {DIR}/SOUL.md", "agent") == SOUL
+    assert machine.sh(f"grep -c ' {DIR} ' /proc/mounts") == "1"
+
+
+def test_the_familiar_writes_as_itself_and_can_learn_why_a_write_failed(machine):
+    machine.sh(f"cd {DIR}; echo new > memory/new.md; mkdir -m 2700 own; echo x > own/file", "agent")
+    assert machine.sh(f"cd {DIR}; stat -c %U:%a memory/new.md own own/file").split() == [
+        "agent:644",
+        "agent:2700",
+        "agent:644",
+    ]
+    assert "Permission denied" in machine.fails(f"echo x > {DIR}/SOUL.md", "agent")
+    assert "SOUL.md was not changed: it is protected" in machine.sh(
+        f"cat {DIR}/.ward/last", "agent"
+    )
+    assert f"read {DIR}/.ward/last" in machine.fails(f"cd {DIR}; wardfs status", "agent")
+    assert machine.json(f"-C {DIR} log SOUL.md")[-1]["uid"] == 4201
+
+
+def test_the_daemon_keeps_only_what_the_vault_needs(machine):
+    pid = machine.property(UNIT, "MainPID")
+    status = dict(line.split(":\t") for line in machine.sh(f"cat /proc/{pid}/status").split("\n"))
+    assert status["Uid"].split() == [machine.sh("id -u wardfs")] * 4
+    assert (status["Groups"].strip(), status["NoNewPrivs"], status["Seccomp"]) == ("", "1", "2")
+    assert {int(value, 16) for name, value in status.items() if name.startswith("Cap")} == {0b11011}
+    state = machine.json(f"-C {DIR} status")["vault"].removesuffix("/vault")
+    table = map(str.split, machine.sh(f"cat /proc/{pid}/mounts").split("\n"))
+    assert {line[1] for line in table if line[3].startswith("rw")} == {"/", state, DIR}
+    machine.sh(f"cd /proc/{pid}/root; test ! -e home -a ! -e root/.config -a ! -e run/dbus")
+    way_up = f"for fd in /proc/{pid}/fd/*; do test ! -e $fd/../../../../../../../home; done"
+    machine.sh(way_up)
+
+
+def test_the_units_pass_systemds_own_check(machine):
+    assert machine.sh(f"systemd-analyze verify {UNIT} {HARNESS} 2>&1") == ""
+
+
+@pytest.fixture
+def hammer(machine):
+    """The familiar got hold of the bare folder while the ward was down, and keeps trying."""
+    script = f"nice /opt/wardfs/bin/python -c '{HAMMER}'"
+    assert machine.sh(f"mkdir ~/plain; {script} ~/plain", "agent") == "ungated"
+    machine.sh(f"systemctl stop {UNIT}")
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+    with subprocess.Popen(machine.command(f"{script} {DIR}", "agent"), **pipes) as process:
+        process.stdout.readline()
+        machine.sh(f"systemctl start {UNIT}")
+        yield process
+
+
+def test_after_a_kill_the_folder_is_never_open_and_all_comes_back(machine, hammer, comes_back):
+    machine.sh(f"echo acknowledged >> {DIR}/memory/today.md", "agent")
+    old = machine.property(UNIT, "MainPID")
+    machine.sh(f"kill -9 {old}")
+    machine.until(f"systemctl is-active {UNIT} && ! kill -0 {old} && stat -f {DIR}")
+    seen = set(hammer.communicate(timeout=30)[0].splitlines())
+    assert {"gated", "Permission denied", "Transport endpoint is not connected"} <= seen
+    assert "ungated" not in seen
+    assert machine.sh(f"tail -n1 {DIR}/memory/today.md") == "acknowledged"
+    assert machine.findings() == {}
+
+
+def test_the_watchdog_spares_a_sound_daemon_and_replaces_a_hung_one(machine):
+    impatient = f"/run/systemd/system/{UNIT}.d"
+    machine.sh(f"mkdir {impatient}; printf '[Service]\\nWatchdogSec=2' > {impatient}/a.conf")
+    machine.sh(f"systemctl daemon-reload; systemctl restart {UNIT}; rm -r {impatient}")
+    pid = machine.property(UNIT, "MainPID")
+    machine.sh(f"sleep 2.5; kill -STOP {pid}")
+    machine.fails(f"cat {DIR}/SOUL.md", "agent")  # it waits, and the kill sets it free
+    machine.sh(f"systemctl daemon-reload; journalctl --sync; journalctl -u {UNIT} | grep Watchdog")
+    machine.until(f"cat {DIR}/SOUL.md && systemctl is-active {HARNESS}", "agent")
+    assert machine.property(UNIT, "MainPID") != pid
+
+
+def test_a_restart_takes_the_harness_along(machine, comes_back):
+    machine.sh(f"systemctl restart {UNIT}")
+
+
+@pytest.mark.parametrize(
+    "stop", [f"systemctl stop {UNIT}", f"wardfs unmount {DIR}", f"umount -l {DIR}"]
+)
+def test_a_stop_seals_the_folder_and_stops_the_harness(machine, comes_back, stop):
+    machine.sh(stop)
+    for unit in (UNIT, HARNESS):
+        eventually(lambda unit=unit: machine.property(unit, "ActiveState") == "inactive", 60)
+    assert machine.sh(f"ls {DIR}", "agent") == mountpoint.NOTE
+    machine.sh(f"chattr -i {DIR}")  # as on a filesystem that has no such flag
+    machine.fails(f"chmod u+w {DIR} || touch {DIR}/SOUL.md || mv {DIR} /srv/aside", "agent")
+    assert machine.json(f"mount {DIR}")["pid"] == int(machine.property(UNIT, "MainPID"))
+
+
+@pytest.mark.parametrize("power_cut", [False, True])
+def test_it_is_there_after_a_reboot(machine, comes_back, power_cut):
+    machine.reboot(power_cut=power_cut)
+    assert machine.json(f"-C {DIR} verify")["ok"]
+
+
+def test_unprotect_undoes_it_all(machine):
+    files = f"cd {DIR}; find . -printf '%p %u %m\\n' | sort; cat MEMORY.md"
+    machine.until("pgrep -u agent -x sleep")
+    before = machine.sh(files)
+    machine.sh(f"wardfs unprotect {DIR}")
+    assert machine.sh(files) == before
+    assert machine.property(HARNESS, "ActiveState") == "inactive"
+    machine.sh(f"systemctl disable {HARNESS}; echo mine > {DIR}/SOUL.md")
+    assert machine.sh("find /etc /usr/sbin -name '*wardfs*'; pgrep -u wardfs || :") == ""
+    assert machine.property(UNIT, "LoadState") == "not-found"
+    assert machine.json("list") == []
