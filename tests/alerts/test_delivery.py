@@ -1,13 +1,15 @@
 """From a real mount to a receiver on the loopback interface."""
 
+import shutil
 import socket
 import stat
+from pathlib import Path
 
 import pytest
 
 from tests.alerts.inboxes import SECRET
 from tests.cli.terminal import at_terminal
-from tests.wards import SAMPLE, eventually, note
+from tests.wards import SAMPLE, eventually, note, populate
 
 MISSED = "did not get an alert"
 
@@ -120,6 +122,18 @@ def test_a_url_is_in_one_private_file_and_nowhere_else(ward, inbox):
     assert (holders(), file.exists()) == ([], False)
     events = [(e.decision, e.reason) for e in ward.client.log() if e.event == "alerts"]
     assert events[:3] == [("added", "phone"), ("added", "dead"), ("tested", "phone, dead")]
+
+
+def test_unprotect_leaves_no_url_behind_not_even_in_a_draft_that_a_kill_left(fuse, user, inbox):
+    populate(user.base / "w", SAMPLE)
+    state = Path(user.json("protect", "w")["vault"]).parent
+    user.wardfs("-C", "w", "alerts", "add", "phone", input=inbox.url())
+    shutil.copy(state / "alerts", state / "alerts.new")
+    search = ("grep", "-rlF", "-Dskip", SECRET, user.base)
+    assert len(user.run(*search).stdout.split()) == 2
+    history = Path(user.json("unprotect", "w")["history"])
+    assert user.run(*search).stdout == ""
+    assert ((history / "store.db").exists(), list(history.glob("alerts*"))) == (True, [])
 
 
 def test_only_the_principal_changes_or_tests_receivers(ward, inbox):

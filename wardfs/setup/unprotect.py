@@ -36,7 +36,8 @@ def give_back(record: Record, stage: Stage) -> Retired:
 
 def retire(record: Record) -> Path:
     assert record.phase is Phase.RELEASED
-    for name in ("vault", "spool", "control.sock", "alerts", "alerts.state"):
+    alerts = [each.name for each in record.state.glob("alerts*")]  # a draft holds URLs too
+    for name in ("vault", "spool", "control.sock", *alerts):
         transfer.remove(record.state, name)
     if record.is_system:
         system.withdraw(record)
