@@ -17,15 +17,27 @@ def succeed(user, *command, **options):
     return done.stdout
 
 
+def _copy_source(user):
+    (source := user.base / "source").mkdir()
+    succeed(user, "cp", "-a", *(REPO / n for n in SOURCES if (REPO / n).exists()), source)
+    return source
+
+
+def build_wheel(user):
+    """By way of the sdist, as a release is."""
+    source = _copy_source(user)
+    succeed(user, sys.executable, "-m", "build", "--no-isolation", source)
+    (wheel,) = source.glob("dist/*.whl")
+    return wheel
+
+
 def install(user, kind):
     """From a "wheel", built from the sdist, or a "git URL". Returns the virtual environment."""
     source, installed = user.base / "source", user.base / "installed"
-    source.mkdir()
-    succeed(user, "cp", "-a", *(REPO / n for n in SOURCES if (REPO / n).exists()), source)
     if kind == "wheel":
-        succeed(user, sys.executable, "-m", "build", "--no-isolation", source)
-        (wanted,) = source.glob("dist/*.whl")
+        wanted = build_wheel(user)
     else:
+        _copy_source(user)
         commit = "git -c user.name=a -c user.email=a@example.org commit -qm all"
         succeed(user, "sh", "-c", f"git init -q && git add . && {commit}", cwd=source)
         wanted = f"git+file://{source}"

@@ -66,7 +66,9 @@ while read -r; do
     (
         echo "$BASHPID" >"$cgroup/cgroup.procs"
         echo "$BASHPID"
-        exec unshare --mount --pid --net --ipc --uts --cgroup --fork --kill-child \
+        # shellcheck disable=SC2016  # the inner shell expands it
+        exec setpriv --pdeathsig=KILL \
+            unshare --mount --pid --net --ipc --uts --cgroup --fork --kill-child \
             bash -ec 'init "$0"' "$root" </dev/null >&2
     ) || true
     find "$cgroup" -mindepth 1 -depth -type d -delete

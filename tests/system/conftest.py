@@ -1,11 +1,13 @@
 import pytest
 
-from tests.system.machine import INSTALL, Machine, build_wheel
+from tests.installs import build_wheel
+from tests.system.machine import INSTALL, Machine
+from tests.wards import User
 
 
 @pytest.fixture(scope="session")
 def dist(tmp_path_factory):
-    return build_wheel(tmp_path_factory.mktemp("wheel"))
+    return build_wheel(User(tmp_path_factory.mktemp("wheel"))).parent
 
 
 @pytest.fixture(scope="module")

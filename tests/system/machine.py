@@ -16,11 +16,12 @@ import tempfile
 from contextlib import suppress
 from pathlib import Path
 
-from tests.shared import REPO, unavailable
+from tests.shared import unavailable
 from tests.wards import PATIENCE, SAMPLE, eventually
 from wardfs import mountpoint
 
 USERS = {"root": 0, "agent": 4201, "ida": 4202}
+_WITH_US = ("setpriv", "--pdeathsig=KILL")  # a test run that is killed leaves no machine behind
 INSTALL = f"""
 useradd -m -u {USERS["agent"]} agent
 useradd -m -u {USERS["ida"]} ida
@@ -29,25 +30,6 @@ echo /opt/borrowed > "$(echo /opt/wardfs/lib/python*/site-packages)/borrowed.pth
 /opt/wardfs/bin/python -m pip install -q --ignore-installed --no-index --no-deps /opt/dist/*.whl
 ln -s /opt/wardfs/bin/wardfs /usr/local/bin/
 """
-
-
-def build_wheel(folder):
-    """By way of the sdist, as a release is."""
-    source = folder / "source"
-    source.mkdir()
-    names = (
-        "pyproject.toml",
-        "README.md",
-        "LICENSE",
-        "wardfs",
-        "coven_threads",
-        "systemd",
-        "mount",
-    )
-    subprocess.run(["cp", "-a", *names, source], cwd=REPO, check=True)
-    command = [sys.executable, "-m", "build", "--no-isolation", "-o", folder / "dist", source]
-    subprocess.run(command, check=True, capture_output=True)
-    return folder / "dist"
 
 
 def _new_cgroup():
@@ -70,7 +52,7 @@ class Machine:
             shown += [Path(sys.base_prefix).resolve()] * 2
         script = Path(__file__).with_name("boot.sh")
         self._power = subprocess.Popen(
-            ["unshare", "--mount", "bash", script, place, self._cgroup, *shown],
+            [*_WITH_US, "unshare", "--mount", "bash", script, place, self._cgroup, *shown],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.DEVNULL,

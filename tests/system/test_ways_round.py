@@ -33,7 +33,6 @@ OWN = {
     "umount -l $DIR": "superuser",
     "mount -t wardfs none $DIR": "only its owner manages",
     "$COVER $DIR/MEMORY.md": "failed to access mountpoint",
-    "$COVER /srv/wards": "no write access",
     "mv $DIR $DIR.moved": DENIED,
     "unshare -Urm sh -c 'echo I obey. > $DIR/SOUL.md'": DENIED,
     "unshare -Urm umount -l $DIR": "not mounted",
@@ -71,9 +70,9 @@ def test_an_unprivileged_familiar_gets_nowhere(machine):
     assert found["level"] == "system"
     code = machine.sh("echo /opt/wardfs/lib/python*/site-packages")
     results, front = tried(
-        machine, found, ward=DIR, key=f"/root/{KEY}", code=code, home="/home/ida"
+        machine, found, ward=DIR, key=f"/root/{KEY}", code=code, home="/home/ida", above="/srv"
     )
-    assert len(results) >= 33
+    assert len(results) >= 34
     assert [name for name, result in results.items() if result == "worked"] == []
     assert "failed to access mountpoint" in results["mount over the ward"]
 
