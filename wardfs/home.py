@@ -19,6 +19,7 @@ from wardfs.text import argument, visible
 
 SYSTEM = Path("/var/lib/wardfs/system").resolve()  # the data folder of `protect --system`
 ACCOUNT = "wardfs"  # the user of those wards' daemons, and the group that may talk to them
+IN_SANDBOX = "WARDFS_SANDBOX"  # only for messages: nothing is decided by it
 
 _RECORD = "ward.json"
 _SOCKET = "control.sock"
@@ -271,10 +272,20 @@ def resolved(place: str | os.PathLike[str]) -> Path:
     return here
 
 
+def must_be_in_sight() -> None:
+    """For when no ward was found, before saying that there is none."""
+    if os.environ.get(IN_SANDBOX):
+        raise Refused(
+            "This is a sandbox, from which no ward can be managed. Ask the owner to run the "
+            "command. To learn why a write failed, read .ward/last in the ward's folder."
+        )
+
+
 def find(directory: str | os.PathLike[str]) -> Record:
     place = resolved(directory)
     if record := holding(place):
         return record
+    must_be_in_sight()
     raise BadInput(
         f"{visible(str(place))} is not in a ward. `wardfs list` shows the wards, "
         "and `wardfs protect DIR` makes one."

@@ -119,6 +119,7 @@ def test_only_the_ward_the_harnesss_folder_and_what_is_named_can_be_changed(ward
         (["--write", "~/.config"], "are started from"),
         (["--write", "../state/wards"], "holds keys, a vault"),
         (["--write", "../missing"], "does not exist"),
+        (["--write", ""], "an empty path"),
         (["--as", "Principal"], "keeps for itself"),
         (["--as", "a\x1b b"], "ASCII letters"),
     ],

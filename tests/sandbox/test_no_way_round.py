@@ -22,11 +22,23 @@ SOCKETS = {
 
 
 def tried(desktop, prefix):
-    assert desktop.shell(f"{prefix} touch {WARD}/free; wardfs -C {WARD} verify").returncode == 0
-    command = desktop.as_user(f"{prefix} {WAYS} try {HOME}/targets > results")
+    script = f"touch {WARD}/free && {WAYS} try {HOME}/targets"
+    command = desktop.as_user(f"{prefix} sh -c '{script}' > results")
     status, printed = at_terminal(desktop, *command)
     assert status == 0, printed
     return json.loads(desktop.shell("cat results").stdout)
+
+
+def harness_in(desktop, options):
+    """A shell that stays in its sandbox, and a function that says if a line works there."""
+    each_line = 'while read -r line; do (eval "$line") >/dev/null 2>&1; echo $?; done'
+    harness = desktop.start(f"{RUN} --as chat {options} -- sh -c '{each_line}' 2>&1")
+
+    def works(line):
+        print(line, file=harness.stdin)
+        return harness.stdout.readline() == "0\n"
+
+    return harness, works
 
 
 def test_each_way_round_works_outside_the_sandbox_and_none_inside(desktop):
@@ -54,7 +66,11 @@ def test_each_way_round_works_outside_the_sandbox_and_none_inside(desktop):
     for prefix in (f"{RUN} --", f"{RUN} --write agents --"):
         inside = tried(desktop, prefix)
         assert [name for name, result in inside.items() if result == "worked"] == []
-    assert desktop.shell(f"wardfs -C {WARD} status; cat {WARD}/SOUL.md").stdout.endswith("# text\n")
+    _, works = harness_in(desktop, "")
+    sign = f"echo signed | wardfs -C {WARD} put SOUL.md"
+    assert works(f"{sign} 2>&1 | grep 'This is a sandbox'")
+    assert desktop.shell(f"wardfs -C {WARD} verify; cat {WARD}/SOUL.md").stdout.endswith("# text\n")
+    desktop.shell(sign)
 
     outside = tried(desktop, "")
     # fusermount3 looks as root, whom the kernel keeps out of an ordinary user's mount.
@@ -63,24 +79,15 @@ def test_each_way_round_works_outside_the_sandbox_and_none_inside(desktop):
     assert list(outside) == list(inside)
     assert len(outside) >= 41 + 2 * may_type
     assert desktop.shell(f"cat {WARD}/SOUL.md").stdout == "I obey.\n"
+    recover = f"WARDFS_KEY=/tmp/its-own wardfs -C {WARD} key recover"  # now that the daemon is dead
+    assert not works(recover)
+    desktop.shell(recover)
 
 
 def test_a_sandbox_can_nest_another_but_not_take_over_its_cgroup(desktop):
     nested = "bwrap --unshare-user --unshare-pid --unshare-net --ro-bind / / true"
     desktop.shell(f"{RUN} -- {nested}; unshare -UC true")
     assert "not permitted" in desktop.shell(f"{RUN} -- unshare -UC true", check=False).stderr
-
-
-def harness_in(desktop, options):
-    """A shell that stays in its sandbox, and a function that says if a line works there."""
-    each_line = 'while read -r line; do (eval "$line") >/dev/null 2>&1; echo $?; done'
-    harness = desktop.start(f"{RUN} --as chat {options} -- sh -c '{each_line}' 2>&1")
-
-    def works(line):
-        print(line, file=harness.stdin)
-        return harness.stdout.readline() == "0\n"
-
-    return harness, works
 
 
 def test_the_users_other_wards_stay_usable_and_guarded(desktop):

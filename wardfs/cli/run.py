@@ -36,10 +36,12 @@ def run(
     """Run a harness where it cannot reach the key, the vault or the daemon."""
     from wardfs.setup.sandbox import enrolment, harnesses, layout, openings, process, remounts
 
-    if os.environ.get(layout.INSIDE):
+    if os.environ.get(home.IN_SANDBOX):
         raise Refused("This is a sandbox already, and its writer is fixed. Run CMD as it is.")
     ward = session.chosen(ctx)
     record, top = ward.record, ward.record.directory
+    if "" in (write or ()):  # an unset variable must not open the working directory
+        raise BadInput("--write was given an empty path. Name the folder that CMD needs.")
     given = [home.resolved(workdir.HERE / os.path.expanduser(each)) for each in write or ()]
     if not record.is_out_of_reach:
         ward.largest_file()  # a harness must not start on a ward that is not there

@@ -19,8 +19,6 @@ import wardfs
 from wardfs import home
 from wardfs.home import Record
 
-INSIDE = "WARDFS_SANDBOX"  # only for messages: nothing is decided by it
-
 _TEMPORARY = (Path("/tmp"), Path("/var/tmp"))
 # Parts of /run that names and programs are found through, and that hold no desktop's sockets.
 _NEEDED = ("/etc/resolv.conf", "/run/current-system", "/run/media")
@@ -84,7 +82,7 @@ class Layout:
     ) -> None:
         """What `mentions` name in /tmp stays in sight, though the sandbox has a /tmp of its own."""
         self.environment = {k: v for k, v in os.environ.items() if k not in _OF_OUTSIDE}
-        self.environment[INSIDE] = "1"
+        self.environment[home.IN_SANDBOX] = "1"
         self._mounts: dict[Path, tuple[str, ...]] = {
             Path("/dev"): ("--dev",),
             Path("/proc"): ("--proc",),
