@@ -273,7 +273,7 @@ def resolved(place: str | os.PathLike[str]) -> Path:
 
 
 def must_be_in_sight() -> None:
-    """For when no ward was found, before saying that there is none."""
+    """Before saying that a ward, or FUSE, is not there: a sandbox hides both."""
     if os.environ.get(IN_SANDBOX):
         raise Refused(
             "This is a sandbox, from which no ward can be managed. Ask the owner to run the "

@@ -135,3 +135,8 @@ def test_nothing_runs_without_bubblewrap_or_a_daemon(make_ward):
     assert "needs bubblewrap" in run(ward, "true", env=bare, expect=1).stderr
     ward.unmount()
     assert "is not mounted" in run(ward, "true", expect=3).stderr
+
+
+def test_commands_inside_do_not_say_that_there_is_no_ward(ward):
+    told = run(ward, "wardfs status; wardfs list; wardfs doctor", expect=1)
+    assert (told.stdout, told.stderr.count("This is a sandbox")) == ("", 3)

@@ -144,6 +144,6 @@ def _of_reach(record: Record) -> Iterator[Note]:
 
 
 def _of_own_user(found: Finding) -> Note:
-    way = "Start the agent with `wardfs run`, or as another user on a `--system` ward."
+    way = "Start the agent only with `wardfs run`, or as another user on a `--system` ward."
     fix = f"{found.fix} {way}" if found.check == "key" else way
     return Note(found.check, found.problem, fix, "warning")

@@ -15,6 +15,7 @@ from wardfs.home import Record
 
 def doctor(ctx: typer.Context, folder: WardFolder = None, as_json: AsJson = False) -> None:
     """Find what is wrong with the set-up, and say how to mend it. It changes nothing."""
+    home.must_be_in_sight()
     machine = checkup.of_machine()
     reports = [checkup.of_ward(record) for record in _wards(ctx, folder)]
     notes = [*machine, *(note for report in reports for note in report.notes)]

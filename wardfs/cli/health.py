@@ -52,6 +52,7 @@ def list_wards(as_json: AsJson = False) -> None:
     elif wards:
         output.table(("FOLDER", "HEALTH", "GUARDED", "WAITING"), (_row(*each) for each in wards))
     else:
+        home.must_be_in_sight()
         say("There is no ward yet. Make one with `wardfs protect DIR`.")
 
 

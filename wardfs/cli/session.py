@@ -123,6 +123,7 @@ def chosen(ctx: typer.Context, given: str | None = None) -> Session:
     records = home.survey()[0]
     if len(records) == 1 and at_terminal():
         return Session(records[0])
+    home.must_be_in_sight()
     if not records:
         raise BadInput("There is no ward yet. Make one with `wardfs protect DIR`.")
     raise BadInput(
