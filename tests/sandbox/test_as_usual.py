@@ -119,6 +119,7 @@ def test_only_the_ward_the_harnesss_folder_and_what_is_named_can_be_changed(ward
         (["--write", "~/.config"], "are started from"),
         (["--write", "../state/wards"], "holds keys, a vault"),
         (["--write", "../missing"], "does not exist"),
+        (["--write", ""], "an empty path"),
         (["--as", "Principal"], "keeps for itself"),
         (["--as", "a\x1b b"], "ASCII letters"),
     ],
@@ -134,3 +135,8 @@ def test_nothing_runs_without_bubblewrap_or_a_daemon(make_ward):
     assert "needs bubblewrap" in run(ward, "true", env=bare, expect=1).stderr
     ward.unmount()
     assert "is not mounted" in run(ward, "true", expect=3).stderr
+
+
+def test_commands_inside_do_not_say_that_there_is_no_ward(ward):
+    told = run(ward, "wardfs status; wardfs list; wardfs doctor", expect=1)
+    assert (told.stdout, told.stderr.count("This is a sandbox")) == ("", 3)
