@@ -8,7 +8,7 @@ import typer
 
 from tests.shared import REPO
 from tests.wards import SAMPLE, populate
-from wardfs.cli.main import app
+from wardfs.cli import main
 
 PAGES = {page: page.read_text() for page in [REPO / "README.md", *REPO.glob("docs/*.md")]}
 ALL = "\n".join(PAGES.values())
@@ -62,7 +62,7 @@ def test_the_docs_have_every_command_with_exactly_its_flags():
         documented.setdefault(name, {"--json"}).update(re.findall(r"--[a-z-]+", rest))
     assert documented == {
         name: {flag for each in command.params for flag in each.opts if flag.startswith("--")}
-        for name, command in leaves(typer.main.get_command(app))
+        for name, command in leaves(typer.main.get_command(main.build()))
     }
 
 

@@ -68,3 +68,6 @@ def unprotect(ctx: typer.Context, folder: WardFolder = None, as_json: AsJson = F
     from wardfs.cli import protecting
 
     protecting.unprotect(session.chosen(ctx, folder), as_json=as_json)
+
+
+COMMANDS = (protect, unprotect)

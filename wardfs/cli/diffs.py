@@ -3,8 +3,6 @@
 import difflib
 from collections.abc import Iterator, Sequence
 
-from rich.text import Text
-
 from wardfs.cli import output
 from wardfs.client import ProposedFile
 from wardfs.text import size, visible
@@ -16,6 +14,8 @@ _CONTEXT = 3
 
 
 def show(edit: ProposedFile) -> None:
+    from rich.text import Text
+
     text = Text()
     for line, style in _lines(edit):
         text.append(visible(line, "\t") + "\n", style)

@@ -6,7 +6,7 @@ from contextlib import suppress
 import typer
 
 from wardfs import home
-from wardfs.cli import checkup, health, output, session
+from wardfs.cli import checkup, output, session, status_page
 from wardfs.cli.arguments import WardFolder
 from wardfs.cli.output import AsJson, say
 from wardfs.errors import StoreBroken
@@ -31,7 +31,7 @@ def doctor(ctx: typer.Context, folder: WardFolder = None, as_json: AsJson = Fals
     for report in reports:
         say(f"\n{report.record.directory}", "bold")
         if report.status:
-            say(f"  level    {health.level(report.record, report.status)}")
+            say(f"  level    {status_page.level(report.record, report.status)}")
         _show(report.notes, "It is mounted, answers, and returns after a reboot.")
     if not reports:
         say("\nThere is no ward yet. Make one with `wardfs protect DIR`.")

@@ -1,53 +1,42 @@
-"""`wardfs`."""
+"""`wardfs`. Only the module of the command that is called is loaded."""
 
-from collections.abc import Callable
+import sys
+from importlib import import_module
 from typing import Annotated
 
 import typer
 
 from wardfs import __version__
-from wardfs.cli import (
-    alerts,
-    apply,
-    carry,
-    custody,
-    doctor,
-    harness,
-    health,
-    history,
-    keys,
-    mounting,
-    proposals,
-    rebuild,
-    review,
-    rules,
-    run,
-    running,
-    tension,
-    writes,
-)
+from wardfs.cli import running
 
-app = running.new_app("Guard an AI agent's identity and memory files.")
-
-_PANELS: dict[str, tuple[Callable[..., None] | typer.Typer, ...]] = {
-    "Guard a folder": (custody.protect, mounting.mount, mounting.unmount, custody.unprotect),
-    "Confine": run.COMMANDS,
-    "Harnesses": harness.COMMANDS,
-    "Look": (health.status, health.list_wards, *doctor.COMMANDS),
-    "Decide": (review.review, proposals.proposals, proposals.approve, proposals.reject),
-    "Change files": (writes.edit, writes.put, writes.rm, *apply.COMMANDS),
-    "History": history.COMMANDS,
-    "Rules": (rules.check, rules.explain),
-    "Mend": (tension.repair, tension.snap, tension.reweave, *rebuild.COMMANDS),
-    "Carry": carry.COMMANDS,
-    "Settings": (*keys.COMMANDS, *alerts.COMMANDS),
+# Each panel of the help: its modules, and the names of each module's `COMMANDS`.
+PANELS = {
+    "Guard a folder": {"custody": "protect unprotect", "mounting": "mount unmount"},
+    "Confine": {"run": "run"},
+    "Harnesses": {"harness": "connect disconnect hook mcp"},
+    "Look": {"health": "status list", "doctor": "doctor"},
+    "Decide": {"review": "review", "proposals": "proposals approve reject"},
+    "Change files": {"writes": "edit put rm", "apply": "apply"},
+    "History": {"history": "log show diff undo restore prune verify checkpoint"},
+    "Rules": {"rules": "check explain"},
+    "Mend": {"tension": "repair snap reweave", "rebuild": "rebuild"},
+    "Carry": {"carry": "backup recover export import"},
+    "Settings": {"keys": "key", "alerts": "alerts"},
 }
-for _panel, _commands in _PANELS.items():
-    for _command in _commands:
-        if isinstance(_command, typer.Typer):
-            app.add_typer(_command, rich_help_panel=_panel)
-        else:  # `list_wards` is `list`
-            app.command(_command.__name__.partition("_")[0], rich_help_panel=_panel)(_command)
+
+
+def build(wanted: str | None = None) -> typer.Typer:
+    """With every command, unless `wanted` names one."""
+    app = running.new_app("Guard an AI agent's identity and memory files.")
+    app.callback()(_options)
+    every = [(panel, *each) for panel, modules in PANELS.items() for each in modules.items()]
+    for panel, module, _ in [each for each in every if wanted in each[2].split()] or every:
+        for command in import_module(f"wardfs.cli.{module}").COMMANDS:
+            if isinstance(command, typer.Typer):
+                app.add_typer(command, rich_help_panel=panel)
+            else:  # `list_wards` is `list`
+                app.command(command.__name__.partition("_")[0], rich_help_panel=panel)(command)
+    return app
 
 
 def _print_version(wanted: bool) -> None:
@@ -56,7 +45,6 @@ def _print_version(wanted: bool) -> None:
         raise typer.Exit
 
 
-@app.callback()
 def _options(
     directory: Annotated[
         str | None, typer.Option("-C", metavar="DIR", help="Act on the ward that holds DIR.")
@@ -72,4 +60,5 @@ def _options(
 
 
 def main() -> None:
-    running.run(app)
+    words = sys.argv[3:] if sys.argv[1:2] == ["-C"] else sys.argv[1:]
+    running.run(build(words[0] if words else None))

@@ -107,3 +107,6 @@ def warn_of(found: Status) -> None:
         output.warn(visible(warning))
     if troubles:
         output.warn("`wardfs status` says how to mend that.")
+
+
+COMMANDS = (mount, unmount)

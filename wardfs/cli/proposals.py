@@ -137,3 +137,6 @@ def _must_be_no_clean_up(ward: Session, removal: Proposal) -> None:
                 f"which you mean: `wardfs approve {other.id}` saves it, and "
                 f"`wardfs approve {removal.id}` deletes it."
             )
+
+
+COMMANDS = (proposals, approve, reject)

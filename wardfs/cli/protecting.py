@@ -13,7 +13,7 @@ from pathlib import Path
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PublicKey
 
 from wardfs import home, signing
-from wardfs.cli import health, mounting, output, session
+from wardfs.cli import mounting, output, session, status_page
 from wardfs.cli.output import say, warn
 from wardfs.cli.session import Session
 from wardfs.client import BadInput, Status, keyfile
@@ -234,7 +234,7 @@ def top_of(path: str) -> str:
 
 def prospects(record: Record, found: Status) -> list[tuple[str, str]]:
     reboot = " ".join(filter(None, autostart.outlook(record)))
-    return [("Reboot", reboot), ("Level", health.level(record, found))]
+    return [("Reboot", reboot), ("Level", status_page.level(record, found))]
 
 
 def _welcome(record: Record, found: Status, other_key: bool) -> None:

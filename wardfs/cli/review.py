@@ -111,3 +111,6 @@ def _carry_out(ward: Session, proposal: ProposalDetail, choice: str) -> str | No
 def _agree(result: ProposedFile) -> bool:
     diffs.show(result)
     return typer.confirm("Apply this?", default=True)
+
+
+COMMANDS = (review,)

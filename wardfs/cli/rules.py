@@ -80,3 +80,6 @@ def explain(ctx: typer.Context, path: FilePath, as_json: AsJson = False) -> None
         say("Approving it takes a reason (human_required).")
     if rule.writers is not None:
         say(f"Besides you, only these may write: {visible(', '.join(rule.writers)) or 'no one'}.")
+
+
+COMMANDS = (check, explain)

@@ -4,18 +4,20 @@ import io
 import logging
 import os
 import sys
+from collections.abc import Callable
 from typing import TYPE_CHECKING, TextIO
 
-import typer
-
-from wardfs.cli import output
+from wardfs.cli import printing as output
 from wardfs.errors import WardError
 
 if TYPE_CHECKING:
+    import typer
     from _typeshed import ReadableBuffer
 
 
-def new_app(summary: str) -> typer.Typer:
+def new_app(summary: str) -> "typer.Typer":
+    import typer
+
     return typer.Typer(
         help=summary,
         no_args_is_help=True,
@@ -46,7 +48,7 @@ def _steady(stream: TextIO | None) -> TextIO:
     )
 
 
-def run(app: typer.Typer) -> None:
+def run(app: Callable[[], object]) -> None:
     logging.disable()  # what the store would log with no daemon, the commands say themselves
     sys.stdout, sys.stderr = _steady(sys.stdout), _steady(sys.stderr)
     try:

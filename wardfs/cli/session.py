@@ -3,6 +3,7 @@
 import getpass
 import os
 import sys
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +13,6 @@ from wardfs import home, paths
 from wardfs.cli import output, workdir
 from wardfs.client import Outcome, Ward, connection
 from wardfs.client.connection import NotRunning, OnProgress
-from wardfs.client.keyfile import Passphrase
 from wardfs.errors import BadInput
 from wardfs.home import Record
 from wardfs.messages import Message, history, replies, requests
@@ -89,7 +89,7 @@ def at_terminal() -> bool:
     return sys.stdin is not None and sys.stdin.isatty()
 
 
-def asker() -> Passphrase | None:
+def asker() -> Callable[[], str] | None:
     if not at_terminal():
         return None
     return lambda: getpass.getpass(f"Passphrase for {visible(str(home.key_file()))}: ")

@@ -60,3 +60,6 @@ def _report(told: str, outcome: Outcome, as_json: bool) -> None:
     say(told, "green")
     if outcome.set_aside:
         say(f"What stood in the vault is kept as {visible(outcome.set_aside)}")
+
+
+COMMANDS = (repair, snap, reweave)

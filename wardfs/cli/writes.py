@@ -136,3 +136,6 @@ def _report(path: str, outcome: Outcome, as_json: bool) -> None:
         for label, names in (("Now guarded", outcome.now_guarded), ("Now free", outcome.now_free)):
             if names:
                 say(f"{label}: {some(names)}.")
+
+
+COMMANDS = (edit, put, rm)

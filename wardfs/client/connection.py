@@ -4,15 +4,16 @@ import json
 import socket
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import Any, BinaryIO
+from typing import TYPE_CHECKING, Any, BinaryIO
 
-from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
-
-from wardfs import errors, mountpoint, signing
+from wardfs import errors, mountpoint
 from wardfs.errors import NoDaemon, OverLimit, WardError
 from wardfs.home import Record
 from wardfs.messages import PROTOCOL, Envelope, Greeting, Message, line
 from wardfs.text import size, visible
+
+if TYPE_CHECKING:  # a query needs no key, and cryptography is slow to load
+    from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
 OnProgress = Callable[[int, int], None]
 
@@ -24,11 +25,13 @@ class NotRunning(NoDaemon):
     """There is no daemon at all, as against one that is stuck."""
 
 
-def sealed(request: Message, ward_id: str, nonce: str, key: Ed25519PrivateKey | None) -> bytes:
+def sealed(request: Message, ward_id: str, nonce: str, key: "Ed25519PrivateKey | None") -> bytes:
     """The ward's id is ours to say: a socket must not be able to get a signature for another."""
     text = json.dumps(request.model_dump())
     if key is None:
         return line(Envelope(request=text))
+    from wardfs import signing
+
     signature = key.sign(signing.statement(ward_id, nonce, text))
     return line(
         Envelope(request=text, key=signing.fingerprint(key.public_key()), signature=signature)
@@ -41,7 +44,10 @@ def greeting_of(record: Record) -> Greeting:
 
 
 def exchange(
-    record: Record, request: Message, key: Ed25519PrivateKey | None, on_progress: OnProgress | None
+    record: Record,
+    request: Message,
+    key: "Ed25519PrivateKey | None",
+    on_progress: OnProgress | None,
 ) -> Any:
     with _connected(record) as (link, answers, greeting):
         if len(getattr(request, "data", b"")) > greeting.most_bytes:

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
-from wardfs import exposure, mountpoint
+from wardfs import mountpoint
 from wardfs.home import Record
 from wardfs.messages import Message, keys
 from wardfs.messages.replies import Status
@@ -17,6 +17,8 @@ def seen_from_outside(record: Record, found: Status, ask: Callable[[Message], An
         warnings.append(told)
         changes["mounted"] = False
     if record.is_system:
+        from wardfs import exposure
+
         openings = exposure.of_ward(record, trusted(ask))
         warnings += map(str, openings)
         changes["level"] = "mount" if openings else "system"

@@ -2,16 +2,17 @@
 
 import os
 from collections.abc import Callable
-from typing import Any
-
-from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
+from typing import TYPE_CHECKING, Any
 
 from wardfs import home
-from wardfs.client import connection, keyfile, standing
+from wardfs.client import connection, standing
 from wardfs.client.connection import OnProgress
 from wardfs.messages import Message, history, requests
 from wardfs.messages.history import Event, Verification
 from wardfs.messages.replies import Outcome, Proposal, ProposalDetail, Status
+
+if TYPE_CHECKING:  # a query needs no key, and cryptography is slow to load
+    from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
 _PAGE = 1000
 
@@ -40,7 +41,7 @@ class Ward:
     """
 
     def __init__(
-        self, directory: str | os.PathLike[str], *, passphrase: keyfile.Passphrase | None = None
+        self, directory: str | os.PathLike[str], *, passphrase: Callable[[], str] | None = None
     ) -> None:
         self._record = home.find(directory)
         self._key_file = home.key_file()
@@ -98,7 +99,9 @@ class Ward:
     def _order(self, command: Message) -> Outcome:
         return Outcome.model_validate(send_signed(self, command))
 
-    def _signer(self) -> Ed25519PrivateKey | None:
+    def _signer(self) -> "Ed25519PrivateKey | None":
         """With no key the request is still sent, so that the attempt is on the record."""
+        from wardfs.client import keyfile
+
         self._key = self._key or keyfile.load(self._key_file, self._passphrase)
         return self._key

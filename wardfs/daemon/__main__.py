@@ -1,16 +1,24 @@
 """`python -m wardfs.daemon STATE [FD]`. On FD it writes `ready`, or why it could not start."""
 
+import gc
 import logging
+import os
 import sys
 from pathlib import Path
 
-from wardfs.daemon import logbook, process
+from wardfs.daemon import logbook
 from wardfs.daemon.starter import Starter
 from wardfs.errors import WardError
 from wardfs.home import Record
 
 
 def main(state: str, report_to: str | None = None) -> int:
+    os.environ["PYDANTIC_DISABLE_PLUGINS"] = "1"  # no stranger's code, and no search for it
+    gc.disable()
+    from wardfs.daemon import process
+
+    gc.freeze()  # modules live for ever, and no collection need look at them again
+    gc.enable()
     logbook.keep(Path(state, "daemon.log") if report_to else None, aloud=not report_to)
     starter = Starter(int(report_to) if report_to else None)
     try:
