@@ -7,6 +7,7 @@ compare a temp file's number with the target's afterwards.
 import errno
 import itertools
 import os
+import time
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from enum import Enum, auto
@@ -34,6 +35,16 @@ class Draft:
     failed: bool = False
 
 
+@dataclass(frozen=True, slots=True)
+class Likeness:
+    """A link onto a surface is a copy. But tools check that it worked by comparing inode numbers,
+    so for a moment the process that made it is shown its source's."""
+
+    process: Process
+    number: int
+    until: float = field(default_factory=lambda: time.monotonic() + 5)
+
+
 @dataclass(slots=True, eq=False)
 class Node:
     id: int
@@ -44,6 +55,7 @@ class Node:
     handles: set[int] = field(default_factory=set)
     backing: tuple[int, int] | None = None  # a free file's inode number and type in the vault
     draft: Draft | None = None
+    likeness: Likeness | None = None
     # For a node that has lost its last name, but that the kernel still refers to:
     pin: int | None = None  # a free file or a folder: an O_PATH descriptor
     last: Surface | None = None  # a surface: how it last looked
@@ -71,6 +83,7 @@ class Nodes:
         self._by_id = {ROOT_INODE: self.root}
         self._by_backing: dict[tuple[int, int], Node] = {}
         self._spare_ids = itertools.count(1 << 48)
+        self.pins = 0
 
     def __getitem__(self, number: int) -> Node:
         if node := self._by_id.get(number):
@@ -100,6 +113,12 @@ class Nodes:
         if backing:
             self._by_backing[backing] = node
 
+    def set_pin(self, node: Node, pin: int | None) -> None:
+        self.pins += (pin is not None) - (node.pin is not None)
+        if node.pin is not None:
+            os.close(node.pin)
+        node.pin = pin
+
     def attach(self, parent: Node, name: str, node: Node) -> None:
         if parent.children.get(name) is not node:
             self.detach(parent, name)
@@ -120,6 +139,5 @@ class Nodes:
         for name in list(node.children):
             self.detach(node, name)
         self.set_backing(node, None)
-        if node.pin is not None:
-            os.close(node.pin)
+        self.set_pin(node, None)
         del self._by_id[node.id]
