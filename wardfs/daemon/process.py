@@ -9,7 +9,6 @@ import socket
 from collections.abc import Callable
 from contextlib import ExitStack, closing
 
-import pyfuse3
 import trio
 
 from wardfs import mountpoint
@@ -21,6 +20,7 @@ from wardfs.daemon.service import Service
 from wardfs.daemon.starter import Starter
 from wardfs.daemon.watcher import Watcher
 from wardfs.errors import WardError
+from wardfs.fs import pump
 from wardfs.fs.operations import WardOperations
 from wardfs.gate.gate import Gate
 from wardfs.gate.principal import Landed
@@ -119,7 +119,7 @@ async def _serve(
         tasks.start_soon(timekeeper.run, service.gate, announce)
         tasks.start_soon(_settle, service.gate)
         tasks.start_soon(wait_for_signal)
-        await pyfuse3.main(max_tasks=1)
+        await pump.serve()
         cause = cause or UNMOUNTED
         tasks.cancel_scope.cancel()
     return cause

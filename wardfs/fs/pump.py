@@ -1,0 +1,50 @@
+"""Serves the kernel's requests in bursts, without a round of trio's scheduler for each.
+
+That round costs more than most requests do. pyfuse3's loop reaches trio through its module's
+`trio` attribute, which its own asyncio support swaps too. This is the only code that knows it,
+and so the reason for which pyproject.toml holds pyfuse3 to one minor version.
+"""
+
+import select
+import time
+from types import SimpleNamespace
+
+import pyfuse3
+import trio
+
+_BURST = 0.002  # seconds, after which every other task has its turn
+_LINGER = 1  # milliseconds to wait for the next request: a caller's come one after another
+
+
+class _NoLock:
+    """There is one reader, so it needs none."""
+
+    async def __aenter__(self) -> None:
+        pass
+
+    async def __aexit__(self, *_: object) -> None:
+        pass
+
+
+class Bursts:
+    def __init__(self) -> None:
+        self._device = select.poll()
+        self._until = 0.0
+
+    async def wait_readable(self, device: int) -> None:
+        if time.monotonic() < self._until and self._device.poll(_LINGER):
+            return
+        await trio.lowlevel.wait_readable(device)
+        self._device.register(device, select.POLLIN)
+        self._until = time.monotonic() + _BURST
+
+
+async def serve() -> None:
+    """Until the folder is unmounted."""
+    lowlevel = SimpleNamespace(**vars(trio.lowlevel) | {"wait_readable": Bursts().wait_readable})
+    hooks = vars(pyfuse3)
+    hooks["trio"] = SimpleNamespace(**vars(trio) | {"Lock": _NoLock, "lowlevel": lowlevel})
+    try:
+        await pyfuse3.main(max_tasks=1)
+    finally:
+        hooks["trio"] = trio
