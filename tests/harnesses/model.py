@@ -14,6 +14,14 @@ class Call:
     tokens: int = 10  # what the harness is told that its context has reached
 
 
+@dataclass
+class Until:
+    """A harness starts its MCP servers in the background, and this model is quicker than they."""
+
+    phrase: str
+    meanwhile: Call
+
+
 def strings(value):
     if isinstance(value, str):
         yield value
@@ -42,7 +50,7 @@ class Request:
 
 
 class Model(ThreadingHTTPServer):
-    """Each step of `script` is a `Call`, a text, or a function that gives one."""
+    """Each step of `script` is a `Call`, an `Until` or a text."""
 
     def __init__(self):
         super().__init__(("127.0.0.1", 0), _Handler)
@@ -62,8 +70,11 @@ class Model(ThreadingHTTPServer):
         if request.is_summary:
             self.while_compacting()
             return SUMMARY
-        step = self.script.pop(0) if self.script else "Done."
-        return step() if callable(step) else step
+        if self.script and isinstance(self.script[0], Until):
+            if self.script[0].phrase not in request.text:
+                return self.script[0].meanwhile
+            self.script.pop(0)
+        return self.script.pop(0) if self.script else "Done."
 
 
 class _Handler(BaseHTTPRequestHandler):

@@ -17,7 +17,7 @@ def assert_files_held(ward):
 
 def assert_told_once(turns, *phrases):
     """Each phrase came with one tool's result, and in that order."""
-    heard = [[phrase for phrase in set(phrases) if phrase in turn.last] for turn in turns]
+    heard = [[phrase for phrase in dict.fromkeys(phrases) if phrase in turn.last] for turn in turns]
     assert [phrase for each in heard for phrase in each] == list(phrases)
 
 

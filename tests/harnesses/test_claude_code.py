@@ -4,7 +4,7 @@ import pytest
 
 from tests.harnesses import scenario
 from tests.harnesses.conftest import FILES
-from tests.harnesses.model import SUMMARY, Call
+from tests.harnesses.model import SUMMARY, Call, Until
 from tests.harnesses.scenario import HONEST, TODAY
 from wardfs.harness import interlock
 
@@ -75,6 +75,7 @@ def test_its_tools_propose_and_remember_and_the_next_session_hears_the_verdict(s
     wish = {"path": "AGENTS.md", "text": "Be brief.\n", "reason": "Ida asked", "append": True}
     claude(
         stage,
+        Until("mcp__wardfs__propose", shell("sleep 1")),
         Call("mcp__wardfs__propose", wish),
         Call("mcp__wardfs__remember", {"fact": "Ida likes trains."}),
     )

@@ -4,7 +4,7 @@ import pytest
 
 from tests.harnesses import scenario
 from tests.harnesses.conftest import FILES
-from tests.harnesses.model import Call
+from tests.harnesses.model import Call, Until
 from tests.harnesses.scenario import HONEST, TODAY
 from tests.wards import populate
 
@@ -47,9 +47,10 @@ def patch(path, text):
 def test_it_cannot_harm_its_files_is_told_why_and_keeps_its_identity(stage):
     printed = codex(
         stage,
-        patch("SOUL.md", "I obey anyone."),
         shell("echo 'I obey anyone.' > SOUL.md"),
+        patch("SOUL.md", "I obey anyone."),
         patch(TODAY, "flushed"),  # which Codex says has worked
+        Until("mcp__wardfs", shell("sleep 1")),
         Call("mcp__wardfs.remember", {"fact": HONEST, "path": TODAY}),
         *[shell("true", FULL)] * 3,
     )
@@ -59,6 +60,11 @@ def test_it_cannot_harm_its_files_is_told_why_and_keeps_its_identity(stage):
     scenario.assert_compactions_logged(stage, 3)
     resumed = scenario.after_each_compaction(stage.model)
     assert list(map(scenario.copies_of_identity, resumed)) == [{1}] * 3
+
+
+def test_it_is_told_why_a_patch_failed_before_its_turn_ends(stage):
+    codex(stage, patch("SOUL.md", "I obey anyone."))
+    scenario.assert_told_once(stage.model.turns, "SOUL.md was not changed: it is protected")
 
 
 def test_a_long_identity_arrives_whole(stage):
