@@ -1,13 +1,15 @@
 """From a real mount to a receiver on the loopback interface."""
 
+import shutil
 import socket
 import stat
+from pathlib import Path
 
 import pytest
 
 from tests.alerts.inboxes import SECRET
 from tests.cli.terminal import at_terminal
-from tests.wards import SAMPLE, eventually, note
+from tests.wards import SAMPLE, eventually, note, populate
 
 MISSED = "did not get an alert"
 
@@ -122,6 +124,18 @@ def test_a_url_is_in_one_private_file_and_nowhere_else(ward, inbox):
     assert events[:3] == [("added", "phone"), ("added", "dead"), ("tested", "phone, dead")]
 
 
+def test_unprotect_leaves_no_url_behind_not_even_in_a_draft_that_a_kill_left(fuse, user, inbox):
+    populate(user.base / "w", SAMPLE)
+    state = Path(user.json("protect", "w")["vault"]).parent
+    user.wardfs("-C", "w", "alerts", "add", "phone", input=inbox.url())
+    shutil.copy(state / "alerts", state / "alerts.new")
+    search = ("grep", "-rlF", "-Dskip", SECRET, user.base)
+    assert len(user.run(*search).stdout.split()) == 2
+    history = Path(user.json("unprotect", "w")["history"])
+    assert user.run(*search).stdout == ""
+    assert ((history / "store.db").exists(), list(history.glob("alerts*"))) == (True, [])
+
+
 def test_only_the_principal_changes_or_tests_receivers(ward, inbox):
     add(ward, "phone", f"\ufeff# mine\r\n\r\n  {inbox.url()} \r\n")
     keyless = {"env": {"WARDFS_KEY": "none"}, "expect": 1}
@@ -174,5 +188,5 @@ def test_bad_input_names_its_cause_and_not_the_url(shared, inbox, words, text, c
 
 
 def test_the_daemon_does_not_import_apprise(user):
-    script = "import sys, wardfs.daemon.process, wardfs.cli.main; print('apprise' in sys.modules)"
+    script = "import sys, wardfs.daemon.process, wardfs.cli.alerts; print('apprise' in sys.modules)"
     assert user.run("python", "-c", script).stdout == "False\n"

@@ -117,8 +117,9 @@ def _below(directory: Path) -> list[str] | None:
     with suppress(OSError):
         if not mountpoint.is_mounted(directory):
             return mountpoint.strays(directory)
-        with mountpoint.bare(directory.parent) as parent:
-            return mountpoint.strays(parent / directory.name)
+        if [place for place, _ in mountpoint.mounts()].count(directory) == 1:
+            with mountpoint.bare(directory.parent) as parent:
+                return mountpoint.strays(parent / directory.name)
     return None
 
 
@@ -143,6 +144,6 @@ def _of_reach(record: Record) -> Iterator[Note]:
 
 
 def _of_own_user(found: Finding) -> Note:
-    way = "Start the agent with `wardfs run`, or as another user on a `--system` ward."
+    way = "Start the agent only with `wardfs run`, or as another user on a `--system` ward."
     fix = f"{found.fix} {way}" if found.check == "key" else way
     return Note(found.check, found.problem, fix, "warning")

@@ -6,7 +6,7 @@ from contextlib import suppress
 import typer
 
 from wardfs import home
-from wardfs.cli import checkup, health, output, session
+from wardfs.cli import checkup, output, session, status_page
 from wardfs.cli.arguments import WardFolder
 from wardfs.cli.output import AsJson, say
 from wardfs.errors import StoreBroken
@@ -15,6 +15,7 @@ from wardfs.home import Record
 
 def doctor(ctx: typer.Context, folder: WardFolder = None, as_json: AsJson = False) -> None:
     """Find what is wrong with the set-up, and say how to mend it. It changes nothing."""
+    home.must_be_in_sight()
     machine = checkup.of_machine()
     reports = [checkup.of_ward(record) for record in _wards(ctx, folder)]
     notes = [*machine, *(note for report in reports for note in report.notes)]
@@ -31,7 +32,7 @@ def doctor(ctx: typer.Context, folder: WardFolder = None, as_json: AsJson = Fals
     for report in reports:
         say(f"\n{report.record.directory}", "bold")
         if report.status:
-            say(f"  level    {health.level(report.record, report.status)}")
+            say(f"  level    {status_page.level(report.record, report.status)}")
         _show(report.notes, "It is mounted, answers, and returns after a reboot.")
     if not reports:
         say("\nThere is no ward yet. Make one with `wardfs protect DIR`.")
