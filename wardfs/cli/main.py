@@ -14,7 +14,7 @@ PANELS = {
     "Guard a folder": {"custody": "protect unprotect", "mounting": "mount unmount"},
     "Confine": {"run": "run"},
     "Harnesses": {"harness": "connect disconnect hook mcp"},
-    "Look": {"health": "status list", "doctor": "doctor"},
+    "Look": {"health": "status list", "cockpit": "cockpit", "doctor": "doctor"},
     "Decide": {"review": "review", "proposals": "proposals approve reject"},
     "Change files": {"writes": "edit put rm", "apply": "apply"},
     "History": {"history": "log show diff undo restore prune verify checkpoint"},
