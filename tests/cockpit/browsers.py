@@ -70,7 +70,7 @@ class Cockpit:
     def secret(self):
         if self._secret is None:
             first = self.request(self.link.removeprefix(self.address))
-            self._secret = re.search('name="secret" content="(.*?)"', first.text)[1]
+            self._secret = re.search('name="secret" content="([^.]*)', first.text)[1]
             self.next_link()
         return self._secret
 

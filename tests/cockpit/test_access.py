@@ -4,7 +4,9 @@ import json
 import os
 import re
 import sys
+from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
+from urllib.parse import urlsplit
 
 import pytest
 from playwright.sync_api import expect
@@ -104,6 +106,28 @@ def test_reloads_and_tabs_work_with_no_secret_in_any_file(browser, cockpit, ward
         assert not any(live.encode(coding) in stored for coding in ("utf-8", "utf-16-le"))
 
 
+class Impostor(BaseHTTPRequestHandler):
+    def do_GET(self):
+        self.server.asked += 1
+        self.send_response(200)
+        self.send_header("x-proof", self.headers["authorization"].removeprefix("Bearer "))
+        self.end_headers()
+        self.wfile.write(b'<div id="page"><h1>Paste your link here</h1></div>')
+
+
+def test_a_tab_that_is_left_open_says_so_and_takes_nothing_from_the_ports_next_owner(browser, ward):
+    page = browser.new_page()
+    with cockpit_of(ward) as cockpit:
+        cockpit.let_in(page)
+    with HTTPServer(("127.0.0.1", urlsplit(cockpit.address).port), Impostor) as impostor:
+        impostor.asked = 0
+        while impostor.asked < 3:
+            impostor.handle_request()
+    expect(page.locator("#stopped")).to_be_visible()
+    expect(page.locator("h1")).to_contain_text("familiar is all right")
+    page.close()
+
+
 def test_the_browser_gets_no_secret_and_with_no_key_one_can_only_look(ward, approval, tmp_path):
     (browser := tmp_path / "browser").write_text('#!/bin/sh\necho "$@" > "$0.args"\n')
     browser.chmod(0o755)
@@ -126,7 +150,7 @@ cockpit = subprocess.Popen(["wardfs", "cockpit", "--no-open", "--json"], stdout=
 try:
     link = json.loads(cockpit.stdout.readline())["url"]
     ask, address = web.build_opener(web.ProxyHandler({})).open, link.partition("/?")[0]
-    secret = re.search('"secret" content="(.*?)"', ask(link).read().decode())[1]
+    secret = re.search('"secret" content="([^.]*)', ask(link).read().decode())[1]
     headers = {"authorization": f"Bearer {secret}", "origin": address}
     print(ask(web.Request(address + sys.argv[1], b"", headers)).read().decode())
 finally:

@@ -3,11 +3,15 @@
 So a link works once, and is worthless by the time that it is in the browser's history. It is
 traded for a secret that the page keeps in memory and sends in a header. A cookie would not do:
 browsers write those to disk, and send them to every port of the host.
+
+Answers carry a second secret, which the page never sends. So a tab that is left open takes nothing
+from whoever has the port next.
 """
 
 import secrets
 from collections.abc import Callable
 
+from starlette.datastructures import MutableHeaders
 from starlette.requests import Request
 from starlette.responses import PlainTextResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
@@ -33,6 +37,7 @@ class Access:
         self._host = host
         self._on_link = on_link
         self._secret = secrets.token_urlsafe(32)
+        self._proof = secrets.token_urlsafe(16)
         self._ticket = secrets.token_urlsafe(24)
 
     @property
@@ -41,14 +46,10 @@ class Access:
 
     def guard(self, app: ASGIApp) -> ASGIApp:
         async def guarded(scope: Scope, receive: Receive, send: Send) -> None:
-            async def send_with_headers(message: Message) -> None:
-                if message["type"] == "http.response.start":
-                    ours = ((name.encode(), value.encode()) for name, value in _HEADERS.items())
-                    message["headers"] = [*message["headers"], *ours]
-                await send(message)
-
             if scope["type"] == "http":
-                await (self._refusal(Request(scope)) or app)(scope, receive, send_with_headers)
+                headers = dict(_HEADERS)
+                answer = self._refusal(Request(scope), headers) or app
+                await answer(scope, receive, _adding(headers, send))
             elif scope["type"] == "lifespan":
                 await app(scope, receive, send)
             else:
@@ -56,8 +57,8 @@ class Access:
 
         return guarded
 
-    def _refusal(self, request: Request) -> Response | None:
-        """For a browser that comes with the link, it leaves the secret in the request's scope."""
+    def _refusal(self, request: Request, answer_headers: dict[str, str]) -> Response | None:
+        """For a browser that comes with the link, it leaves the secrets in the request's scope."""
         headers, is_read = request.headers, request.method in ("GET", "HEAD")
         if headers.get("host") != self._host:
             return PlainTextResponse(f"The cockpit answers only at {self.address}/\n", 403)
@@ -66,17 +67,27 @@ class Access:
         if is_read and request.scope["path"].startswith("/static/"):
             return None
         if _same(headers.get("authorization", ""), f"Bearer {self._secret}"):
+            answer_headers["x-proof"] = self._proof
             return None
         given = request.query_params.get("key", "").rpartition("key=")[2].strip()
         is_wanted = request.method == "GET" and "sec-purpose" not in headers  # no prefetch
         if is_wanted and _same(given, self._ticket):
             self._ticket = secrets.token_urlsafe(24)
-            request.scope["secret"] = self._secret
+            request.scope["secret"] = f"{self._secret}.{self._proof}"
             self._on_link(self.link)
             return None
         locked = rendering.page("locked", 401, was_tried=bool(given))
         locked.headers["www-authenticate"] = "Bearer"
         return locked
+
+
+def _adding(headers: dict[str, str], send: Send) -> Send:
+    async def sending(message: Message) -> None:
+        if message["type"] == "http.response.start":
+            MutableHeaders(scope=message).update(headers)
+        await send(message)
+
+    return sending
 
 
 def _same(given: str, wanted: str) -> bool:

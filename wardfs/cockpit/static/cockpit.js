@@ -5,6 +5,7 @@ import { entrust, secret } from "./secret.js";
 const PAUSE = 1000;
 const byId = (id) => document.getElementById(id);
 const page = () => byId("page");
+const isLocked = () => "locked" in page().dataset;
 const isEdited = () => [...document.querySelectorAll("textarea")].some((each) => each.value !== each.defaultValue);
 
 let turn = 0; // counts what the user has set going: an answer from an earlier turn is dropped
@@ -14,16 +15,17 @@ let drawnAt = performance.now();
 let wake = () => {};
 let toastTimer;
 
+// Null if the cockpit has stopped, even if something else now answers on its port.
 async function ask(address, { wants = "page", ...options } = {}) {
+  let found = null;
   try {
-    const answer = await fetch(address, { ...options, headers: { authorization: `Bearer ${secret}`, "x-wants": wants } });
-    const text = await answer.text();
-    byId("stopped").hidden = true;
-    return { status: answer.status, text };
-  } catch {
-    byId("stopped").hidden = false;
-    return null;
-  }
+    const [bearer, proof] = secret.split(".");
+    const headers = { authorization: `Bearer ${bearer}`, "x-wants": wants };
+    const answer = await fetch(address, { ...options, headers });
+    if (answer.headers.get("x-proof") === proof) found = { status: answer.status, text: await answer.text() };
+  } catch {}
+  byId("stopped").hidden = found !== null || isLocked();
+  return found;
 }
 
 async function fetched(address, wants) {
@@ -55,7 +57,7 @@ function go(address, how = "pushState") {
     page().replaceWith(found.getElementById("page"));
     settle(found.title, page().dataset.here === shownAt ? "replaceState" : how, address);
     const again = focused?.type === "search" ? document.querySelector("[type=search]") : byId(focused?.id);
-    (again ?? document.querySelector("[autofocus]") ?? byId("main")).focus({ preventScroll: true });
+    (again ?? byId("main")).focus({ preventScroll: true });
     again?.setSelectionRange?.(again.value.length, again.value.length);
     if (!isSamePage || again?.closest(".pager")) scrollTo(0, 0);
   });
@@ -84,7 +86,7 @@ async function refresh() {
   const isKept = was !== undefined && was !== is && (is !== undefined || isEdited());
   byId("changed").hidden = !isKept;
   if (isKept) {
-    page().dataset.mark = fresh.dataset.mark ?? "";
+    page().dataset.mark = fresh.dataset.mark;
   } else {
     morph(page(), fresh);
     drawn(found.title);
@@ -94,11 +96,10 @@ async function refresh() {
 
 async function watch() {
   for (;;) {
-    const isIdle = () => !busy && !("locked" in page().dataset);
-    if (isIdle()) {
+    if (!busy) {
       const now = await ask(shownAt, { wants: "mark" });
-      if (now?.status === 200) entrust();
-      if (now && isIdle() && (now.text !== page().dataset.mark || "unfinished" in page().dataset)) {
+      if (now) entrust();
+      if (now && !busy && (now.text !== page().dataset.mark || "unfinished" in page().dataset)) {
         if ((await refresh()) && "unfinished" in page().dataset) continue;
       }
     }
@@ -127,7 +128,6 @@ function act(address, body) {
   return working(async () => {
     const answer = await ask(address, { method: "POST", body });
     if (!answer) return;
-    if (answer.status === 401) return say("This is another cockpit now. Open the link that it printed.", true);
     if (answer.status >= 500 && answer.status !== 503) return say("The cockpit failed. Its terminal says why.", true);
     const { said, to } = JSON.parse(answer.text);
     if (to) await go(to);
@@ -183,7 +183,7 @@ addEventListener("popstate", () => {
 addEventListener("beforeunload", (event) => isEdited() && event.preventDefault());
 document.addEventListener("visibilitychange", () => wake());
 
-if (!("locked" in page().dataset)) {
+if (!isLocked()) {
   settle(document.title, "replaceState", location.pathname);
   await entrust();
 } else if (secret) {
@@ -191,4 +191,4 @@ if (!("locked" in page().dataset)) {
 }
 document.body.dataset.ready = "";
 setInterval(tick, 1000);
-watch();
+if (!isLocked()) watch();
