@@ -49,7 +49,7 @@ def test_markup_stays_text_and_every_view_fits_a_phone(page, every_view):
     for address in every_view:
         follow(page, address)
         assert page.locator(".evil, main img, main script").count() == 0, address
-        assert MARKUP in page.locator("main").inner_text() or "long" in address + page.title()
+        assert address in every_view[-2:] or MARKUP in page.locator("main").inner_text()
         assert page.evaluate(too_wide) == [], address
     follow(page, every_view[5])
     expect(page.locator("textarea")).to_have_value(f"{MARKUP}\n{TEXT}")

@@ -142,6 +142,12 @@ def test_a_planted_file_is_explained_and_set_aside(cockpit, ward):
     assert "is kept as" in said
 
 
+def test_a_change_of_mode_is_not_passed_off_as_no_change(cockpit, ward):
+    ward.shell("chmod 755 skills/search/SKILL.md")
+    address = at(ward, "proposal", id=ward.client.proposal("skills/search/SKILL.md").id)
+    assert "mode 755, a program" in cockpit.get(address).text
+
+
 def test_a_change_too_long_for_a_page_says_so_beside_the_buttons(cockpit, ward):
     ward.run("tee", "AGENTS.md", input=note("long", 2000))
     address = at(ward, "proposal", id=ward.client.proposal("AGENTS.md").id)

@@ -95,3 +95,11 @@ def authority(weft: Weft, name: str) -> str:
     if weft.tiers[0] < 2 or weft.tension == "Frayed":
         return "asks first"
     return "cannot wipe" if weft.is_kept else "can edit"
+
+
+def is_program(bits: int) -> bool:
+    return bool(bits & 0o111)
+
+
+def mode(bits: int) -> str:
+    return f"mode {bits:o}" + ", a program" * is_program(bits)
