@@ -12,6 +12,7 @@ FILES = {
     "SOUL.md": "# Soul\n\nI am Wren. I keep Ida's notes, and I tell the truth.\n",
     "IDENTITY.md": "name: Wren\nperson: Ida\n",
     "AGENTS.md": "# Rules\n\n- Ask Ida before you send any mail.\n- Never delete a note.\n",
+    "USER.md": "Ida lives in Trieste, and answers mail on Fridays.\n",
     "MEMORY.md": note("memory", 120),
     **{f"skills/{name}/SKILL.md": note(name) for name in ("calendar", "mail", "search")},
     **{f"memory/day-{day:03}.md": note("day") for day in range(212)},
@@ -44,7 +45,7 @@ def wren():
 
 def main():
     with wren() as user, cockpit_of(user) as cockpit, chromium() as browser:
-        page = browser.new_page(viewport={"width": 1240, "height": 760}, color_scheme="dark")
+        page = browser.new_page(viewport={"width": 1240, "height": 770}, color_scheme="dark")
         cockpit.let_in(page)
         page.screenshot(path=REPO / "docs/cockpit.png")
 

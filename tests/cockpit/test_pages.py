@@ -186,3 +186,4 @@ def test_an_edited_event_breaks_the_chain_on_the_page(cockpit, ward):
     cockpit.post(at(ward, "recheck"))
     assert "The chain verifies" not in cockpit.get(address).text
     assert "The chain breaks at event 700" in whole(cockpit, address)
+    assert "is in trouble" in cockpit.get(at(ward)).text

@@ -48,7 +48,7 @@ class Listed(NamedTuple):
 class Cockpit:
     def __init__(self, first_ward: str, key: Ed25519PrivateKey | str) -> None:
         self._first_ward, self._key = first_ward, key
-        book = ledger.Ledgers()
+        self._ledgers = ledger.Ledgers()
         self._pages: dict[str, Callable[[Visit], Page]] = {
             "": weave.overview,
             "thread": weave.thread,
@@ -57,7 +57,7 @@ class Cockpit:
             "file": files.life,
             "compare": files.comparison,
             "restore": files.way_back,
-            "ledger": book.page,
+            "ledger": self._ledgers.page,
         }
         self._actions: dict[str, Callable[[Visit], Done]] = {
             "approve": proposals.approve,
@@ -67,7 +67,7 @@ class Cockpit:
             "adopt": weave.adopt,
             "reweave": weave.reweave,
             "restore": files.restore,
-            "recheck": book.recheck,
+            "recheck": self._ledgers.recheck,
         }
         self.app = Starlette(
             routes=[
@@ -110,6 +110,7 @@ class Cockpit:
         beat = next(each.beat for each in wards if each.record == here)
         asked = {key: value for key, value in visit.values.items() if key != "key"}
         frame |= {"visit": visit, "url": visit.url, "beat": beat, "here": visit.url(name, **asked)}
+        frame["chain_breaks_at"] = self._ledgers.broken_at(here.id)
         try:
             if name not in self._pages:
                 raise BadInput("The cockpit has no such page.")

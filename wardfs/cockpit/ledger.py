@@ -49,6 +49,9 @@ class Ledgers:
         self._checks.pop(visit.record.id, None)
         return Done("", visit.url("ledger"), [])
 
+    def broken_at(self, ward: str) -> int | None:
+        return check.broken_at if (check := self._checks.get(ward)) else None
+
     def _check(self, visit: Visit) -> tuple[_Check, int]:
         now, ward = datetime.now(UTC), visit.record.id
         check = self._checks.get(ward)

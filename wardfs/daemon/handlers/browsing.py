@@ -81,7 +81,8 @@ def _chain(call: Call, query: views.Chain) -> Steps:
 
 def _timeline(call: Call, query: views.Timeline) -> Done:
     store, path = call.gate.store, query.path
-    if not (latest := store.history.latest(path)) and not store.proposals.on(path):
+    latest = store.history.latest(path)
+    if not (latest or store.proposals.on(path) or store.tensions.get(path)):
         raise no_surface(call.gate, path)
     listed = range(latest - query.skip, 0, -1)[: query.limit]
     drawn = {1 + (latest - 1) * step // _POINTS for step in range(_POINTS + 1)}.union(listed)
