@@ -1,4 +1,4 @@
-"""Where two sequences differ, in a time that no text can stretch."""
+"""Where two sequences differ."""
 
 import difflib
 from collections.abc import Hashable, Sequence

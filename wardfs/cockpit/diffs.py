@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from itertools import zip_longest
+from itertools import count, zip_longest
 from typing import NamedTuple
 
 from wardfs.client.comparing import MOST_COMPARED, changes
@@ -67,7 +67,8 @@ def side_by_side(path: str, before: bytes | None, after: bytes | None, room: All
     old, new = map(_LINES.findall, texts)
     found = changes(old, new, min(room.lines, MOST_COMPARED)) if old != new else []
     room.lines -= min(len(old), len(new))
-    diff = Diff(path, *(None if each is None else len(each) for each in (before, after)))
+    old_size, new_size = (None if each is None else len(each) for each in (before, after))
+    diff = Diff(path, old_size, new_size)
     diff.removed = sum(end - start for start, end, _, _ in found)
     diff.added = sum(last - first for _, _, first, last in found)
     for row in _rows(old, new, found, room):
@@ -119,9 +120,7 @@ def _marked(
         shared = sum(len(word.strip()) for n, word in enumerate(old) if n not in lost)
         if 4 * shared >= min(len("".join(gone)), len("".join(come))):
             return _lines(old, lost, start), _lines(new, won, first)
-    return map(_plain, range(start, start + len(gone)), gone), map(
-        _plain, range(first, first + len(come)), come
-    )
+    return map(_plain, count(start), gone), map(_plain, count(first), come)
 
 
 def _lines(words: Sequence[str], marked: set[int], index: int) -> Iterator[Line]:

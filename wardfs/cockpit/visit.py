@@ -63,7 +63,7 @@ class Visit:
     def reason(self) -> str | None:
         return self.text("reason").strip() or None
 
-    def ask(self, query: Query) -> Any:
+    def ask(self, query: Message) -> Any:
         return connection.exchange(self.record, query, None, None)
 
     def get(self, kind: type[M], query: Query) -> M:
