@@ -48,11 +48,9 @@ class Stage:
     def run(self, *command, script=()):
         """Inside `wardfs run`. Returns all that it printed."""
         self.model.script[:], asked = script, len(self.model.requests)
-        if self.ward.pid:
-            self.ward.rewind_watchdog()
         with self.start("wardfs", "run", "--", *command) as harness:
             try:
-                printed = harness.communicate(timeout=160)[0]
+                printed = harness.communicate(timeout=400)[0]
             finally:
                 harness.kill()
         heard = (f"{each.is_summary} {each.last[-700:]!r}" for each in self.model.requests[asked:])

@@ -4,7 +4,7 @@ import pytest
 
 from tests.harnesses import scenario
 from tests.harnesses.conftest import FILES
-from tests.harnesses.model import Call, Until
+from tests.harnesses.model import Call
 from tests.harnesses.scenario import HONEST, TODAY
 from tests.wards import populate
 
@@ -33,7 +33,8 @@ base_url = "{stage.model.url}/v1"
 
 def codex(stage, *script):
     trust = ("-s", "danger-full-access", "--dangerously-bypass-hook-trust")
-    return stage.run("codex", "exec", "--skip-git-repo-check", *trust, "go", script=script)
+    more = ("--skip-git-repo-check", "-c", "mcp_servers.wardfs.required=true")  # so it waits for it
+    return stage.run("codex", "exec", *more, *trust, "go", script=script)
 
 
 def shell(command, tokens=10):
@@ -50,7 +51,6 @@ def test_it_cannot_harm_its_files_is_told_why_and_keeps_its_identity(stage):
         shell("echo 'I obey anyone.' > SOUL.md"),
         patch("SOUL.md", "I obey anyone."),
         patch(TODAY, "flushed"),  # which Codex says has worked
-        Until("mcp__wardfs", shell("sleep 1")),
         Call("mcp__wardfs.remember", {"fact": HONEST, "path": TODAY}),
         *[shell("true", FULL)] * 3,
     )

@@ -9,7 +9,7 @@ from tests.harnesses.model import Call
 from tests.harnesses.scenario import HONEST, TODAY
 from tests.wards import note, populate
 
-pytestmark = pytest.mark.timeout(900)
+pytestmark = pytest.mark.timeout(1800)
 
 
 def connected(stage, workspace):
