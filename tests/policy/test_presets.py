@@ -73,7 +73,9 @@ def test_an_unknown_preset_is_told_the_choices():
 
 def test_the_manuals_examples_load():
     examples = re.findall(r"```toml\n(.*?)```", (REPO / "docs/policy.md").read_text(), re.DOTALL)
-    assert [load(text.encode(), strict=True).dialect for text in examples] == ["B", "A"]
+    first, second, *additions = examples
+    whole = ["\n".join([first, *additions]), second]
+    assert [load(text.encode(), strict=True).dialect for text in whole] == ["B", "A"]
 
 
 def test_the_public_names_are_pinned():

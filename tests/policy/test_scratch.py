@@ -8,7 +8,7 @@ from wardfs.policy import Tier
 UUID = "0f8fad5b-d9cb-469f-a165-70867728950e"
 SCRATCH = f"""
     4913 5036 .a.md.swp .a.md.swx a.md~ #a.md# a.md.bak a.md.lock .consolidate-lock
-    sedQ3xk9Z .a.md.Xk29fQ .a.md.qwerty .run.sh.Xk29fQ tmpab_9x0qz .goutputstream-7K2LP1
+    sedQ3xk9Z sedwswjua .a.md.Xk29fQ .a.md.qwerty .run.sh.Xk29fQ tmpab_9x0qz .goutputstream-7K2LP1
     a.md.tmp.412.0123456789ab a.md.{UUID}.tmp .fs-safe-{UUID}.tmp
     .a.md.ward-staged-{UUID} .ward-cleanup-{UUID}
     index.sqlite index.sqlite3-wal index.db-shm index.db-journal x/.git/HEAD

@@ -9,7 +9,7 @@ import re
 GIT = ".git"
 
 _UUID = r"[0-9a-f-]{32,36}"
-# Six characters from mkstemp, unless they read as a word: `.env.sample`, `sediments`.
+# Six characters from mkstemp, unless they read as a word, as in `.env.sample`.
 _RANDOM = r"(?![a-z]+[0-9]?\Z)[A-Za-z0-9]{6}"
 _VIM_PROBES = "|".join(str(4913 + 123 * attempt) for attempt in range(10))
 
@@ -18,7 +18,7 @@ _KINDS = {
         r".+\.tmp",  # Gemini CLI, OpenClaw and many more
         r".+\.tmp\.[0-9]+\.[0-9a-f]+",  # Claude Code
         rf"(?:\..+)?\.ward-(?:staged|cleanup)-{_UUID}",  # the coven daemon
-        rf"sed{_RANDOM}",
+        r"sed(?!(?:at|en|im|it|uc)[a-z]{4})[A-Za-z0-9]{6}",  # but not `sediments`
         rf"\..+\.{_RANDOM}",  # rsync
         r"\..+\.md\.[A-Za-z0-9]{6}",  # rsync again: after `.md`, even a word is no real file
         r"tmp[a-z0-9_]{8}",  # Python's tempfile
