@@ -7,6 +7,7 @@ import pytest
 
 from tests.shared import REPO
 from tests.wards import SAMPLE
+from wardfs import mountpoint
 
 DIR = "/srv/wren"
 INBOX = """
@@ -54,6 +55,12 @@ def test_apply_runs_as_the_familiar_and_its_work_is_committed(machine):
     machine.sh(f"cd {DIR}; sudo wardfs apply --yes -- sh -c '{script}'", "ida")
     said = machine.sh(f"cd {DIR}; echo more >> free.txt; tail -n1 AGENTS.md; cat free.txt", "agent")
     assert said.split() == ["agent", "agent", "more"]
+
+
+def test_a_writer_that_run_has_named_is_known_inside_the_confinement(machine):
+    machine.sh(f"cd {DIR}; sudo wardfs run --as cron -- sh -c 'echo woke >> MEMORY.md'", "ida")
+    last = machine.json(f"-C {DIR} log MEMORY.md")[-1]
+    assert (last["writer"], last["uid"]) == ("cron", 4201)
 
 
 def test_a_change_by_the_principal_wakes_the_familiars_file_watchers(machine):
@@ -119,3 +126,12 @@ def test_a_lost_key_is_recovered(machine):
     machine.sh(f"kill {pid}")
     machine.until(f"! mountpoint {DIR} && wardfs -C {DIR} key recover")
     machine.sh(f"wardfs mount {DIR}; wardfs -C {DIR} put SOUL.md", input=SAMPLE["SOUL.md"])
+
+
+def test_a_damaged_store_fails_the_unit_and_is_rebuilt(machine):
+    state = machine.json(f"-C {DIR} status")["vault"].removesuffix("/vault")
+    machine.sh(f"systemctl stop wardfs@srv-wren; rm -f {state}/*-wal; echo x > {state}/store.db")
+    assert "rebuild" in machine.fails(f"wardfs mount {DIR}")
+    assert machine.sh(f"ls {DIR}", "agent") == mountpoint.NOTE
+    assert machine.json(f"-C {DIR} rebuild --yes")["level"] == "system"
+    machine.sh(f"echo more >> {DIR}/MEMORY.md; ! echo x >> {DIR}/SOUL.md", "agent")

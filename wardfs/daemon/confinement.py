@@ -13,6 +13,7 @@ from pathlib import Path
 from wardfs import exposure, mountpoint
 from wardfs.home import Record
 from wardfs.mountpoint import libc
+from wardfs.store.sandboxes import Sandboxes
 
 _KEPT = {"CHOWN": 0, "DAC_OVERRIDE": 1, "FOWNER": 3, "FSETID": 4}
 _SYSTEM = ("/usr", "/bin", "/lib", "/lib64", "/etc")
@@ -47,6 +48,7 @@ def enter(record: Record, account: pwd.struct_passwd) -> None:
 
 def _move_in(record: Record) -> None:
     shown = {*filter(Path.exists, map(Path, _SYSTEM)), *exposure.code(), *_resolver()}
+    shown.add(Sandboxes(record.state).folder)  # where `wardfs run` names its writers
     libc("unshare", _NEW_MOUNTS)
     libc("mount", None, b"/", None, _RECURSIVE | _PRIVATE, None)
     libc("mount", b"wardfs", bytes(_STAGE), b"tmpfs", _NOSUID | _NODEV, b"mode=755")

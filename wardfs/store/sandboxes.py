@@ -24,14 +24,14 @@ class Entry:
 
 class Sandboxes:
     def __init__(self, state: Path) -> None:
-        self._folder = state.parent.parent / "sandboxes"
+        self.folder = state.parent.parent / "sandboxes"
 
     @contextmanager
     def holding(self, entry: Entry) -> Iterator[None]:
         """The caller stays inside until the sandbox's last process is dead."""
-        self._folder.mkdir(exist_ok=True)
-        self._folder.chmod(0o755)  # the daemon may be another user
-        file, draft = self._folder / str(entry.pid), self._folder / f".{entry.pid}"
+        self.folder.mkdir(exist_ok=True)
+        self.folder.chmod(0o755)  # the daemon may be another user
+        file, draft = self.folder / str(entry.pid), self.folder / f".{entry.pid}"
         draft.write_text(json.dumps(asdict(entry)))
         draft.chmod(0o644)
         draft.replace(file)
@@ -42,16 +42,16 @@ class Sandboxes:
 
     def pids(self) -> list[int]:
         try:
-            return [int(name) for name in os.listdir(self._folder) if name.isdecimal()]
+            return [int(name) for name in os.listdir(self.folder) if name.isdecimal()]
         except FileNotFoundError:
             return []
 
     def get(self, pid: int) -> Entry | None:
         """A file is damaged only by a power cut, which its sandbox did not survive."""
         with suppress(FileNotFoundError, ValueError, TypeError):
-            return Entry(**json.loads((self._folder / str(pid)).read_bytes()))
+            return Entry(**json.loads((self.folder / str(pid)).read_bytes()))
         return None
 
     def forget(self, pid: int) -> None:
         with suppress(OSError):
-            (self._folder / str(pid)).unlink()
+            (self.folder / str(pid)).unlink()
