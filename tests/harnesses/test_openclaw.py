@@ -19,6 +19,7 @@ def connected(stage, workspace):
     defaults = {"workspace": str(workspace), "model": {"primary": "mock/m"}}
     config = {
         "models": {"providers": {"mock": provider}},
+        "tools": {"toolSearch": False},  # or MCP tools are offered only when searched for
         "agents": {"defaults": defaults | {"compaction": compaction}},
     }
     populate(stage.home, {".openclaw/openclaw.json": json.dumps(config)})
