@@ -10,6 +10,7 @@ import shlex
 import signal
 import subprocess
 import sys
+import time
 from contextlib import ExitStack, suppress
 from pathlib import Path
 
@@ -156,10 +157,11 @@ class Container:
 
     def healthy(self):
         def passes():
+            time.sleep(0.3)  # a check starts five programs, which would starve the daemon's start
             assert self.is_running(), self.logs()
             return self.exec(*self._check).returncode == 0
 
-        eventually(passes, PATIENCE)
+        eventually(passes, 2 * PATIENCE)
         return self
 
     def wait(self):
