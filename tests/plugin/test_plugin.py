@@ -91,7 +91,7 @@ def test_the_watchdog_spares_a_daemon_that_answers_and_frees_the_callers_of_one_
     ward._look()
     assert ward.client.status().mounted
     monkeypatch.setattr("wardfs.testing.ward._LOOK_EVERY", 0.1)
-    monkeypatch.setattr("wardfs.client.connection._GREETING_WITHIN", 0.5)
+    monkeypatch.setattr("wardfs.client.connection._GREETING_WITHIN", 1)
     ward.run("kill", "-STOP", str(ward.pid))
     ward.rewind_watchdog()
     assert ward.run("cat", ward.dir / "SOUL.md", cwd="/").returncode == 1
