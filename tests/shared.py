@@ -7,6 +7,9 @@ import pytest
 
 REPO = Path(__file__).resolve().parent.parent
 REFERENCE = REPO.parent / "shared" / "reference"
+IS_LONG = bool(os.environ.get("WARDFS_TEST_LONG"))
+
+lengthy = pytest.mark.skipif(not IS_LONG, reason="set WARDFS_TEST_LONG=1 to run it")
 
 
 def unavailable(reason):

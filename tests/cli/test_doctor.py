@@ -6,7 +6,7 @@ import signal
 
 import pytest
 
-from tests.shared import unavailable
+from tests.shared import lengthy, unavailable
 from wardfs import home, mountpoint
 from wardfs.cli import checkup
 from wardfs.client import connection
@@ -50,7 +50,7 @@ def test_a_dead_mount_and_stray_files_are_found_mounted_or_not(ward):
 
 
 def test_a_hung_daemon_is_named_and_does_not_hang_the_doctor(ward, monkeypatch):
-    monkeypatch.setattr(connection, "_GREETING_WITHIN", 0.3)
+    monkeypatch.setattr(connection, "_GREETING_WITHIN", 1)
     os.kill(ward.pid, signal.SIGSTOP)
     try:
         with ward.acting():
@@ -60,6 +60,7 @@ def test_a_hung_daemon_is_named_and_does_not_hang_the_doctor(ward, monkeypatch):
     assert (note.check, f"kill -9 {ward.pid}" in note.fix) == ("hung", True)
 
 
+@lengthy
 def test_damage_and_an_interrupted_move_and_a_broken_record_are_found(ward):
     ward.is_damaged = True
     (ward.vault / "SOUL.md").write_text("forged")

@@ -2,7 +2,8 @@
 
 import os
 
-IS_LONG = bool(os.environ.get("WARDFS_TEST_LONG"))
+from tests.shared import IS_LONG
+
 SEED = int(os.environ.get("WARDFS_TEST_SEED", "1"))
 MIB = 1 << 20
 

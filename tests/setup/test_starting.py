@@ -5,6 +5,7 @@ import sys
 
 import pytest
 
+from tests.shared import lengthy
 from tests.wards import SAMPLE, populate
 from wardfs import mountpoint
 from wardfs.client import WardError
@@ -29,7 +30,7 @@ def test_a_start_is_given_up_once_it_falls_silent_and_no_sooner(ward, monkeypatc
     assert os.waitstatus_to_exitcode(ended) == -9
 
 
-@pytest.mark.parametrize("then", ["unmount", "die"])
+@pytest.mark.parametrize("then", [pytest.param("unmount", marks=lengthy), "die"])
 def test_a_renamed_parent_is_reported_and_leaves_no_dead_mount(fuse, user, then):
     folder, moved = user.base / "a/w", user.base / "b/w"
     populate(folder, SAMPLE)

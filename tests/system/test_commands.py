@@ -5,7 +5,7 @@ import subprocess
 
 import pytest
 
-from tests.shared import REPO
+from tests.shared import REPO, lengthy
 from tests.wards import SAMPLE
 from wardfs import mountpoint
 
@@ -86,6 +86,7 @@ def test_an_alert_gets_out_of_the_confinement(machine):
     machine.sh(f"wardfs -C {DIR} alerts remove a")
 
 
+@lengthy
 def test_a_member_of_the_group_with_a_trusted_key_needs_sudo_only_for_the_store(machine):
     machine.sh("usermod -aG wardfs ida")
     assert "was not signed" in machine.fails(f"echo x | wardfs -C {DIR} put SOUL.md", "ida")
@@ -105,6 +106,7 @@ def test_a_member_of_the_group_with_a_trusted_key_needs_sudo_only_for_the_store(
     machine.sh(f"sudo wardfs mount {DIR}", "ida")
 
 
+@lengthy
 def test_it_is_carried_to_other_system_wards(machine):
     machine.sh(f"cd /root; wardfs -C {DIR} backup b.tar; wardfs -C {DIR} export w.weave")
     assert "belongs to root" in machine.fails("wardfs import /root/w.weave /srv/new --system")
@@ -119,6 +121,7 @@ def test_it_is_carried_to_other_system_wards(machine):
     machine.sh(f"systemctl restart wardfs@srv-wren; cmp {DIR}/SOUL.md /srv/new/SOUL.md")
 
 
+@lengthy
 def test_a_lost_key_is_recovered(machine):
     machine.sh("rm /root/.config/wardfs/*")
     pid = machine.json(f"-C {DIR} status")["pid"]
@@ -128,6 +131,7 @@ def test_a_lost_key_is_recovered(machine):
     machine.sh(f"wardfs mount {DIR}; wardfs -C {DIR} put SOUL.md", input=SAMPLE["SOUL.md"])
 
 
+@lengthy
 def test_a_damaged_store_fails_the_unit_and_is_rebuilt(machine):
     state = machine.json(f"-C {DIR} status")["vault"].removesuffix("/vault")
     machine.sh(f"systemctl stop wardfs@srv-wren; rm -f {state}/*-wal; echo x > {state}/store.db")

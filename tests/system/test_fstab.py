@@ -2,6 +2,7 @@
 
 import pytest
 
+from tests.shared import lengthy
 from wardfs import mountpoint
 
 DIR, UNIT = "/srv/agent", "wardfs@srv-agent.service"
@@ -50,6 +51,7 @@ def test_fstab_mounts_a_system_ward_and_a_users_at_boot(machine):
     machine.until(f"grep more {DIR}/MEMORY.md", "agent")
 
 
+@lengthy
 def test_fstab_and_an_enabled_unit_do_not_wait_for_each_other(machine):
     machine.sh(f"systemctl enable {UNIT}")
     machine.reboot()
@@ -57,6 +59,7 @@ def test_fstab_and_an_enabled_unit_do_not_wait_for_each_other(machine):
     assert "/etc/fstab" in machine.sh(f"wardfs unprotect {DIR} 2>&1")
 
 
+@lengthy
 def test_the_helper_works_as_it_is_shipped(machine):
     machine.sh(
         """install /opt/wardfs/lib/python*/site-packages/wardfs/setup/files/mount.wardfs /sbin

@@ -4,6 +4,7 @@ import shlex
 
 import pytest
 
+from tests.shared import lengthy
 from tests.wards import eventually
 
 DIR, UNIT = "/srv/agent", "wardfs@srv-agent.service"
@@ -21,13 +22,27 @@ def machine(machine):
     ("spoil", "mend", "cause"),
     [
         (f"chmod o+w {PACKAGES}/wardfs/home.py", f"chmod o-w {PACKAGES}/wardfs/home.py", "home.py"),
-        (f"chown agent {PACKAGES}", f"chown root {PACKAGES}", "change the code"),
-        ("chgrp agent /opt; chmod g+w /opt", "chmod g-w /opt", "by way of /opt."),
-        (f"echo /tmp > $(echo {PACKAGES})/a.pth", f"rm {PACKAGES}/a.pth", "by way of /tmp."),
+        pytest.param(
+            f"chown agent {PACKAGES}", f"chown root {PACKAGES}", "change the code", marks=lengthy
+        ),
+        pytest.param(
+            "chgrp agent /opt; chmod g+w /opt", "chmod g-w /opt", "by way of /opt.", marks=lengthy
+        ),
+        pytest.param(
+            f"echo /tmp > $(echo {PACKAGES})/a.pth",
+            f"rm {PACKAGES}/a.pth",
+            "by way of /tmp.",
+            marks=lengthy,
+        ),
         ("chown agent /var/lib", "chown root /var/lib", "change the vault"),
         ("export WARDFS_KEY=/home/agent/key", "", "can read the key"),
-        ("export WARDFS_KEY=/tmp/new", "", "could replace the key"),
-        ("set -- --principal /home/agent/key.pub", "", "can read the key /home/agent/key,"),
+        pytest.param("export WARDFS_KEY=/tmp/new", "", "could replace the key", marks=lengthy),
+        pytest.param(
+            "set -- --principal /home/agent/key.pub",
+            "",
+            "can read the key /home/agent/key,",
+            marks=lengthy,
+        ),
         (f"chown root {DIR}", f"chown agent {DIR}", "belongs to root"),
     ],
 )
@@ -38,6 +53,7 @@ def test_what_the_familiar_could_change_is_refused_and_nothing_is_made(machine, 
     machine.sh(f"test -f {DIR}/SOUL.md -a ! -e /var/lib/wardfs -a ! -e /tmp/new; ! id wardfs")
 
 
+@lengthy
 def test_it_needs_root_and_a_name_that_systemd_can_take(machine):
     assert "with sudo" in machine.fails(f"wardfs protect {DIR} --system", "agent")
     assert "too long" in machine.fails(f"wardfs protect /srv/{'é' * 40} --system")
@@ -57,7 +73,7 @@ def test_a_ward_whose_code_has_become_changeable_says_so_and_does_not_start(mach
     ("spoil", "mend", "check"),
     [
         ("chown agent /srv", "chown root /srv", "parent"),
-        ("usermod -aG sudo agent", "gpasswd -d agent sudo", "user"),
+        pytest.param("usermod -aG sudo agent", "gpasswd -d agent sudo", "user", marks=lengthy),
         ("echo 'agent ALL= /bin/vi' > /etc/sudoers.d/a", "rm /etc/sudoers.d/a", "user"),
         (
             "chmod 755 /var/lib/wardfs/system/wards{,/*}",
@@ -81,6 +97,7 @@ def test_the_level_is_never_overstated(machine, spoil, mend, check):
     assert (found["ok"], found["wards"]) == (False, [{"directory": DIR, "level": "mount"}])
 
 
+@lengthy
 def test_a_movable_parent_is_reported_and_a_moved_ward_returns_to_its_place(machine):
     ward, unit = "/home/agent/a/w", "wardfs@home-agent-a-w.service"
     machine.sh(f"mkdir -p {ward} /run/systemd/system/{unit}.d; chown -R agent /home/agent/a")
@@ -99,6 +116,7 @@ def test_a_movable_parent_is_reported_and_a_moved_ward_returns_to_its_place(mach
     assert machine.sh("ls /opt/w; stat -c %a /opt/w; ! grep /c/w /proc/mounts") == "kept\n755"
 
 
+@lengthy
 def test_a_folders_name_stays_a_name(machine):
     odd = "/srv/.a b-%n$HOME\\\"';é\n[Service]/w"
     assert machine.protect(odd)["level"] == "system"

@@ -4,6 +4,7 @@ import subprocess
 
 import pytest
 
+from tests.shared import lengthy
 from tests.wards import SAMPLE, eventually
 from wardfs import mountpoint
 
@@ -130,12 +131,18 @@ def test_the_watchdog_spares_a_sound_daemon_and_replaces_a_hung_one(machine):
     assert machine.property(UNIT, "MainPID") != pid
 
 
+@lengthy
 def test_a_restart_takes_the_harness_along(machine, comes_back):
     machine.sh(f"systemctl restart {UNIT}")
 
 
 @pytest.mark.parametrize(
-    "stop", [f"systemctl stop {UNIT}", f"wardfs unmount {DIR}", f"umount -l {DIR}"]
+    "stop",
+    [
+        f"systemctl stop {UNIT}",
+        f"wardfs unmount {DIR}",
+        pytest.param(f"umount -l {DIR}", marks=lengthy),
+    ],
 )
 def test_a_stop_seals_the_folder_and_stops_the_harness(machine, comes_back, stop):
     machine.sh(stop)

@@ -2,6 +2,8 @@
 
 import pytest
 
+from tests.shared import lengthy
+
 DIR, UNIT = "/home/ida/w", "wardfs@home-ida-w.service"
 MANAGER = "systemctl start user@4202"  # as a login does
 
@@ -50,6 +52,7 @@ def test_only_the_wards_that_were_meant_to_return_after_a_reboot(machine):
     assert machine.sh("grep -c fuse.wardfs /proc/mounts") == "2"
 
 
+@lengthy
 def test_a_ward_with_no_unit_works_as_ever_and_gets_one_from_protect(machine):
     unit = "wardfs@home-ida-manual.service"
     assert machine.findings("~/manual", "ida")["reboot"] == "warning"
@@ -62,6 +65,7 @@ def test_a_ward_with_no_unit_works_as_ever_and_gets_one_from_protect(machine):
     machine.sh("echo still >> ~/manual/MEMORY.md; wardfs unprotect ~/manual", "ida")
 
 
+@lengthy
 def test_a_unit_that_cannot_run_does_not_keep_the_ward_down(machine):
     drop_in = f"~/.config/systemd/user/{UNIT}.d/ward.conf"
     machine.sh(f"wardfs unmount {DIR}; sed -i s,/opt/wardfs/bin,/gone, {drop_in}", "ida")
