@@ -15,6 +15,9 @@ def test_an_installed_wardfs_protects_a_folder_with_every_preset(fuse, need, use
     populate(folder, {"SOUL.md": "soul\n", "MEMORY.md": "memory\n"})
     for preset in ("strict", "claude-memory"):
         assert user.json("protect", folder, "--dry-run", "--preset", preset)["preset"] == preset
+    config = {".openclaw/openclaw.json": "{agents: {defaults: {skipBootstrap: true}}}"}
+    populate(user.base / "home", config)
+    assert "wardfs/index.js" in str(user.json("connect", "openclaw", "--dry-run")["changed"])
     user.wardfs("protect", folder)
     user.shell("echo x > SOUL.md; echo more >> MEMORY.md; echo less > MEMORY.md", cwd=folder)
     user.wardfs("-C", folder, "put", "IDENTITY.md", input="name\n")
