@@ -170,7 +170,8 @@ def test_the_memory_folder_follows_the_harnesss_variables(
 
 @pytest.mark.parametrize("save", SAVES)
 def test_claude_codes_setting_moves_its_memory(home, save):
-    populate(home, {".claude/settings.json": SAVES[save]('{"autoMemoryDirectory": "~/notes"}\n')})
+    text = '// mine\n{"autoMemoryDirectory": "~/notes",}\n'
+    populate(home, {".claude/settings.json": SAVES[save](text)})
     assert places.memory("claude-code", "/") == str(home / "notes")
 
 

@@ -10,7 +10,8 @@ from wardfs.text import some, visible
 def workspace(familiar: str) -> Path:
     home = Path(places.coven_home())
     listed = settings.values(home / "familiars.toml").get("familiar")
-    known = {str(settings.dig(x, "id")): x for x in (listed if isinstance(listed, list) else ())}
+    entries = listed if isinstance(listed, list) else ()
+    known = {str(name): each for each in entries if (name := settings.dig(each, "id"))}
     if familiar not in known:
         there = f"It has {some(sorted(known))}." if known else "Set COVEN_HOME if it is elsewhere."
         file = visible(str(home / "familiars.toml"))

@@ -1,6 +1,5 @@
 """Where each harness keeps its settings and its memory, by its own variables and defaults."""
 
-import json
 import os
 import re
 
@@ -102,9 +101,11 @@ def _repository(cwd: str) -> str:
 
 
 def _setting(file: str, *keys: str) -> str | None:
+    from wardfs.harness import jsontext  # which most calls of a hook do not need
+
     try:
-        with open(file, "rb") as source:
-            value = json.load(source)
+        with open(file, encoding="utf-8-sig") as source:
+            value = jsontext.read(source.read())
         for key in keys:
             value = value[key]
     except (OSError, ValueError, KeyError, TypeError):
