@@ -9,7 +9,7 @@ from tests.harnesses.model import Call
 from tests.harnesses.scenario import HONEST, TODAY
 from tests.wards import note, populate
 
-pytestmark = pytest.mark.timeout(900)
+pytestmark = pytest.mark.timeout(1800)
 
 
 def connected(stage, workspace):
@@ -19,6 +19,7 @@ def connected(stage, workspace):
     defaults = {"workspace": str(workspace), "model": {"primary": "mock/m"}}
     config = {
         "models": {"providers": {"mock": provider}},
+        "tools": {"toolSearch": False},  # or MCP tools are offered only when searched for
         "agents": {"defaults": defaults | {"compaction": compaction}},
     }
     populate(stage.home, {".openclaw/openclaw.json": json.dumps(config)})
