@@ -59,9 +59,9 @@ def seconds(ward, cockpit, page, values, *, whole=False):
     """With `whole`, until the page has nothing more to look for."""
     ward.rewind_watchdog()
     began = time.perf_counter()
-    answer = cockpit.get(at(ward, page, **values), x_wants="all" if whole else "page")
+    answer = cockpit.get(at(ward, page, **values), x_wants="rest" if whole else "page")
     taken = time.perf_counter() - began
-    assert answer.status == 200, answer.text
+    assert answer.status == 200
     if whole and "data-unfinished" in answer.text:
         taken += seconds(ward, cockpit, page, values, whole=True)
     return taken

@@ -1,5 +1,8 @@
 """Deciding and mending in Chromium, against a real mount."""
 
+import sqlite3
+from contextlib import closing
+
 from playwright.sync_api import expect
 
 from tests.cockpit.browsers import at, follow, press
@@ -13,7 +16,7 @@ FILES = {
     "ward.toml": contracts.POLICY + surface("memory/", 2, keep=0.75),
     **{f"skills/{name}/SKILL.md": "Ask Ida before you send mail.\n" for name in SKILLS},
     **{f"memory/{name}.md": note(name) for name in ("merge", "moving", "old", "deleted")},
-    **{f"memory/{name}.md": "true\n" for name in ("repair", "adopt", "reweave")},
+    **{f"memory/{name}.md": "true\n" for name in ("repair", "adopt", "history", "reweave")},
     "skills/windows/SKILL.md": b"\xef\xbb\xbf\r\none\r\ntwo\r\n",
 }
 
@@ -182,6 +185,16 @@ def test_only_the_change_that_was_shown_is_adopted(page, ward):
     follow(page, at(ward, "thread", path="memory/adopt.md"))
     press(page, "Adopt the change below")
     assert ward.read("memory/adopt.md") == "swapped\n"
+
+
+def test_opening_a_thread_checks_the_strands_that_no_watcher_sees(page, ward):
+    with closing(sqlite3.connect(ward.record.state / "store.db")) as db, db:
+        db.execute("UPDATE versions SET hash = x'00' WHERE path = ?", [b"memory/history.md"])
+    ward.is_damaged = True
+    follow(page, at(ward, "thread", path="memory/history.md"))
+    expect(page.locator("#strands li", has_text="fails")).to_contain_text("ManifestEntry")
+    press(page, "Repair")
+    assert ward.surface("memory/history.md").tension == "Holds"
 
 
 def test_a_snapped_file_is_rewoven(page, ward):

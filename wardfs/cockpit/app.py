@@ -140,7 +140,7 @@ class Cockpit:
     def _visit(self, request: Request, record: Record, form: bytes = b"") -> Visit:
         sent = (form + b"&" + request.scope["query_string"]).decode("latin-1")
         values = dict(parse_qsl(sent, errors="surrogateescape"))
-        return Visit(record, self._key, values, request.headers.get("x-wants") == "all")
+        return Visit(record, self._key, values, request.headers.get("x-wants", "page"))
 
 
 def _failure(error: WardError | ValidationError) -> tuple[int, str]:

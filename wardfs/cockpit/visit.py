@@ -38,7 +38,12 @@ class Visit:
     record: Record
     key: Ed25519PrivateKey | str  # or why there is none
     values: dict[str, str]
-    is_refresh: bool  # the page is up already, so slow work keeps no one waiting
+    wants: str  # "page" at first, "rest" if that was unfinished, and "all" after each change
+
+    @property
+    def is_refresh(self) -> bool:
+        """The page is up already, so slow work keeps no one waiting."""
+        return self.wants != "page"
 
     def url(self, page: str = "", /, **values: object) -> str:
         return address(self.record, page, **values)

@@ -39,7 +39,7 @@ def overview(visit: Visit) -> Page:
 
 def thread(visit: Visit) -> Page:
     path = visit.text("path")
-    knot = visit.get(views.Knot, views.Threads(path=path))
+    knot = visit.get(views.Knot, views.Threads(path=path, deep=visit.wants == "rest"))
     room, diff = diffs.Allowance.of(is_large=bool(visit.text("all"))), None
     if knot.in_vault is not None:
         with suppress(WardError):  # the committed text may be what is damaged
@@ -48,6 +48,7 @@ def thread(visit: Visit) -> Page:
     values = {
         "path": path,
         "knot": knot,
+        "unfinished": not visit.is_refresh,
         "rule": visit.get(replies.Explanation, requests.Explain(path=path)),
         "diff": diff,
         "losses": files.losses(visit, path, knot.in_vault),

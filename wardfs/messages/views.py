@@ -62,6 +62,7 @@ class Cloth(Message):
 class Threads(Query):
     op: Literal["threads"] = "threads"
     path: WardPath
+    deep: bool  # check every strand, which reads the file's text from history
 
 
 class Strand(Message):

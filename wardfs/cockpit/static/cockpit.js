@@ -6,6 +6,7 @@ const PAUSE = 1000;
 const byId = (id) => document.getElementById(id);
 const page = () => byId("page");
 const isLocked = () => "locked" in page().dataset;
+const isUnfinished = () => "unfinished" in page().dataset;
 const isEdited = () => [...document.querySelectorAll("textarea")].some((each) => each.value !== each.defaultValue);
 
 let turn = 0; // counts what the user has set going: an answer from an earlier turn is dropped
@@ -79,7 +80,7 @@ function drawn(title) {
 // What is about to be signed never changes under the user's hand, and typed text is never lost.
 async function refresh() {
   const mine = turn;
-  const found = await fetched(shownAt, "all");
+  const found = await fetched(shownAt, isUnfinished() ? "rest" : "all");
   if (!found || mine !== turn) return false;
   const fresh = found.getElementById("page");
   const [was, is] = [page(), fresh].map((each) => each.dataset.shown);
@@ -87,6 +88,7 @@ async function refresh() {
   byId("changed").hidden = !isKept;
   if (isKept) {
     page().dataset.mark = fresh.dataset.mark;
+    delete page().dataset.unfinished;
   } else {
     morph(page(), fresh);
     drawn(found.title);
@@ -99,8 +101,8 @@ async function watch() {
     if (!busy) {
       const now = await ask(shownAt, { wants: "mark" });
       if (now) entrust();
-      if (now && !busy && (now.text !== page().dataset.mark || "unfinished" in page().dataset)) {
-        if ((await refresh()) && "unfinished" in page().dataset) continue;
+      if (now && !busy && (now.text !== page().dataset.mark || isUnfinished())) {
+        if ((await refresh()) && isUnfinished()) continue;
       }
     }
     await new Promise((resolve) => setTimeout((wake = resolve), PAUSE));

@@ -90,11 +90,14 @@ def _weft(gate: Gate, path: str, files: Sequence[str]) -> views.Weft:
 def _threads(call: Call, query: views.Threads) -> Done:
     gate, store, path = call.gate, call.gate.store, query.path
     gate.inspector.glance(path)
-    gate.inspector.inspect(path)
+    if query.deep:
+        gate.inspector.inspect(path)
     surface, trouble = store.catalog.get(path), store.tensions.get(path)
     if not (surface or trouble):
         raise no_surface(gate, path)
-    faults = strands.faults(store, surface) if surface else [strands.PLANTED]
+    faults: list[strands.Fault] = []
+    if trouble:
+        faults = strands.faults(store, surface) if surface else [strands.PLANTED]
     failed = {fault.strand: f"It {fault.words}." for fault in faults}
     if strands.CHANGED in faults:
         failed[StrandKind.CONTENT_HASH] = "The file in the vault has other bytes."
