@@ -92,6 +92,12 @@ def test_job_control_works_round_it_and_in_it(ward):
     assert "no job control" not in printed
 
 
+def test_a_new_home_has_a_cache_of_the_sandboxs_own(ward):
+    """OpenClaw does not start without one."""
+    ward.wardfs("run", "--", "sh", "-c", "mkdir ~/.cache/mine", env={"XDG_CACHE_HOME": ""})
+    assert list((ward.base / "home/.cache").iterdir()) == []
+
+
 def test_only_the_ward_the_harnesss_folder_and_what_is_named_can_be_changed(ward):
     project, claude = ward.base / "project", ward.base / "bin/claude"
     project.mkdir()

@@ -4,6 +4,8 @@ import os
 from contextlib import suppress
 from pathlib import Path
 
+import platformdirs
+
 from wardfs import home
 
 # For each program, its folder below the home folder, and the variables that move it.
@@ -25,17 +27,21 @@ def homes() -> list[Path]:
 
 
 def prepare(command: list[str], user: tuple[int, int] | None) -> None:
-    """On its first run, a harness could not make its own home from inside."""
-    for program in _HOMES.keys() & map(os.path.basename, command):
-        for folder in _folders(program):
-            with suppress(OSError):
-                folder.mkdir(0o700)
-                os.lchown(folder, *user or (-1, -1))
-        if program == "claude" and not os.environ.get("CLAUDE_CONFIG_DIR"):
-            with suppress(OSError), (Path.home() / _OF_CLAUDE).open("x") as settings:
-                os.fchmod(settings.fileno(), 0o600)
-                os.fchown(settings.fileno(), *user or (-1, -1))
-                settings.write("{}\n")
+    """On its first run, a harness could not make its own home, or a cache, from inside."""
+    programs = set(map(os.path.basename, command))
+    caches = [platformdirs.user_cache_path(), *[Path.home() / ".npm"] * ("npx" in programs)]
+    for folder in (
+        *caches,
+        *(each for name in _HOMES.keys() & programs for each in _folders(name)),
+    ):
+        with suppress(OSError):
+            folder.mkdir(0o700)
+            os.lchown(folder, *user or (-1, -1))
+    if "claude" in programs and not os.environ.get("CLAUDE_CONFIG_DIR"):
+        with suppress(OSError), (Path.home() / _OF_CLAUDE).open("x") as settings:
+            os.fchmod(settings.fileno(), 0o600)
+            os.fchown(settings.fileno(), *user or (-1, -1))
+            settings.write("{}\n")
 
 
 def _folders(program: str) -> list[Path]:
