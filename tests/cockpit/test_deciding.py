@@ -179,6 +179,8 @@ def test_a_fray_shows_in_the_weave_and_is_repaired(page, ward):
 def test_only_the_change_that_was_shown_is_adopted(page, ward):
     damaged(page, ward, "memory/adopt.md", "mine\n")
     (ward.vault / "memory/adopt.md").write_text("swapped\n")
+    ward.shell("echo stir >> memory/old.md")
+    expect(page.locator("#changed")).to_be_visible()
     press(page, "Adopt the change below")
     expect(page.get_by_role("status")).to_contain_text("has changed again")
     assert ward.read("memory/adopt.md") == "true\n"

@@ -12,6 +12,7 @@ const isEdited = () => [...document.querySelectorAll("textarea")].some((each) =>
 let turn = 0; // counts what the user has set going: an answer from an earlier turn is dropped
 let busy = 0;
 let shownAt = location.pathname + location.search;
+let toSign; // names the text that this page first offered for signing
 let drawnAt = performance.now();
 let wake = () => {};
 let toastTimer;
@@ -66,6 +67,7 @@ function go(address, how = "pushState") {
 
 function settle(title, how, address) {
   shownAt = page().dataset.here ?? address;
+  toSign = page().dataset.shown;
   history[how](null, "", shownAt);
   byId("changed").hidden = true;
   drawn(title);
@@ -83,8 +85,9 @@ async function refresh() {
   const found = await fetched(shownAt, isUnfinished() ? "rest" : "all");
   if (!found || mine !== turn) return false;
   const fresh = found.getElementById("page");
-  const [was, is] = [page(), fresh].map((each) => each.dataset.shown);
-  const isKept = was !== undefined && was !== is && (is !== undefined || isEdited());
+  const offered = fresh.dataset.shown;
+  toSign ??= offered;
+  const isKept = offered !== toSign && (offered !== undefined || isEdited());
   byId("changed").hidden = !isKept;
   if (isKept) {
     page().dataset.mark = fresh.dataset.mark;
