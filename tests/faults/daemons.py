@@ -62,7 +62,7 @@ def _serve():
                 os._exit(1)
         os.close(theirs)
         with open(ours) as report:
-            print(json.dumps([pid, report.read()]), flush=True)
+            print(json.dumps([pid, report.read().lstrip("\0")]), flush=True)
 
 
 if __name__ == "__main__":
