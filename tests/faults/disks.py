@@ -21,8 +21,16 @@ def _succeeds(*command):
 class Disk:
     def __init__(self, image, place):
         self._image, self.place = image, place
+        self._is_cut = False
 
     def mount(self):
+        if self._is_cut:
+            # Any mount namespace that was made meanwhile keeps the dead filesystem, and a mount
+            # of the same file would join that one.
+            copy = self._image.with_suffix(".copy")
+            assert _succeeds("cp", "--sparse=always", self._image, copy)
+            copy.replace(self._image)
+            self._is_cut = False
         if not _succeeds("mount", "-o", "loop", self._image, self.place):
             unavailable("a loop device cannot be mounted here")
 
@@ -36,6 +44,7 @@ class Disk:
         """From now on nothing reaches the device: neither dirty pages nor the journal's tail."""
         with opened_folder(self.place) as top:
             fcntl.ioctl(top, _SHUTDOWN, struct.pack("I", _NO_LOG_FLUSH))
+        self._is_cut = True
 
     def fill(self):
         with open(self.place / "filler", "ab", buffering=0) as out:
