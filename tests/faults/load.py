@@ -193,6 +193,9 @@ class Load:
         for job in jobs:
             job.result()
 
+    def has_served_all(self):
+        return all(each.answered for each in self.writers + self.readers)
+
     def check_files(self):
         """Returns how many changes have landed without an answer."""
         ward = self._ward

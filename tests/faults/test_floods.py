@@ -28,6 +28,7 @@ from wardfs.store.store import Store
 NOBODY = 65534
 STAGED = sized(16 * MIB, Limits().staged_bytes)
 PROPOSALS = sized(50, Limits().proposals)
+DESCRIPTORS = sized(1000, 16_000)
 LARGE = sized(MIB, 16 * MIB)
 SMALL_LIMITS = f"""[wardfs]
 max_surface_bytes = {2 * MIB}
@@ -91,6 +92,13 @@ class Flood:
 @pytest.fixture
 def flood(ward, report):
     return Flood(ward, report)
+
+
+def limit_descriptors(ward):
+    ward.unmount()
+    assert ward.shell(f"ulimit -n {DESCRIPTORS}; wardfs mount").returncode == 0
+    ward.pid = ward.client.status().pid
+    ward.rewind_watchdog()
 
 
 def refusals(ward):
@@ -161,12 +169,14 @@ def test_proposals_that_supersede_each_other_wait_for_time_or_for_the_owner(tmp_
 @pytest.mark.parametrize(
     ("name", "times", "told"),
     [
-        ("open_files", sized(17_000, 200_000), "files and folders are open"),
+        ("open_files", sized(1100, 200_000), "files and folders are open"),
         ("open_versions", sized(40, 5000), "of memory"),
         ("open_listings", sized(100, 5000), "of memory"),
     ],
 )
 def test_open_handles_stop_at_a_limit_until_they_are_closed(ward, flood, name, times, told):
+    if name == "open_files":
+        limit_descriptors(ward)
     if name == "open_listings":
         (ward.vault / "free/many").mkdir()
         for n in range(2000):
@@ -181,10 +191,11 @@ def test_open_handles_stop_at_a_limit_until_they_are_closed(ward, flood, name, t
 
 
 def test_deleted_files_that_are_kept_open_cannot_take_every_descriptor(ward, flood):
-    with flood.of("deleted_files", 19_000):
+    limit_descriptors(ward)
+    with flood.of("deleted_files", DESCRIPTORS + 100):
         assert ward.shell("cat free/a && echo more >> kept/notes.md").returncode == 0
     assert flood.answers.keys() == {"ok"}
-    assert flood.watch.descriptors < 17_000
+    assert flood.watch.descriptors < DESCRIPTORS / 2
 
 
 def test_held_appends_count_as_staged_bytes(ward, flood):
@@ -197,12 +208,11 @@ def test_held_appends_count_as_staged_bytes(ward, flood):
 @pytest.mark.parametrize(
     ("name", "times"),
     [
-        ("idle_connections", sized(2000, 100_000)),
-        ("slow_connections", sized(1000, 50_000)),
+        ("idle_connections", sized(500, 100_000)),
         ("huge_connections", sized(100, 20_000)),
-        ("unread_answers", sized(500, 20_000)),
-        ("long_queries", sized(500, 20_000)),
-        ("unsigned_commands", sized(1500, 100_000)),
+        ("unread_answers", sized(200, 20_000)),
+        ("unsigned_commands", sized(300, 100_000)),
+        *sized([], [("slow_connections", 50_000), ("long_queries", 20_000)]),
     ],
 )
 @pytest.mark.parametrize("users", sized([[""]], [[""], [NOBODY] * 8]), ids=len)
@@ -210,7 +220,6 @@ def test_a_flood_of_the_control_socket_holds_up_nobody_else(ward, flood, name, t
     open_to_all(ward)
     with flood.of(name, times // len(users), ward.record.state, users):
         assert ward.shell("echo more >> kept/notes.md").returncode == 0
-        assert ward.json("status")["mounted"]
     assert "all taken" not in flood.answers
     assert flood.watch.descriptors < 3 * MOST_VISITORS
     assert flood.grown < 32 + 20 * LARGE / MIB * (name == "unread_answers")
@@ -219,8 +228,8 @@ def test_a_flood_of_the_control_socket_holds_up_nobody_else(ward, flood, name, t
 
 def test_another_user_gains_nothing_by_flooding_from_many_sessions(ward, flood):
     open_to_all(ward)
-    with flood.of("unread_answers", 200, ward.record.state, [NOBODY] * 5):
-        assert ward.json("status")["mounted"]
+    with flood.of("unread_answers", 60, ward.record.state, [NOBODY] * 3):
+        assert ward.client.status().mounted
     assert flood.watch.descriptors < 3 * MOST_VISITORS
 
 

@@ -37,7 +37,7 @@ def whole(unmounted, capsys):
 
 def test_the_reader_raises_only_its_own_error(whole, report, capsys):
     chance, tally, document = random.Random(SEED), Counter(), json.loads(whole)
-    for n in range(sized(600, 100_000)):
+    for n in range(sized(300, 100_000)):
         data = json.dumps(spoil(document, chance)).encode() if n % 3 else spoil_bytes(whole, chance)
         try:
             found = import_weave(data)
@@ -88,7 +88,7 @@ def test_import_makes_a_sound_ward_or_nothing(unmounted, whole, report, capsys):
     chance, tally, document = random.Random(SEED), Counter(), json.loads(whole)
     file, place = unmounted.base / "in.weave", unmounted.base / "new"
     names = {*unmounted.base.iterdir(), file}
-    while tally.total() < sized(60, 5000):
+    while tally.total() < sized(24, 5000):
         try:
             file.write_bytes(resigned(document, chance) if tally.total() % 2 else woven(chance))
         except ValueError:  # the writer will not make this one

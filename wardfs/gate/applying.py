@@ -58,7 +58,10 @@ def policy_after(now: Policy, steps: list[Step], parcel: Vault) -> Policy:
 class Application:
     def __init__(self, gate: Gate, parcel: Path, digest: str) -> None:
         self._gate, self._store, self._parcel = gate, gate.store, parcel
-        said = (parcel / PLAN).read_bytes()
+        try:
+            said = (parcel / PLAN).read_bytes()
+        except FileNotFoundError:
+            raise Refused("Nothing was changed: the copy is gone. Run it again.") from None
         if blake3(said).hexdigest() != digest:
             raise _not_as_shown(PLAN)
         try:
