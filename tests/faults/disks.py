@@ -19,8 +19,9 @@ def _succeeds(*command):
 
 
 class Disk:
-    def __init__(self, image, place):
+    def __init__(self, image, place, kind):
         self._image, self.place = image, place
+        self._options = "loop,nouuid" if kind == "xfs" else "loop"
         self._is_cut = False
 
     def mount(self):
@@ -31,7 +32,7 @@ class Disk:
             assert _succeeds("cp", "--sparse=always", self._image, copy)
             copy.replace(self._image)
             self._is_cut = False
-        if not _succeeds("mount", "-o", "loop", self._image, self.place):
+        if not _succeeds("mount", "-o", self._options, self._image, self.place):
             unavailable("a loop device cannot be mounted here")
 
     def unmount(self):
@@ -66,7 +67,7 @@ def ward_on_a_disk(base, files, kind="ext4", size=320 << 20):
     os.truncate(image, size)
     assert _succeeds(f"mkfs.{kind}", image)
     user.home.mkdir()
-    disk = Disk(image, user.home)
+    disk = Disk(image, user.home, kind)
     disk.mount()
     ward = None
     try:

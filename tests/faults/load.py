@@ -12,6 +12,7 @@ from blake3 import blake3
 
 from tests.faults.scale import SEED
 from tests.fs.spots import POLICY
+from tests.wards import eventually
 from wardfs.client import NoDaemon
 
 KINDS = (
@@ -193,8 +194,10 @@ class Load:
         for job in jobs:
             job.result()
 
-    def has_served_all(self):
-        return all(each.answered for each in self.writers + self.readers)
+    def wait_for_answers(self):
+        """So that there is something to lose, however slow the machine."""
+        before = {each: each.answered for each in self.writers + self.readers}
+        eventually(lambda: all(each.answered > n for each, n in before.items()), seconds=60)
 
     def check_files(self):
         """Returns how many changes have landed without an answer."""

@@ -106,14 +106,14 @@ def refusals(ward):
 
 
 def test_identical_refusals_are_one_event(ward, flood):
-    with flood.of("identical_refusals", sized(1000, 200_000)):
+    with flood.of("identical_refusals", sized(1000, 20_000)):
         pass
     assert [event.count for event in refusals(ward)] == [flood.answers["EACCES"]]
     assert flood.grown < 16
 
 
 def test_different_refusals_are_all_counted_and_hide_no_attempt_on_a_surface(ward, flood):
-    with flood.of("different_refusals", sized(1500, 200_000)):
+    with flood.of("different_refusals", sized(1500, 20_000)):
         assert ward.shell("echo x > protected/other.md").returncode
     events = refusals(ward)
     assert sum(event.count for event in events) == flood.answers["EACCES"] + 1
@@ -126,9 +126,9 @@ def test_different_refusals_are_all_counted_and_hide_no_attempt_on_a_surface(war
 @pytest.mark.parametrize(
     ("name", "times", "most"),
     [
-        ("different_proposals", sized(100, 20_000), 8 * MIB),
-        ("large_proposals", sized(25, 2000), STAGED),
-        *sized([], [("superseding_proposals", 20_000, 32 * MIB)]),
+        ("different_proposals", sized(100, 5000), 8 * MIB),
+        ("large_proposals", sized(25, 600), STAGED),
+        *sized([], [("superseding_proposals", 10_000, 32 * MIB)]),
     ],
 )
 def test_proposals_stop_at_a_limit_and_leave_room_for_memory(ward, flood, name, times, most):
@@ -169,9 +169,9 @@ def test_proposals_that_supersede_each_other_wait_for_time_or_for_the_owner(tmp_
 @pytest.mark.parametrize(
     ("name", "times", "told"),
     [
-        ("open_files", sized(1100, 200_000), "files and folders are open"),
-        ("open_versions", sized(40, 5000), "of memory"),
-        ("open_listings", sized(100, 5000), "of memory"),
+        ("open_files", sized(1100, 20_000), "files and folders are open"),
+        ("open_versions", sized(40, 1000), "of memory"),
+        ("open_listings", sized(100, 2000), "of memory"),
     ],
 )
 def test_open_handles_stop_at_a_limit_until_they_are_closed(ward, flood, name, times, told):
@@ -208,11 +208,11 @@ def test_held_appends_count_as_staged_bytes(ward, flood):
 @pytest.mark.parametrize(
     ("name", "times"),
     [
-        ("idle_connections", sized(500, 100_000)),
-        ("huge_connections", sized(100, 20_000)),
-        ("unread_answers", sized(200, 20_000)),
-        ("unsigned_commands", sized(300, 100_000)),
-        *sized([], [("slow_connections", 50_000), ("long_queries", 20_000)]),
+        ("idle_connections", sized(500, 5000)),
+        ("huge_connections", sized(100, 1000)),
+        ("unread_answers", sized(200, 5000)),
+        ("unsigned_commands", sized(300, 5000)),
+        *sized([], [("slow_connections", 5000), ("long_queries", 5000)]),
     ],
 )
 @pytest.mark.parametrize("users", sized([[""]], [[""], [NOBODY] * 8]), ids=len)

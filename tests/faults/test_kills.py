@@ -14,7 +14,6 @@ import pytest
 from tests.faults.daemons import kill
 from tests.faults.load import KINDS, Load, attempt, files_for
 from tests.faults.scale import SEED, sized
-from tests.wards import eventually
 
 # Each call by which the daemon changes the disk or, with `writev` and `sendto`, answers.
 STEPS = (
@@ -76,8 +75,8 @@ def test_kills_at_random_under_load(make_ward, restart, report):
         load = Load(ward, 6, 2, seed=f"{SEED} {number}")
         for turn in range(sized(24, 100)):
             with load.running() as strike:
-                if not turn:  # so that there is something to lose, however slow the machine
-                    eventually(load.has_served_all, seconds=60)
+                if not turn:
+                    load.wait_for_answers()
                 # One in five runs long enough to meet the syncing of the vault.
                 time.sleep(pauses.uniform(0, 0.1) + pauses.choice([0, 0, 0, 0, 0.47]))
                 strike()

@@ -20,6 +20,7 @@ def test_a_power_cut_loses_no_acknowledged_write(root, fuse, need, tmp_path, res
         load, unsynced = Load(ward, 4, 1), disk.place / "unsynced"
         for _ in range(sized(6, 100)):
             with load.running() as strike:
+                load.wait_for_answers()
                 time.sleep(pauses.uniform(0, 0.1) + pauses.choice([0, 0, 0.47]))
                 unsynced.write_bytes(marker := pauses.randbytes(100))
                 strike()
