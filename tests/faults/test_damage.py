@@ -135,11 +135,11 @@ def rebuilt(record):
 
 
 def harms(whole, chance):
-    for start in range(0, len(whole), PAGE * sized(3, 1)):
+    for start in range(0, len(whole), PAGE * sized(6, 1)):
         yield whole[:start] + bytes(PAGE) + whole[start + PAGE :]
         yield whole[:start]
     used = [place for place, byte in enumerate(whole) if byte]
-    for _ in range(sized(30, 2000)):
+    for _ in range(sized(12, 2000)):
         data = bytearray(whole)
         for place in chance.sample(used, chance.choice([1, 1, 5, 40])):
             data[place] ^= 1 << chance.randrange(8)

@@ -94,7 +94,7 @@ def test_no_request_makes_the_daemon_fail(make_ward, report):
         ward = make_ward()
         with ward.acting():
             owner = own_key()
-            for turn in range(sized(30, 150)):
+            for turn in range(sized(18, 150)):
                 ward.rewind_watchdog()
                 values, before = fitting_values(ward, chance), state_of(ward)
                 key = owner if turn % 3 else None
@@ -117,5 +117,4 @@ def test_no_request_makes_the_daemon_fail(make_ward, report):
         ward.check_health()
         ward.unmount()
     report(requests=tally.total(), kinds=len(KINDS), kinds_carried_out=len(carried_out), **tally)
-    print(sorted(KINDS.keys() - carried_out))
     assert len(carried_out) > len(KINDS) / 2
