@@ -55,7 +55,7 @@ def different_proposals(n):
 
 
 def superseding_proposals(n):
-    return answer(save, "reviewed/rules.md", b"rules\n" + b"a" * n)
+    return answer(save, "reviewed/rules.md", b"rules\n" + b"a" * (n + 1))
 
 
 def large_proposals(n):
