@@ -7,9 +7,10 @@ import select
 import subprocess
 import sys
 from collections import Counter
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager, suppress
 
 import pytest
+import trio.testing
 
 from tests.faults import flooders
 from tests.faults.gauges import Watch, held_open, memory
@@ -17,7 +18,7 @@ from tests.faults.scale import MIB, sized
 from tests.fs.spots import POLICY, fails_with
 from tests.store import stores
 from tests.wards import eventually, note
-from wardfs.daemon.visitors import MOST_VISITORS
+from wardfs.daemon.visitors import MOST_VISITORS, Visitor, Visitors
 from wardfs.errors import Held, OverLimit, Refused
 from wardfs.gate import approval, holds
 from wardfs.gate.change import Write, Writer
@@ -86,7 +87,7 @@ class Flood:
         self.grown, self.figures = memory(ward) - before, watch.figures()
         self._report(**self.answers, **self.figures)
         assert self.figures["log_MiB"] == 0
-        eventually(lambda: len(held_open(ward)) <= at_rest, seconds=30)
+        eventually(lambda: len(held_open(ward)) <= at_rest, seconds=150)  # queries that wait
 
 
 @pytest.fixture
@@ -231,6 +232,24 @@ def test_another_user_gains_nothing_by_flooding_from_many_sessions(ward, flood):
     with flood.of("unread_answers", 60, ward.record.state, [NOBODY] * 3):
         assert ward.client.status().mounted
     assert flood.watch.descriptors < 3 * MOST_VISITORS
+
+
+async def test_an_answer_that_nobody_takes_delays_only_that_users_next(autojump_clock):
+    visitors, mine, theirs = Visitors(), Visitor(1, 0, 0), Visitor(2, NOBODY, NOBODY)
+
+    async def hang_up():
+        with suppress(trio.BrokenResourceError):
+            async with visitors.turn(theirs):
+                sum(range(100_000))
+                raise trio.BrokenResourceError
+
+    async with visitors.turn(theirs), trio.open_nursery() as flood:
+        flood.start_soon(hang_up)
+        await trio.testing.wait_all_tasks_blocked()
+        flood.start_soon(hang_up)
+        async with visitors.turn(mine):
+            assert trio.current_time() == 0
+    assert trio.current_time() > 0
 
 
 def open_to_all(ward):

@@ -5,6 +5,7 @@ session: a harness's children share its session, and the principal's terminal ha
 """
 
 import os
+import time
 from collections import Counter
 from collections.abc import AsyncIterator, Iterator
 from contextlib import asynccontextmanager, contextmanager, suppress
@@ -17,6 +18,7 @@ MOST_VISITORS = 128
 # Queries at work at once. Each may hold a few copies of a surface until its answer is taken.
 _FOR_A_SESSION = 2
 _FOR_A_USER = 4
+_LONGEST_REST = 1  # seconds, for one wasted answer
 
 
 @dataclass(slots=True, eq=False)
@@ -29,10 +31,16 @@ class Visitor:
     stay: trio.CancelScope = field(default_factory=trio.CancelScope)
 
 
+@dataclass
+class _Turns:
+    free: trio.CapacityLimiter
+    not_before: float = 0
+
+
 class Visitors:
     def __init__(self) -> None:
         self._unsigned: dict[Visitor, None] = {}  # oldest first
-        self._turns: WeakValueDictionary[object, trio.CapacityLimiter] = WeakValueDictionary()
+        self._turns: WeakValueDictionary[object, _Turns] = WeakValueDictionary()
 
     @contextmanager
     def admitted(self, visitor: Visitor) -> Iterator[None]:
@@ -65,10 +73,22 @@ class Visitors:
 
     @asynccontextmanager
     async def turn(self, visitor: Visitor) -> AsyncIterator[None]:
+        """An answer that nobody takes is paid for by a rest, as long as the work was.
+
+        Such turns end at once, so without it they would follow each other with no gap, and each
+        connection in the backlog would wait for one.
+        """
         visitor.has_asked = True
         session = self._turns.setdefault(
-            (visitor.uid, visitor.session), trio.CapacityLimiter(_FOR_A_SESSION)
+            (visitor.uid, visitor.session), _Turns(trio.CapacityLimiter(_FOR_A_SESSION))
         )
-        user = self._turns.setdefault(visitor.uid, trio.CapacityLimiter(_FOR_A_USER))
-        async with session, user:
-            yield
+        user = self._turns.setdefault(visitor.uid, _Turns(trio.CapacityLimiter(_FOR_A_USER)))
+        async with session.free, user.free:
+            await trio.sleep_until(user.not_before)
+            began = time.thread_time()
+            try:
+                yield
+            except (trio.Cancelled, trio.BrokenResourceError):
+                rest = min(time.thread_time() - began, _LONGEST_REST)
+                user.not_before = max(user.not_before, trio.current_time()) + rest
+                raise
