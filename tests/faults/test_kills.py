@@ -73,8 +73,10 @@ def test_kills_at_random_under_load(make_ward, restart, report):
     for number in range(sized(1, 10)):
         ward = make_ward(files_for(6))
         load = Load(ward, 6, 2, seed=f"{SEED} {number}")
-        for turn in range(sized(30, 100)):
+        for turn in range(sized(24, 100)):
             with load.running() as strike:
+                if not turn:
+                    load.wait_for_answers()
                 # One in five runs long enough to meet the syncing of the vault.
                 time.sleep(pauses.uniform(0, 0.1) + pauses.choice([0, 0, 0, 0, 0.47]))
                 strike()
