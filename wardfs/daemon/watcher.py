@@ -35,7 +35,7 @@ class Watcher:
         """Every folder at or below `top` that can hold a surface. A moved one keeps its watch."""
         vault, leads = self._gate.store.vault, self._gate.policy.leads_to_surface
         self._add(top)
-        for path, found in vault.walk(top, leads):
+        for path, found in vault.walk(top, leads, skip=self._gate.inspector.is_sound):
             if stat.S_ISDIR(found.st_mode) and leads(path):
                 self._add(path)
 

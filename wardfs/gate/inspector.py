@@ -39,16 +39,20 @@ class Inspector:
 
     def sweep(self, top: str = "", *, deep: bool) -> Iterator[None]:
         """Check all below `top`, a file a step. Without `deep`, only those that were touched."""
-        store = self._store
+        store, leads = self._store, self._gate.policy.leads_to_surface
         for path in [surface.path for surface in store.catalog.below(top)]:
             if deep:
                 self.inspect(path)
             else:
                 self.glance(path)
             yield
-        for path, found in store.vault.walk(top, self._gate.policy.leads_to_surface):
+        for path, found in store.vault.walk(top, leads, skip=self.is_sound):
             self._check_stranger(path, found)
             yield
+
+    def is_sound(self, path: str) -> bool:
+        """A surface that was a file when last checked, and so neither a stranger nor a folder."""
+        return bool(self._store.catalog.get(path)) and not self._store.tensions.get(path)
 
     def snap(self, path: str, by: Entry) -> Trouble:
         channel, now = self._gate.channel, Time.from_ns(self._store.clock())

@@ -31,19 +31,19 @@ def measure(
     loss = words.loss(current, new)
     if not loss.weight:
         return Kept()
-    whole = words.amount(current)
-    drop = f"this save would drop {loss.words:,} of its {whole.words:,} words"
+    weight = words.weight(current)
     if not seen:
         return TooMuch(
-            f"{drop}, and the writer has not read the current version",
+            f"{_drop(loss, current)}, and the writer has not read the current version",
             "To add to the file, append to it. To edit it, read it again first.",
         )
-    if not _survives(loss.weight, whole.weight, keep):
+    if not _survives(loss.weight, weight, keep):
         return TooMuch(
-            f"{drop}, and {keep:.0%} of the text must stay", "To add to the file, append to it."
+            f"{_drop(loss, current)}, and {keep:.0%} of the text must stay",
+            "To add to the file, append to it.",
         )
     peak = baseline()
-    if peak and peak.weight >= whole.weight:
+    if peak and peak.weight >= weight:
         gone = words.loss(peak.read(), new).weight
         if not _survives(gone, peak.weight, keep):
             return TooMuch(
@@ -51,7 +51,11 @@ def measure(
                 f"would be gone, and {keep:.0%} must stay",
                 "Adding to the file still works.",
             )
-    return Kept(whole.weight)
+    return Kept(weight)
+
+
+def _drop(loss: words.Amount, current: Bytes) -> str:
+    return f"this save would drop {loss.words:,} of its {words.amount(current).words:,} words"
 
 
 def _survives(gone: int, weight: int, keep: float) -> bool:

@@ -19,7 +19,10 @@ from wardfs.policy import writers as names
 from wardfs.store.bodies import thread_surface
 from wardfs.store.store import Store
 
+Verdict = core.Permit | core.DegradeToProposal | core.Reject
+
 _PATTERN = core.SurfaceBySurface()
+_REMEMBERED = 1024
 
 
 def writers_of(rule: Rule) -> list[str]:
@@ -35,6 +38,7 @@ class Threads:
     def __init__(self, store: Store) -> None:
         self._store = store
         self._ward = ward_uuid(store.id)
+        self._permits: dict[object, core.Permit] = {}
         row = store.db.row("SELECT value FROM meta WHERE key = 'writers'")
         self._met: set[str] = set(row[0].split()) if row else set()
 
@@ -77,9 +81,22 @@ class Threads:
             for who in (self.writers(rule) if only is None else [only])
         )
 
-    def verdict(
-        self, path: str, rule: Rule, writer: str, channel: Channel
-    ) -> core.Permit | core.DegradeToProposal | core.Reject:
+    def verdict(self, path: str, rule: Rule, writer: str, channel: Channel) -> Verdict:
+        """The core asks which strands a thread has, not what they hold. So a permit stands for
+        as long as the surface's threads are the same ones, and hold."""
+        surface = self._store.catalog.get(path)
+        question = (path, surface and surface.woven, rule.writers, writer, channel)
+        is_usual = isinstance(channel, Channel) and not self._store.tensions.get(path)
+        if is_usual and (known := self._permits.get(question)):
+            return known
+        verdict = self._ask(path, rule, writer, channel)
+        if is_usual and isinstance(verdict, core.Permit):
+            if len(self._permits) >= _REMEMBERED:
+                self._permits.clear()
+            self._permits[question] = verdict
+        return verdict
+
+    def _ask(self, path: str, rule: Rule, writer: str, channel: Channel) -> Verdict:
         """A write costs no more as writers come: all of a surface's threads have one tension."""
         self._meet(writer)
         is_bound = rule.writers is None or writer in rule.writers

@@ -11,6 +11,8 @@ from wardfs.store.contents import Bytes, shared_ends
 _CJK = "\u1100-\u11ff\u2e80-\u2fdf\u3001-\u9fff\uac00-\ud7af\uf900-\ufaff\uff00-\uffef"
 _CJK += "\U00020000-\U000323af"
 _WORD = re.compile(f"[{_CJK}]|[^\\s\ufeff{_CJK}]+")
+_UNSPACED = re.compile(f"[\ufeff{_CJK}]")
+_SPACES = bytes(code for code in range(128) if chr(code).isspace())
 # A run this long is no word, but JSON without spaces or the like. It counts by its parts.
 _LONGEST_WORD = 80
 _PART = re.compile(r"\w+|\W")
@@ -24,11 +26,17 @@ class Amount(NamedTuple):
 
 
 def amount(data: Bytes) -> Amount:
-    words = weight = 0
-    for chunk in _chunks(data, 0, len(data)):
-        words += len(chunk)
-        weight += sum(map(len, chunk))
-    return Amount(words, weight)
+    return Amount(sum(map(len, _chunks(data, 0, len(data)))), weight(data))
+
+
+def weight(data: Bytes) -> int:
+    """The characters of all its words, counted without taking the text apart."""
+    return sum(
+        len(part.translate(None, _SPACES))
+        if part.isascii()
+        else len("".join(_decoded(part).replace("\ufeff", "").split()))
+        for part in _pieces(data, 0, len(data))
+    )
 
 
 def lost(old: Bytes, new: Bytes) -> Counter[str]:
@@ -65,14 +73,24 @@ def _count(data: Bytes, start: int, end: int) -> Counter[str]:
     return counts
 
 
-def _chunks(data: Bytes, start: int, end: int) -> Iterator[list[str]]:
+def _pieces(data: Bytes, start: int, end: int) -> Iterator[Bytes]:
     while start < end:
         stop = min(end, _next_gap(data, start + _CHUNK))
-        found = _WORD.findall(data[start:stop].decode("utf-8", "surrogateescape"))
+        yield data[start:stop]
+        start = stop
+
+
+def _decoded(data: Bytes) -> str:
+    return data.decode("utf-8", "surrogateescape")
+
+
+def _chunks(data: Bytes, start: int, end: int) -> Iterator[list[str]]:
+    for text in map(_decoded, _pieces(data, start, end)):
+        is_spaced = text.isascii() or not _UNSPACED.search(text)
+        found = text.split() if is_spaced else _WORD.findall(text)
         if max(map(len, found), default=0) > _LONGEST_WORD:
             found = [part for word in found for part in _parts(word)]
         yield found
-        start = stop
 
 
 def _parts(word: str) -> list[str]:

@@ -7,8 +7,9 @@ and must be a version that compiles `*` to atomic groups, as 13 does.
 
 import re
 import unicodedata
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import lru_cache
 
 from wcmatch import fnmatch
 
@@ -17,6 +18,7 @@ from wardfs.policy.globs import ANY_NAME, Pattern, Segment, Span, Wild
 from wardfs.policy.rules import Tier
 from wardfs.policy.scratch import GIT
 
+_CACHED_FOLDERS = 512
 _FLAGS = fnmatch.DOTMATCH | fnmatch.FORCEUNIX | fnmatch.CASE
 
 
@@ -44,6 +46,7 @@ class Index:
 
     def __init__(self, entries: Iterable[Entry]) -> None:
         self._exact, self._folded = _Node(), _Node()
+        self._in_folder = lru_cache(_CACHED_FOLDERS)(self._both)
         # Sorting puts the strictest of each node's matches first.
         for entry in sorted(entries, key=lambda entry: entry.rule.tier):
             for pattern in filter(None, entry.patterns):
@@ -52,7 +55,9 @@ class Index:
                     _insert(self._folded, tuple(map(_fold, pattern)), entry)
 
     def matches(self, names: list[str]) -> list[Match]:
-        return [match for node in self._reach(names) for match in node.matches]
+        exact, folded = self._in_folder(tuple(names[:-1]))
+        reached = _walk(exact, names[-1:]) + _walk(folded, map(_fold, names[-1:]))
+        return [match for node in reached for match in node.matches]
 
     def covering(self, pattern: Pattern) -> list[Entry]:
         """Entries sure to match all that the pattern does, the strictest among them."""
@@ -67,8 +72,13 @@ class Index:
         ends = (node.children.get(ANY_NAME) for node in self._reach(names) if node.spans)
         return any(end and end.matches for end in ends)
 
-    def _reach(self, path: Iterable[Segment]) -> list[_Node]:
-        return _walk(self._exact, path) + _walk(self._folded, map(_fold, path))
+    def _reach(self, path: Sequence[Segment]) -> list[_Node]:
+        exact, folded = self._both(path)
+        return exact + folded
+
+    def _both(self, path: Sequence[Segment]) -> tuple[list[_Node], list[_Node]]:
+        exact, folded = _with_spans([self._exact]), _with_spans([self._folded])
+        return _walk(exact, path), _walk(folded, map(_fold, path))
 
 
 def _fold(segment: Segment) -> Segment:
@@ -98,8 +108,7 @@ def _insert(node: _Node, pattern: Pattern, entry: Entry) -> None:
     node.matches.append(match)
 
 
-def _walk(root: _Node, path: Iterable[Segment]) -> list[_Node]:
-    nodes = _with_spans([root])
+def _walk(nodes: list[_Node], path: Iterable[Segment]) -> list[_Node]:
     for segment in path:
         if not nodes:
             break

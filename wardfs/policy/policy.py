@@ -105,6 +105,8 @@ class Policy:
 
 def _combine(path: str, rules: list[Rule]) -> Rule:
     """The strictest reading of every rule that matches, whatever their order in the file."""
+    if len(rules) == 1 and not rules[0].admission:
+        return rules[0]
     rules.sort(key=lambda rule: (rule.tier, rule.admission, rule.keep is None, -(rule.keep or 0)))
     writers = [rule.writers for rule in rules if rule.writers is not None]
     return replace(

@@ -60,6 +60,9 @@ class Bodies:
         self.unvouched: set[str] = set()  # neither the signature nor the ledger backs the hash
 
     def of(self, surface: Surface) -> Body:
+        if recent := self._recent.get(surface.path):
+            self._recent.move_to_end(surface.path)
+            return recent[0]
         body = self._current.get(surface.path)
         if body is None:
             body = Body(surface.path, self._load(surface))

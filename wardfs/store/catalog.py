@@ -27,6 +27,7 @@ class Surface(NamedTuple):
 
 
 _TYPES = list(Surface.__annotations__.values())[1:]
+_SAVE = f"REPLACE INTO surfaces VALUES ({', '.join('?' * len(Surface._fields))})"
 
 
 def surface_of(row: tuple[Any, ...]) -> Surface:
@@ -74,10 +75,7 @@ class Catalog:
                     waiting.append(path)
 
     def save(self, surface: Surface) -> None:
-        marks = ", ".join("?" * len(surface))
-        self._db.rows(
-            f"REPLACE INTO surfaces VALUES ({marks})", paths.encode(surface.path), *surface[1:]
-        )
+        self._db.rows(_SAVE, paths.encode(surface.path), *surface[1:])
 
     def delete(self, path: str) -> None:
         self._db.rows("DELETE FROM surfaces WHERE path = ?", paths.encode(path))

@@ -143,11 +143,12 @@ class Commit:
         number = same.version if same else store.history.latest(path) + 1
         content = same.content if same else self._add_content(step, edit, digest)
         seq = self._log(edit, number, digest, self._detail(step, size))
-        new = self._with(old or self._blank(path), Meta(mtime=self._now))._replace(
-            version=number,
-            content=content,
-            hash=digest,
-            size=size,
+        was = old or self._blank(path)
+        new = Surface(
+            *(path, number, content, digest, size, was.mode, was.uid, was.gid),
+            atime=was.atime,
+            mtime=self._now,
+            ctime=self._now,
             manifest_entry=manifest_entry,
             signature=store.key.sign(b"surface", signed_part(store.id, path, number, digest)),
             marker=CONTRACT_HASH,
@@ -199,14 +200,15 @@ class Commit:
     def _log(
         self, edit: Edit, version: int | None, digest: bytes | None, detail: Mapping[str, object]
     ) -> int:
-        entry = self._permit.entry
-        if entry.event == ANY_EDIT or isinstance(edit, Release):
-            entry = replace(entry, event=event_of(edit))
+        entry, event = self._permit.entry, self._permit.entry.event
+        if event == ANY_EDIT or isinstance(edit, Release):
+            event = event_of(edit)
         elif isinstance(edit, Remove):
             detail = {**detail, "deleted": True}
         return self._store.ledger.append(
             replace(
                 entry,
+                event=event,
                 path=edit.path,
                 version=version,
                 hash=digest.hex() if digest else None,

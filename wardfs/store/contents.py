@@ -19,6 +19,7 @@ _WORTH_PACKING = 256
 # cut by a whole copy after this many of them. Appends move nothing and are not counted.
 _DEEPEST = 128
 
+_WHOLE = "SELECT head, tail, packed, data FROM contents WHERE id = ? AND base IS NULL"
 _CHAIN = """
 WITH RECURSIVE chain (id, base) AS (
     SELECT id, base FROM contents WHERE id = ?
@@ -47,13 +48,14 @@ class Base(NamedTuple):
 def shared_ends(old: Bytes, new: Bytes) -> tuple[int, int]:
     """How many bytes the two have in common at the start, and then at the end."""
     room = min(len(old), len(new))
-    head, step = 0, 1 << 16
+    longest = min(1 << 16, 1 << room.bit_length() >> 1)
+    head, step = 0, longest
     while step:
         if head + step <= room and old[head : head + step] == new[head : head + step]:
             head += step
         else:
             step //= 2
-    tail, step = 0, 1 << 16
+    tail, step = 0, longest
     while step:
         a, b = len(old) - tail, len(new) - tail
         if head + tail + step <= room and old[a - step : a] == new[b - step : b]:
@@ -92,7 +94,8 @@ class Contents:
 
     def load(self, content: int) -> bytearray:
         """The bytes as stored. The caller compares them with the hash that it trusts."""
-        return self._apply(bytearray(), self._db.rows(_CHAIN, content), content)
+        rows = self._db.rows(_WHOLE, content) or self._db.rows(_CHAIN, content)
+        return self._apply(bytearray(), rows, content)
 
     def replay(self) -> Callable[[int], bytearray]:
         """A `load` that costs one step when it is asked for what builds on its last answer."""

@@ -2,7 +2,7 @@
 
 import sqlite3
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext, suppress
 from copy import copy
 from pathlib import Path
 from typing import Any
@@ -12,6 +12,7 @@ from wardfs.store import failures
 from wardfs.store.schema import APPLICATION_ID, FORMAT, STEPS
 
 _INCREMENTAL = 2
+_INNER = nullcontext()
 _PATIENCE = 1  # seconds
 _FAILURES = (sqlite3.Error, UnicodeDecodeError)  # SQLite's own message may quote damaged bytes
 
@@ -112,8 +113,10 @@ class Database:
         return found[0][0] if found else None
 
     def insert(self, query: str, *values: object) -> int:
-        self.rows(query, *values)
-        return int(self.value("SELECT last_insert_rowid()"))
+        try:
+            return self._sql.execute(query, values).lastrowid or 0
+        except _FAILURES as error:
+            raise self.failure(error) from error
 
     def script(self, statements: str) -> None:
         """A transaction of its own."""
@@ -123,12 +126,12 @@ class Database:
             self._roll_back()
             raise self.failure(error) from error
 
-    @contextmanager
-    def transaction(self) -> Iterator[None]:
+    def transaction(self) -> AbstractContextManager[None]:
         """All or nothing. An inner transaction is part of the outer one."""
-        if self._sql.in_transaction:
-            yield
-            return
+        return _INNER if self._sql.in_transaction else self._outermost()
+
+    @contextmanager
+    def _outermost(self) -> Iterator[None]:
         self.rows("BEGIN IMMEDIATE")
         try:
             yield

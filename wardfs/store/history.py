@@ -122,9 +122,12 @@ class History:
     def add_peak(self, path: str, peak: Peak, now: int) -> None:
         """A lighter and older peak can never be the baseline again."""
         raw = paths.encode(path)
+        self._db.rows("DELETE FROM peaks WHERE path = ? AND weight < ?", raw, peak.weight)
+        # So the heaviest are the oldest. Those that have run out go a few at a time.
         self._db.rows(
-            "DELETE FROM peaks WHERE path = ? AND (weight < ? OR until <= ?)",
-            *(raw, peak.weight, now - _BASELINE_SPAN),
+            "DELETE FROM peaks WHERE until <= ? AND rowid IN "
+            "(SELECT rowid FROM peaks WHERE path = ? ORDER BY weight DESC, until LIMIT 4)",
+            *(now - _BASELINE_SPAN, raw),
         )
         self._db.rows("INSERT INTO peaks VALUES (?, ?, ?, ?)", raw, *peak, now)
 

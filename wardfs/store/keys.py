@@ -1,5 +1,6 @@
 """The ward's own signing key, and the list of principal's keys that it trusts."""
 
+import hmac
 import os
 from pathlib import Path
 from typing import NamedTuple
@@ -42,7 +43,9 @@ class WardKey:
         return self._private.sign(_framed(purpose, message))
 
     def signed(self, purpose: bytes, message: bytes, signature: bytes) -> bool:
-        return signing.is_signed(self._public, signature, _framed(purpose, message))
+        """Ed25519 is deterministic, and signing anew takes a third of the time of verifying."""
+        is_ours = hmac.compare_digest(self.sign(purpose, message), signature)
+        return is_ours or signing.is_signed(self._public, signature, _framed(purpose, message))
 
 
 def _framed(purpose: bytes, message: bytes) -> bytes:

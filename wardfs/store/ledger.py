@@ -3,6 +3,7 @@
 import json
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, fields
+from operator import attrgetter
 from typing import Any
 
 from blake3 import blake3
@@ -12,6 +13,7 @@ from wardfs.store.database import Database
 from wardfs.store.keys import WardKey
 
 Clock = Callable[[], int]
+Event = dict[str, Any]
 _PAGE = 200
 
 
@@ -35,6 +37,8 @@ class Entry:
 
 
 _FIELDS = tuple(each.name for each in fields(Entry))
+_values = attrgetter(*_FIELDS)
+_encoded = json.JSONEncoder(separators=(",", ":")).encode
 
 
 class Ledger:
@@ -50,12 +54,11 @@ class Ledger:
         with self._db.transaction():
             last = self._db.row("SELECT seq, hash FROM events ORDER BY seq DESC LIMIT 1")
             seq, previous = (last[0] + 1, last[1]) if last else (1, self._origin)
-            said = {
-                name: value
-                for name in _FIELDS
-                if (value := getattr(entry, name)) not in (None, (), {})
-            }
-            body = json.dumps({"seq": seq, "time": self._clock(), **said}, separators=(",", ":"))
+            said: dict[str, object] = {"seq": seq, "time": self._clock()}
+            for name, value in zip(_FIELDS, _values(entry), strict=True):
+                if value or (value is not None and value not in ((), {})):
+                    said[name] = value
+            body = _encoded(said)
             digest = blake3(previous + body.encode()).digest()
             path = None if entry.path is None else paths.encode(entry.path)
             self._db.rows(
@@ -123,17 +126,19 @@ class Ledger:
         """One event, if it follows its predecessor and carries the ward's signature."""
         rows = self._page(seq - 1, 2)
         if seq == 1 and rows:
-            return None if self._fault(self._origin, 1, rows[0]) else _parsed(1, rows[0][2])
-        if len(rows) == 2 and not self._fault(rows[0][3], seq, rows[1]):
-            return _parsed(seq, rows[1][2])
-        return None
+            event, fault = self._judged(self._origin, 1, rows[0])
+        elif len(rows) == 2:
+            event, fault = self._judged(rows[0][3], seq, rows[1])
+        else:
+            return None
+        return None if fault else event
 
     def checked(self) -> Iterator[tuple[dict[str, Any], str | None]]:
         """Each event of the whole chain, with None, or with what is wrong at its place."""
         expected, previous = 1, self._origin
         while rows := self._page(expected, _PAGE):
             for row in rows:
-                yield _parsed(row[0], row[2]), self._fault(previous, expected, row)
+                yield self._judged(previous, expected, row)
                 expected, previous = row[0] + 1, row[3]
 
     def _page(self, first: int, limit: int) -> list[Any]:
@@ -143,7 +148,11 @@ class Ledger:
             *(first, limit),
         )
 
-    def _fault(self, previous: bytes, expected: int, row: Any) -> str | None:
+    def _judged(self, previous: bytes, expected: int, row: Any) -> tuple[Event, str | None]:
+        event = _parsed(row[0], row[2])
+        return event, self._fault(previous, expected, row, event)
+
+    def _fault(self, previous: bytes, expected: int, row: Any, event: Event) -> str | None:
         seq, path, body, digest, signature = row
         if seq != expected:
             return f"ledger event {expected} is missing"
@@ -151,7 +160,7 @@ class Ledger:
             return f"ledger event {seq} was edited or moved: its hash does not follow the chain"
         if not self._key.signed(b"event", digest, signature):
             return f"ledger event {seq} does not carry this ward's signature"
-        named = _parsed(seq, body).get("path")
+        named = event.get("path")
         if path != (None if named is None else paths.encode(named)):
             return f"ledger event {seq} is filed under the wrong path"
         return None

@@ -96,7 +96,8 @@ class Mirror:
         """False if the file must be written whole instead."""
         if surface.path in self.behind or not surface.mode & stat.S_IWUSR:
             return False
-        with self._vault.opened(surface.path, os.O_WRONLY | os.O_APPEND) as descriptor:
+        descriptor = self._vault.open(surface.path, os.O_WRONLY | os.O_APPEND)
+        try:
             found = os.fstat(descriptor)
             if found.st_nlink != 1 or found.st_size != surface.size - len(data):
                 return False
@@ -104,6 +105,8 @@ class Mirror:
                 return False
             os.utime(descriptor, ns=(surface.atime, surface.mtime))
             self.accept(surface.path, os.fstat(descriptor))
+        finally:
+            os.close(descriptor)
         return True
 
     def restat(self, surface: Surface) -> None:

@@ -6,11 +6,11 @@ link, so nothing that is planted in the vault can lead the daemon out of it.
 
 import ctypes
 import errno
-import fcntl
 import os
 import stat
+import sys
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 
 from wardfs import paths
@@ -18,6 +18,7 @@ from wardfs import paths
 _STEP = os.O_PATH | os.O_DIRECTORY | os.O_NOFOLLOW
 _ABSENT = (errno.ENOENT, errno.ENOTDIR, errno.ELOOP)
 _RENAME_EXCHANGE = 2
+_IS_UTF8 = sys.getfilesystemencoding() == "utf-8"
 _libc = ctypes.CDLL(None, use_errno=True)
 
 Stamp = tuple[int, int, int, int]
@@ -36,25 +37,36 @@ class Vault:
     def close(self) -> None:
         os.close(self._top)
 
+    def _enter(self, path: str) -> tuple[int, bytes]:
+        *folders, name = paths.encode(path).split(b"/")
+        folder = top = self._top
+        for step in folders:
+            outer = folder
+            try:
+                folder = os.open(step, _STEP, dir_fd=outer)
+            finally:
+                if outer != top:
+                    os.close(outer)
+        return folder, name or b"."
+
     @contextmanager
     def at(self, path: str) -> Iterator[tuple[int, bytes]]:
         """The descriptor of the folder that holds `path`, and the name in it."""
-        *folders, name = paths.encode(path).split(b"/")
-        folder = self._top
+        folder, name = self._enter(path)
         try:
-            for step in folders:
-                outer, folder = folder, os.open(step, _STEP, dir_fd=folder)
-                if outer != self._top:
-                    os.close(outer)
-            yield folder, name or b"."
+            yield folder, name
         finally:
             if folder != self._top:
                 os.close(folder)
 
     def open(self, path: str, flags: int, mode: int = 0o600) -> int:
-        with self.at(path) as (folder, name):
+        folder, name = self._enter(path)
+        try:
             # O_NONBLOCK: a FIFO put in a file's place must not stall the daemon.
             return os.open(name, flags | os.O_NOFOLLOW | os.O_NONBLOCK, mode, dir_fd=folder)
+        finally:
+            if folder != self._top:
+                os.close(folder)
 
     @contextmanager
     def opened(self, path: str, flags: int) -> Iterator[int]:
@@ -71,36 +83,50 @@ class Vault:
             yield f"/proc/self/fd/{descriptor}"
 
     def lstat(self, path: str) -> os.stat_result | None:
+        folder = self._top
         try:
-            with self.at(path) as (folder, name):
-                return os.lstat(name, dir_fd=folder)
+            folder, name = self._enter(path)
+            return os.lstat(name, dir_fd=folder)
         except OSError as error:
             if error.errno in _ABSENT:
                 return None
             raise
+        finally:
+            if folder != self._top:
+                os.close(folder)
 
     def read(self, path: str, limit: int) -> bytes:
         """At most `limit` bytes, leaving the access time alone where that is allowed."""
-        with self.opened(path, os.O_RDONLY) as descriptor:
+        try:
+            descriptor = self.open(path, os.O_RDONLY | os.O_NOATIME)
+        except PermissionError:
+            descriptor = self.open(path, os.O_RDONLY)
+        try:
             found = os.fstat(descriptor)
             if not stat.S_ISREG(found.st_mode):
                 raise OSError(errno.EINVAL, "not a regular file", path)
-            with suppress(PermissionError):
-                fcntl.fcntl(descriptor, fcntl.F_SETFL, os.O_NOATIME)
-            with open(descriptor, "rb", closefd=False) as file:
-                return file.read(min(limit, found.st_size))
+            data, wanted = b"", min(limit, found.st_size)
+            while len(data) < wanted and (more := os.read(descriptor, wanted - len(data))):
+                data += more
+            return data
+        finally:
+            os.close(descriptor)
 
     def names(self, folder: str) -> list[str]:
         try:
-            with self.opened(folder, os.O_RDONLY | os.O_DIRECTORY) as descriptor:
-                return [paths.decode(os.fsencode(name)) for name in os.listdir(descriptor)]
+            descriptor = self.open(folder, os.O_RDONLY | os.O_DIRECTORY)
         except OSError as error:
             if error.errno in _ABSENT:
                 return []
             raise
+        try:
+            names = os.listdir(descriptor)
+        finally:
+            os.close(descriptor)
+        return names if _IS_UTF8 else [paths.decode(os.fsencode(name)) for name in names]
 
     def walk(
-        self, top: str, descend: Callable[[str], bool]
+        self, top: str, descend: Callable[[str], bool], skip: Callable[[str], object] | None = None
     ) -> Iterator[tuple[str, os.stat_result]]:
         """Everything below `top`, entering only the folders that `descend` accepts."""
         waiting = [top]
@@ -108,7 +134,7 @@ class Vault:
             folder = waiting.pop()
             for name in sorted(self.names(folder)):
                 path = paths.join(folder, name)
-                if (found := self.lstat(path)) is not None:
+                if not (skip and skip(path)) and (found := self.lstat(path)) is not None:
                     yield path, found
                     if stat.S_ISDIR(found.st_mode) and descend(path):
                         waiting.append(path)
