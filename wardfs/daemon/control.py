@@ -25,7 +25,7 @@ from wardfs.text import size
 log = logging.getLogger(__name__)
 
 _PATIENCE = 30  # seconds for a client to send its request, and so the life of a nonce
-_SLICE = 0.002  # seconds of long work between turns for the mount
+_SLICE = 0.0004  # seconds of long work between turns for the mount
 _PROGRESS_EVERY = 0.1
 _STALL = 10  # seconds for a client to take one chunk of its answer
 _CHUNK = 1 << 18
@@ -116,7 +116,7 @@ class Control:
                     await link.send({"progress": progress})
                     told = now
                 if now - rested > _SLICE:
-                    await trio.sleep(_SLICE / 10)
+                    await trio.lowlevel.checkpoint()
                     rested = time.monotonic()
         if done.landed:
             await self._announce(done.landed)

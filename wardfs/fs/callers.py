@@ -31,7 +31,7 @@ class _Known:
     folder: int  # /proc/PID, held open: it goes dead with the process, though the pid is reused
     ancestors: tuple[str, ...]
     sandbox: Entry | None
-    process: Process = field(default_factory=Process)
+    reader: Writer = field(default_factory=Writer)
 
     def has_thread(self, thread: int) -> bool:
         return os.access(f"task/{thread}", os.F_OK, dir_fd=self.folder)
@@ -44,8 +44,12 @@ class Callers:
         self._threads: dict[int, int] = {}
 
     def process(self, ctx: Caller) -> Process:
+        return self.reader(ctx).process
+
+    def reader(self, ctx: Caller) -> Writer:
+        """Only its process is known, which is all that a read needs."""
         known = self._find(ctx.pid)
-        return known.process if known else Process()
+        return known.reader if known else Writer()
 
     def writer(self, ctx: Caller) -> Writer:
         """A caller that cannot be seen is a stranger each time, and so may lose nothing."""
@@ -62,7 +66,7 @@ class Callers:
             ctx.uid,
             ctx.gid,
             (f"{name}[{known.pid}]", *known.ancestors),
-            known.process,
+            known.reader.process,
             is_unconfined=known.sandbox is None,
         )
 
@@ -113,7 +117,10 @@ def _status(pid: int) -> dict[str, str]:
 
 def _read(file: str) -> str:
     try:
-        with open(file, "rb", buffering=0) as source:
-            return source.read(1024).decode(errors="replace")
+        descriptor = os.open(file, os.O_RDONLY)
+        try:
+            return os.read(descriptor, 1024).decode(errors="replace")
+        finally:
+            os.close(descriptor)
     except OSError:
         return ""

@@ -31,9 +31,9 @@ def open_file(view: View, node: Node, flags: int, ctx: RequestContext) -> FileIn
         if len(node.handles) >= _OF_A_NOTICE:
             raise FUSEError(errno.ENFILE)
         return uncached(view.add_handle(TextHandle(node, view.notice(node))))
-    writer = view.callers.writer(ctx) if is_writing(flags) else Writer()
+    writer = view.callers.writer(ctx) if is_writing(flags) else None
     descriptor = view.open_backing(node, flags & (PASSED_FLAGS | os.O_TRUNC))
-    return FileInfo(fh=view.add_handle(FreeHandle(node, descriptor, flags, writer)))
+    return FileInfo(view.add_handle(FreeHandle(node, descriptor, flags, writer)))
 
 
 def create(
@@ -85,7 +85,7 @@ def uncached(number: int) -> FileInfo:
 def _caller(view: View, flags: int, ctx: RequestContext) -> Writer:
     if is_writing(flags):
         return view.callers.writer(ctx)
-    return Writer(process=view.callers.process(ctx))
+    return view.callers.reader(ctx)
 
 
 def _open_surface(view: View, node: Node, flags: int, writer: Writer) -> FileInfo:

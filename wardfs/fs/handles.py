@@ -36,11 +36,11 @@ class Handle(ABC):
 class FreeHandle(Handle):
     """It keeps its writer and flags, for the day that its file takes a surface's name."""
 
-    def __init__(self, node: Node, descriptor: int, flags: int, writer: Writer) -> None:
+    def __init__(self, node: Node, descriptor: int, flags: int, writer: Writer | None) -> None:
         self.node = node
         self.descriptor = descriptor
         self.flags = flags
-        self.writer = writer
+        self.writer = writer  # None for a reader
 
     def read(self, offset: int, size: int) -> bytes:
         return os.pread(self.descriptor, size, offset)

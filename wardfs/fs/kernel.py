@@ -12,7 +12,7 @@ from wardfs.gate.change import Meta
 from wardfs.gate.tree import Surface
 
 # Every change comes through this daemon, which tells the kernel what to drop.
-_CACHED_SECONDS = 60
+CACHED_SECONDS = 60
 
 
 def drop_attributes(node: Node) -> None:
@@ -28,7 +28,7 @@ def drop_attributes(node: Node) -> None:
 def of_stat(node: Node, found: os.stat_result) -> EntryAttributes:
     entry = EntryAttributes()
     entry.st_ino = node.id
-    entry.entry_timeout = entry.attr_timeout = _CACHED_SECONDS
+    entry.entry_timeout = entry.attr_timeout = CACHED_SECONDS
     entry.st_mode = found.st_mode
     entry.st_nlink = found.st_nlink
     entry.st_uid = found.st_uid
@@ -44,7 +44,7 @@ def of_stat(node: Node, found: os.stat_result) -> EntryAttributes:
 
 def of_surface(node: Node, surface: Surface, size: int) -> EntryAttributes:
     entry = _entry(node, stat.S_IFREG | surface.mode, surface.uid, surface.gid, size)
-    entry.entry_timeout = entry.attr_timeout = _CACHED_SECONDS
+    entry.entry_timeout = entry.attr_timeout = CACHED_SECONDS
     entry.st_atime_ns = surface.atime
     entry.st_mtime_ns = surface.mtime
     entry.st_ctime_ns = surface.ctime

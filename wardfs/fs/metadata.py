@@ -8,6 +8,7 @@ from dataclasses import replace
 from pyfuse3 import EntryAttributes, FUSEError, RequestContext, SetattrFields
 
 from wardfs.fs import kernel
+from wardfs.fs.handles import FreeHandle
 from wardfs.fs.nodes import Kind, Node
 from wardfs.fs.view import View
 from wardfs.gate.change import Change, Meta, Restat
@@ -67,6 +68,9 @@ def set_xattr(
 
 def get_xattr(view: View, node: Node, name: bytes) -> bytes:
     if node.kind in (Kind.FREE, Kind.FOLDER):
+        for number in node.handles:  # as before each write
+            if isinstance(handle := view.handles[number], FreeHandle):
+                return os.getxattr(handle.descriptor, name)
         with view.pinned(node) as descriptor:
             return os.getxattr(_named(descriptor), name)
     # The kernel asks for this one before every write, and no surface has it.

@@ -122,7 +122,8 @@ def _guard(view: View, node: Node) -> None:
     view.nodes.set_pin(node, None)
     for number in node.handles:
         if isinstance(handle := view.handles[number], FreeHandle):
-            view.handles[number] = view.surface_handle(node, handle.flags, handle.writer)
+            writer = handle.writer or Writer()
+            view.handles[number] = view.surface_handle(node, handle.flags, writer)
             handle.release()
 
 

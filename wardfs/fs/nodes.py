@@ -6,6 +6,7 @@ compare a temp file's number with the target's afterwards.
 
 import errno
 import itertools
+import math
 import os
 import time
 from collections.abc import Iterator
@@ -56,6 +57,8 @@ class Node:
     backing: tuple[int, int] | None = None  # a free file's inode number and type in the vault
     draft: Draft | None = None
     likeness: Likeness | None = None
+    listed: float = -math.inf  # when a listing last gave the kernel its attributes
+    file_type: int = 0  # as of then
     # For a node that has lost its last name, but that the kernel still refers to:
     pin: int | None = None  # a free file or a folder: an O_PATH descriptor
     last: Surface | None = None  # a surface: how it last looked

@@ -6,7 +6,7 @@ and so the reason for which pyproject.toml holds pyfuse3 to one minor version.
 """
 
 import select
-import time
+from time import monotonic
 from types import SimpleNamespace
 
 import pyfuse3
@@ -14,6 +14,10 @@ import trio
 
 _BURST = 0.002  # seconds, after which every other task has its turn
 _LINGER = 1  # milliseconds to wait for the next request: a caller's come one after another
+# Waking a core that sleeps costs more than a request. So the next one is first watched for, awake.
+# If it does not come, its caller may be waiting for this very core, and spinning has a rest.
+_SPIN = 50e-6  # seconds
+_REST = 32
 
 
 class _NoLock:
@@ -30,13 +34,23 @@ class Bursts:
     def __init__(self) -> None:
         self._device = select.poll()
         self._until = 0.0
+        self._rest = 0  # requests before the next spin
 
     async def wait_readable(self, device: int) -> None:
-        if time.monotonic() < self._until and self._device.poll(_LINGER):
-            return
+        if (now := monotonic()) < self._until:
+            poll = self._device.poll
+            if self._rest:
+                self._rest -= 1
+            else:
+                while monotonic() - now < _SPIN:
+                    if poll(0):
+                        return
+                self._rest = _REST
+            if poll(_LINGER):
+                return
         await trio.lowlevel.wait_readable(device)
         self._device.register(device, select.POLLIN)
-        self._until = time.monotonic() + _BURST
+        self._until = monotonic() + _BURST
 
 
 async def serve() -> None:

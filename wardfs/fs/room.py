@@ -34,7 +34,7 @@ class Room:
         return self.open < self.most_open
 
     def has_memory(self) -> bool:
-        return self._kept <= self._most_kept()
+        return not self._kept or self._kept <= self._most_kept()
 
     def refuse(self, writer: Writer) -> NoRoom:
         if self.has_memory():
@@ -56,7 +56,7 @@ class Room:
                     self._kept += len(body.data)
 
     def swap_names(self, old: list[str], new: list[str]) -> None:
-        self._kept += sum(map(len, new)) - sum(map(len, old)) + (len(new) - len(old)) * _NAME
+        self._kept += len("".join(new)) - len("".join(old)) + (len(new) - len(old)) * _NAME
 
     def _most_kept(self) -> int:
         limits = self._gate.policy.limits

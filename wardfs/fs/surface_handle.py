@@ -11,6 +11,7 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import replace
+from functools import cached_property
 
 from pyfuse3 import FUSEError
 
@@ -24,6 +25,8 @@ from wardfs.gate.change import Append, Change, Meta, Save, Write, Writer
 from wardfs.gate.gate import Gate
 from wardfs.gate.tree import Body, Tree
 
+_UNSET = Meta()
+
 
 class SurfaceHandle(Handle):
     def __init__(
@@ -35,9 +38,8 @@ class SurfaceHandle(Handle):
         self._gate = gate
         self._tree = tree
         self._room = room
-        self._save = Save()
         self.staged: Staged | None = None
-        self.meta = Meta()  # set through this handle, and committed with its bytes
+        self.meta = _UNSET  # set through this handle, and committed with its bytes
         self.unread_since: float | None = None if flags & os.O_WRONLY else time.monotonic()
         self.told_end: int | None = None  # what `stat` said while more than that was staged
         self._wrote = False
@@ -48,6 +50,10 @@ class SurfaceHandle(Handle):
         self.body: Body | None = None
         self._version = 0
         self._take_snapshot()
+
+    @cached_property
+    def _save(self) -> Save:
+        return Save()
 
     @property
     def path(self) -> str | None:
@@ -63,18 +69,20 @@ class SurfaceHandle(Handle):
         return self.staged is not None and self._verdict is None and self._broken is None
 
     def read(self, offset: int, size: int) -> bytes:
-        path, self.unread_since = self.path, None
-        if self.staged and path:
+        self.unread_since = None
+        if self.staged and self.path:
             raise FUSEError(errno.EBUSY)  # what is read here can reach the shared page cache
         if self.body is None:
             self._must_have_memory()
             self._take_snapshot()
         data = self.staged.data if self.staged else self.snapshot
-        if path and self.body and (surface := self._tree.surface(path)):
+        if offset >= len(data):
+            return b""
+        if self.body and (path := self.path) and (surface := self._tree.surface(path)):
             saw_it_all = surface.version == self._version or offset + size >= len(data)
-            if saw_it_all and offset < len(data) and self._tree.is_current(path, self.body):
+            if saw_it_all and self._tree.is_current(path, self.body):
                 self.writer.process.seen[path] = surface.version
-        return bytes(data[offset : offset + size])
+        return memoryview(data)[offset : offset + size].tobytes()
 
     def write(self, offset: int, data: bytes) -> int:
         path = self._writable_path()
@@ -107,7 +115,7 @@ class SurfaceHandle(Handle):
 
     def release(self) -> None:
         try:
-            if self._broken is None:
+            if self._broken is None and (self.staged or self.node.draft):
                 with suppress(WardError, FUSEError):  # nobody hears an error from here
                     self.judge()
         finally:
@@ -142,7 +150,7 @@ class SurfaceHandle(Handle):
     def unstage(self) -> None:
         if self.staged:
             self.staged.discard()
-        self.staged, self.meta, self.told_end, self._verdict = None, Meta(), None, None
+        self.staged, self.meta, self.told_end, self._verdict = None, _UNSET, None, None
 
     def _meta(self) -> Meta:
         return self.node.draft.meta if self.node.draft else self.meta

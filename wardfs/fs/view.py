@@ -98,6 +98,9 @@ class View:
         node.lookups += 1
         if isinstance(found, os.stat_result):
             return kernel.of_stat(node, found)
+        if found and not (node.handles or node.likeness):
+            node.last = found
+            return kernel.of_surface(node, found, found.size)
         return self.attributes(node, ctx)
 
     def entry(self, parent: Node, name: str, ctx: RequestContext) -> EntryAttributes:
@@ -188,7 +191,7 @@ class View:
 
     def _surface_attributes(self, node: Node, ctx: RequestContext | None) -> EntryAttributes:
         path = node.path()
-        handles = self.surface_handles(node)
+        handles = self.surface_handles(node) if node.handles else []
         asker = self.callers.process(ctx) if ctx and handles else None
         mine = [handle for handle in handles if handle.writer.process is asker]
         if path is not None and (surface := self.tree.surface(path)):

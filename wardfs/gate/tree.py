@@ -32,10 +32,10 @@ class Tree:
             return None
         return found
 
-    def names(self, folder: str) -> list[str]:
+    def names(self, folder: str) -> set[str]:
         """Candidates: `find` has the last word on each."""
         names = self._store.catalog.names_in(folder).union(self._store.vault.names(folder))
-        return sorted(names if folder else names - {paths.NOTICE_FOLDER})
+        return names if folder else names - {paths.NOTICE_FOLDER}
 
     def space(self) -> os.statvfs_result:
         with self._store.vault.opened("", os.O_PATH) as top:

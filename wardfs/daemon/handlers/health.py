@@ -25,6 +25,11 @@ log = logging.getLogger(__name__)
 def _status(call: Call, query: requests.Status) -> Steps:
     gate, store, record = call.gate, call.gate.store, call.record
     yield from progress(gate.inspector.sweep(deep=False), len(store.catalog))
+    surfaces = []
+    for path in _paths(gate):
+        if store.catalog.get(path) or store.tensions.get(path):  # it may have gone meanwhile
+            surfaces.append(_surface(gate, path))
+        yield len(store.catalog), len(store.catalog)
     waiting = store.proposals.pending()
     behind = [
         f"{visible(path)} is committed, but its copy in the vault could not be written yet. "
@@ -44,7 +49,7 @@ def _status(call: Call, query: requests.Status) -> Steps:
         pending=len(waiting),
         oldest_pending=timestamp(waiting[0].created) if waiting else None,
         store_bytes=store.db.size(),
-        surfaces=[_surface(gate, path) for path in _paths(gate)],
+        surfaces=surfaces,
         warnings=warnings + identity.warnings(store, gate.policy),
         store_failure=failure,
     )
