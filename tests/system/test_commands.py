@@ -5,8 +5,9 @@ import subprocess
 
 import pytest
 
-from tests.shared import REPO
+from tests.shared import REPO, lengthy
 from tests.wards import SAMPLE
+from wardfs import mountpoint
 
 DIR = "/srv/wren"
 INBOX = """
@@ -56,6 +57,12 @@ def test_apply_runs_as_the_familiar_and_its_work_is_committed(machine):
     assert said.split() == ["agent", "agent", "more"]
 
 
+def test_a_writer_that_run_has_named_is_known_inside_the_confinement(machine):
+    machine.sh(f"cd {DIR}; sudo wardfs run --as cron -- sh -c 'echo woke >> MEMORY.md'", "ida")
+    last = machine.json(f"-C {DIR} log MEMORY.md")[-1]
+    assert (last["writer"], last["uid"]) == ("cron", 4201)
+
+
 def test_a_change_by_the_principal_wakes_the_familiars_file_watchers(machine):
     watch = (
         "import inotify_simple as i; w = i.INotify(); w.add_watch('.', i.flags.MODIFY); "
@@ -79,6 +86,7 @@ def test_an_alert_gets_out_of_the_confinement(machine):
     machine.sh(f"wardfs -C {DIR} alerts remove a")
 
 
+@lengthy
 def test_a_member_of_the_group_with_a_trusted_key_needs_sudo_only_for_the_store(machine):
     machine.sh("usermod -aG wardfs ida")
     assert "was not signed" in machine.fails(f"echo x | wardfs -C {DIR} put SOUL.md", "ida")
@@ -98,6 +106,7 @@ def test_a_member_of_the_group_with_a_trusted_key_needs_sudo_only_for_the_store(
     machine.sh(f"sudo wardfs mount {DIR}", "ida")
 
 
+@lengthy
 def test_it_is_carried_to_other_system_wards(machine):
     machine.sh(f"cd /root; wardfs -C {DIR} backup b.tar; wardfs -C {DIR} export w.weave")
     assert "belongs to root" in machine.fails("wardfs import /root/w.weave /srv/new --system")
@@ -112,6 +121,7 @@ def test_it_is_carried_to_other_system_wards(machine):
     machine.sh(f"systemctl restart wardfs@srv-wren; cmp {DIR}/SOUL.md /srv/new/SOUL.md")
 
 
+@lengthy
 def test_a_lost_key_is_recovered(machine):
     machine.sh("rm /root/.config/wardfs/*")
     pid = machine.json(f"-C {DIR} status")["pid"]
@@ -119,3 +129,13 @@ def test_a_lost_key_is_recovered(machine):
     machine.sh(f"kill {pid}")
     machine.until(f"! mountpoint {DIR} && wardfs -C {DIR} key recover")
     machine.sh(f"wardfs mount {DIR}; wardfs -C {DIR} put SOUL.md", input=SAMPLE["SOUL.md"])
+
+
+@lengthy
+def test_a_damaged_store_fails_the_unit_and_is_rebuilt(machine):
+    state = machine.json(f"-C {DIR} status")["vault"].removesuffix("/vault")
+    machine.sh(f"systemctl stop wardfs@srv-wren; rm -f {state}/*-wal; echo x > {state}/store.db")
+    assert "rebuild" in machine.fails(f"wardfs mount {DIR}")
+    assert machine.sh(f"ls {DIR}", "agent") == mountpoint.NOTE
+    assert machine.json(f"-C {DIR} rebuild --yes")["level"] == "system"
+    machine.sh(f"echo more >> {DIR}/MEMORY.md; ! echo x >> {DIR}/SOUL.md", "agent")
