@@ -24,9 +24,10 @@ log = logging.getLogger(__name__)
 
 def _status(call: Call, query: requests.Status) -> Steps:
     gate, store, record = call.gate, call.gate.store, call.record
-    yield from progress(gate.inspector.sweep(deep=False), len(store.catalog))
+    if not query.brief:
+        yield from progress(gate.inspector.sweep(deep=False), len(store.catalog))
     surfaces = []
-    for path in _paths(gate):
+    for path in () if query.brief else _paths(gate):
         if store.catalog.get(path) or store.tensions.get(path):  # it may have gone meanwhile
             surfaces.append(_surface(gate, path))
         yield len(store.catalog), len(store.catalog)
