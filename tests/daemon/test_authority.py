@@ -129,10 +129,10 @@ def test_a_client_that_says_nothing_holds_up_no_one(ward):
         assert ward.client.status().healthy
 
 
-def test_only_requests_that_change_nothing_go_unsigned():
+def test_only_requests_that_change_no_file_go_unsigned():
     """`Service` asks for a signature on every other kind."""
     unsigned = (kind.__name__ for kind in HANDLERS if issubclass(kind, requests.Query))
     assert " ".join(sorted(unsigned)) == (
         "AuditRecords Diff Explain Keys Log Losses PlanPrune PlanRestore Proposal Proposals "
-        "Receivers Show Sides Status TakeCheckpoint Thread Verify"
+        "Receivers Show Sides Status Suggest TakeCheckpoint Thread Trace Verify"
     )

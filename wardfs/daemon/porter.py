@@ -9,6 +9,7 @@ from functools import cache
 import trio
 from pydantic import TypeAdapter, ValidationError
 
+from wardfs.daemon import relay
 from wardfs.errors import BadInput, Held, WardError
 from wardfs.gate.change import Append, Change, Meta, Write, Writer
 from wardfs.gate.compaction import Compactions
@@ -75,6 +76,10 @@ class Porter:
             case door.Mean():
                 asker.process.means = request.path
                 return None
+            case door.Relay():
+                if request.request is None:
+                    return relay.is_open(self._gate, asker)
+                return (yield from relay.exchange(self._gate, request.request, asker))
 
     def _explain(self, path: str, asker: Writer) -> str:
         rule, trouble = self._gate.policy.rule(path), self._gate.store.tensions.get(path)

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 from coven_threads.approval import ApprovalPath, PathKind, strictest
 from coven_threads.regions import SurfaceDiff, region_evidence, replay_hash
 from wardfs.gate import identity, probes
+from wardfs.gate.change import PEER
 from wardfs.gate.probes import Finding, Trial
 from wardfs.policy import Policy, Tier
 from wardfs.policy.approvals import HUMAN_REVIEW
@@ -76,6 +77,8 @@ def _frozen(data: Bytes | None) -> bytes | None:
 
 def _obstacle(gate: "Gate", proposal: Proposal, edits: Sequence[Proposed]) -> str | None:
     edit = edits[0]
+    if proposal.origin.writer.startswith(PEER):
+        return "another agent suggested it"
     if len(edits) > 1 or proposal.move or edit.hash is None:
         return "it moves or deletes a file"
     if edit.mode is not None and (edit.base_hash or edit.mode & 0o111):

@@ -10,6 +10,7 @@ __all__ = ["Append", "Change", "Meta", "Process", "Remove", "Restat", "Save", "W
 
 FAMILIAR = "familiar"
 PRINCIPAL = "principal"
+PEER = "peer:"  # starts the name of another agent, which only ever proposes
 
 
 @dataclass(slots=True, eq=False)
@@ -32,6 +33,7 @@ class Writer:
     # The checked signature behind a request. It, and nothing else, makes the principal.
     authorization: Mapping[str, str] | None = None
     is_unconfined: bool = False  # a live process that is in no sandbox
+    origin: Mapping[str, str] | None = None  # of a peer's message
 
     @property
     def is_principal(self) -> bool:

@@ -48,6 +48,7 @@ def entry_for(
     change: Change, event: str, channel: Channel, decision: str, reason: str | None
 ) -> Entry:
     writer = change.writer
+    proofs = {"authorization": writer.authorization, "peer": writer.origin}
     return Entry(
         event,
         writer.name,
@@ -58,7 +59,7 @@ def entry_for(
         chain=writer.chain,
         proposal=change.proposal,
         handle=change.save.name if change.save else None,
-        detail={"authorization": writer.authorization} if writer.authorization else {},
+        detail={name: proof for name, proof in proofs.items() if proof},
     )
 
 

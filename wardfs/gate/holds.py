@@ -7,7 +7,7 @@ from blake3 import blake3
 
 from wardfs.errors import OverLimit, StoreBroken
 from wardfs.gate import words
-from wardfs.gate.change import Change
+from wardfs.gate.change import PEER, Change
 from wardfs.gate.decision import Hold
 from wardfs.policy import Limits
 from wardfs.store.allowance import Allowance
@@ -230,6 +230,9 @@ class Holds:
             proposal = self._proposals.get(other)
             if other >= number or not proposal or proposal.files > 1 or proposal.move:
                 continue
+            writers = {proposal.origin.writer, change.writer.name}
+            if len(writers) > 1 and any(name.startswith(PEER) for name in writers):
+                continue  # a peer's text and another's are each for the principal to decide
             if self._covers(change, older, edit, data):
                 self.close(proposal, "superseded", f"proposal {number} has all that it added")
                 self._proposals.mark_repeated(number)

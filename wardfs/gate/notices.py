@@ -6,7 +6,8 @@ An errno carries no reason, and some tools ignore the one from `close`.
 from collections import deque
 from datetime import datetime
 
-from wardfs.gate.change import Writer
+from wardfs.gate.change import PEER, Writer
+from wardfs.store.proposals import Proposal
 from wardfs.store.store import Store
 from wardfs.text import counted, visible
 
@@ -22,6 +23,8 @@ class Notices:
         self.untold: deque[tuple[Writer, str]] = deque(maxlen=_UNTOLD)  # `News` takes them
 
     def add(self, message: str, writer: Writer) -> None:
+        if writer.origin:
+            return  # a peer's words must not reach the familiar as the guard's own
         message = visible(message, keep="\n")
         self.untold.append((writer, message))
         if self._recent and self._recent[0][1] == message:
@@ -51,10 +54,16 @@ class Notices:
             lines += [*_listed(damaged), ""]
         waiting = store.proposals.pending()
         lines.append(f"{counted(len(waiting), 'proposal')} waiting for the owner.")
-        lines += _listed([f"{p.id}: {p.path or '.'}: {p.origin.reason}" for p in reversed(waiting)])
+        lines += _listed([_summary(each) for each in reversed(waiting)])
         if self._recent:
             lines += ["", "Last refused or held:", self._recent[0][1]]
         return "\n".join(lines) + "\n"
+
+
+def _summary(proposal: Proposal) -> str:
+    if proposal.origin.writer.startswith(PEER):
+        return f"{proposal.id}: another agent's suggestion"
+    return f"{proposal.id}: {proposal.path or '.'}: {proposal.origin.reason}"
 
 
 def _listed(items: list[str]) -> list[str]:

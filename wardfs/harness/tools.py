@@ -10,7 +10,7 @@ from mcp.server.mcpserver.exceptions import ToolError
 from mcp.types import ToolAnnotations
 
 from wardfs import __version__
-from wardfs.harness import door
+from wardfs.harness import door, messaging
 from wardfs.harness.door import Failed
 
 _LOOKS = ToolAnnotations(read_only_hint=True, open_world_hint=False)
@@ -75,6 +75,7 @@ def server(folders: list[Path]) -> MCPServer:
                 raise Failed("The fact is empty. Say what to remember.")
             return _remember(*place(path), " ".join(_bounded(fact).split()))
 
+    messaging.add_tools(app, wards)
     return app
 
 

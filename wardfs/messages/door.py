@@ -7,6 +7,8 @@ from pydantic import Field
 from wardfs.messages import Message
 from wardfs.messages.requests import Reason, WardPath
 
+RELAY = "relay.sock"  # in a ward's state folder, where a front end may listen
+
 Label = Annotated[str, Field(max_length=200)]
 
 
@@ -50,6 +52,14 @@ class Mean(Message):
     path: WardPath | None
 
 
+class Relay(Message):
+    """For the front end that listens at `RELAY`. With no request: does one?"""
+
+    op: Literal["relay"]
+    request: Annotated[str, Field(min_length=1)] | None = None
+
+
 Request = Annotated[
-    News | Waiting | Identity | Compaction | Explain | Propose | Mean, Field(discriminator="op")
+    News | Waiting | Identity | Compaction | Explain | Propose | Mean | Relay,
+    Field(discriminator="op"),
 ]
