@@ -1,0 +1,1 @@
+"""The adapter for harnesses that speak the Agent Client Protocol, version 1."""
