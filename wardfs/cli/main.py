@@ -14,6 +14,7 @@ PANELS = {
     "Guard a folder": {"custody": "protect unprotect", "mounting": "mount unmount"},
     "Confine": {"run": "run"},
     "Harnesses": {"harness": "connect disconnect hook mcp"},
+    "Mesh": {"mesh": "mesh"},
     "Look": {"health": "status list", "doctor": "doctor"},
     "Decide": {"review": "review", "proposals": "proposals approve reject"},
     "Change files": {"writes": "edit put rm", "apply": "apply"},
