@@ -129,11 +129,11 @@ def test_a_client_that_says_nothing_holds_up_no_one(ward):
         assert ward.client.status().healthy
 
 
-def test_only_requests_that_change_nothing_go_unsigned():
+def test_only_requests_that_change_no_file_go_unsigned():
     """`Service` asks for a signature on every other kind."""
     unsigned = (kind.__name__ for kind in HANDLERS if issubclass(kind, requests.Query))
     assert " ".join(sorted(unsigned)) == (
         "AuditRecords Chain Diff Explain Keys Log Losses PlanPrune PlanRestore Proposal Proposals "
-        "Pulse Receivers Search Show Sides Status TakeCheckpoint Thread Threads Timeline Verify "
-        "Weave"
+        "Pulse Receivers Search Show Sides Status Suggest TakeCheckpoint Thread Threads Timeline "
+        "Trace Verify Weave"
     )

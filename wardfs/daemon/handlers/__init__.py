@@ -9,13 +9,11 @@ from wardfs.daemon.handlers import (
     health,
     history,
     keys,
+    peers,
     review,
     weave,
 )
 from wardfs.daemon.handlers.call import Handlers
 
-HANDLERS: Handlers = {
-    kind: handler
-    for module in (alerts, apply, browsing, carry, files, health, history, keys, review, weave)
-    for kind, handler in module.HANDLERS.items()
-}
+_MODULES = (alerts, apply, browsing, carry, files, health, history, keys, peers, review, weave)
+HANDLERS: Handlers = {kind: handler for each in _MODULES for kind, handler in each.HANDLERS.items()}
