@@ -1,4 +1,4 @@
-"""`python -m tests.harness.benchmark`: a whole hook call on a mounted ward, beside a bare Python."""
+"""`python -m tests.harness.benchmark`: a hook call on a mounted ward, beside a bare Python."""
 
 import compileall
 import json
