@@ -59,10 +59,10 @@ def recipe(harness: str, cwd: Path, *, with_mcp: bool, remove: bool) -> Recipe:
         found.unguarded.append(f"CLAUDE.md, skills and settings in {home}; other projects' memory")
     elif harness == "codex":
         # A patch that fails fires no PostToolUse. If no other tool follows, Stop tells why.
-        events = ("UserPromptSubmit", "PreToolUse", "PostToolUse", "Stop", "PreCompact")
-        hooks = _hooks(harness, events[1:], timeout=_SECONDS)
+        events = ("PreToolUse", "PostToolUse", "Stop", "PreCompact")
+        hooks = _hooks(harness, events, timeout=_SECONDS)
         room = {"additionalContextLimit": interlock.CODEX_TOKENS}
-        hooks += _hooks(harness, ("SessionStart", events[0]), timeout=_SECONDS, **room)
+        hooks += _hooks(harness, ("SessionStart", "UserPromptSubmit"), timeout=_SECONDS, **room)
         found.entries = {home / "hooks.json": hooks, home / "config.toml": mcp("mcp_servers")}
         found.unguarded.append(f"AGENTS.md, skills, settings and the SQLite memory in {home}")
         found.next_steps.append("Codex runs no hook until you trust it: open /hooks in Codex.")
