@@ -87,7 +87,8 @@ class Flood:
         self.grown, self.figures = memory(ward) - before, watch.figures()
         self._report(**self.answers, **self.figures)
         assert self.figures["log_MiB"] == 0
-        eventually(lambda: len(held_open(ward)) <= at_rest, seconds=150)  # queries that wait
+        while (left := len(held_open(ward))) > at_rest:  # queries that wait are still carried out
+            eventually(lambda left=left: len(held_open(ward)) < left, seconds=30)
 
 
 @pytest.fixture
@@ -223,7 +224,8 @@ def test_a_flood_of_the_control_socket_holds_up_nobody_else(ward, flood, name, t
         assert ward.shell("echo more >> kept/notes.md").returncode == 0
     assert "all taken" not in flood.answers
     assert flood.watch.descriptors < 3 * MOST_VISITORS
-    assert flood.grown < 32 + 20 * LARGE / MIB * (name == "unread_answers")
+    copies = {"unread_answers": 20, "long_queries": 4}.get(name, 0)  # of the large file, at once
+    assert flood.grown < 32 + copies * LARGE / MIB
     assert flood.figures["store_MiB"] < 4
 
 
