@@ -6,6 +6,7 @@ import stat
 
 from pyfuse3 import EntryAttributes, FileInfo, FUSEError, RequestContext
 
+from wardfs.fs import door
 from wardfs.fs.handles import FreeHandle, TextHandle, is_writing
 from wardfs.fs.nodes import Draft, Kind, Node
 from wardfs.fs.view import View
@@ -21,15 +22,18 @@ def open_file(view: View, node: Node, flags: int, ctx: RequestContext) -> FileIn
         view.must_have_room(ctx, memory=node.kind is Kind.SURFACE)
     if node.kind is Kind.SURFACE:
         return _open_surface(view, node, flags, _caller(view, flags, ctx))
+    if node.kind is Kind.NOTICE and node.links[0][1] == door.NAME:
+        handle = door.DoorHandle(node, view.callers.writer(ctx), view.answer)
+        return uncached(view.add_handle(handle))
     if node.kind is Kind.NOTICE:
         if is_writing(flags):
             raise FUSEError(errno.EROFS)
         if len(node.handles) >= _OF_A_NOTICE:
             raise FUSEError(errno.ENFILE)
         return uncached(view.add_handle(TextHandle(node, view.notice(node))))
-    writer = view.callers.writer(ctx) if is_writing(flags) else Writer()
+    writer = view.callers.writer(ctx) if is_writing(flags) else None
     descriptor = view.open_backing(node, flags & (PASSED_FLAGS | os.O_TRUNC))
-    return FileInfo(fh=view.add_handle(FreeHandle(node, descriptor, flags, writer)))
+    return FileInfo(view.add_handle(FreeHandle(node, descriptor, flags, writer)))
 
 
 def create(
@@ -81,7 +85,7 @@ def uncached(number: int) -> FileInfo:
 def _caller(view: View, flags: int, ctx: RequestContext) -> Writer:
     if is_writing(flags):
         return view.callers.writer(ctx)
-    return Writer(process=view.callers.process(ctx))
+    return view.callers.reader(ctx)
 
 
 def _open_surface(view: View, node: Node, flags: int, writer: Writer) -> FileInfo:

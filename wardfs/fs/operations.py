@@ -18,6 +18,7 @@ from pyfuse3 import RequestContext as Context
 from wardfs import paths
 from wardfs.errors import Refused, WardError
 from wardfs.fs import covering, files, listing, metadata, names
+from wardfs.fs.door import Answer
 from wardfs.fs.echo import Echo
 from wardfs.fs.view import View
 from wardfs.gate.gate import Gate
@@ -57,9 +58,9 @@ class WardOperations(pyfuse3.Operations):
     supports_dot_lookup = False
     enable_writeback_cache = False
 
-    def __init__(self, gate: Gate) -> None:
+    def __init__(self, gate: Gate, answer: Answer) -> None:
         super().__init__()
-        self.view = View(gate)
+        self.view = View(gate, answer)
         self.echo = Echo(self.view)
         self._nodes = self.view.nodes
         self._handles = self.view.handles
@@ -84,8 +85,8 @@ class WardOperations(pyfuse3.Operations):
 
     @_handler
     def getattr(self, inode: int, ctx: Context) -> EntryAttributes:
-        source = self.echo if ctx.pid == self.echo.pid else self.view
-        return source.attributes(self._nodes[inode], ctx)
+        look = self.echo.attributes if ctx.pid == self.echo.pid else self.view.stat
+        return look(self._nodes[inode], ctx)
 
     @_handler
     def setattr(

@@ -8,10 +8,10 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from pyfuse3 import EntryAttributes, FUSEError, RequestContext
+from pyfuse3 import ROOT_INODE, EntryAttributes, FUSEError, RequestContext
 
 from wardfs import paths
-from wardfs.fs import kernel
+from wardfs.fs import door, kernel
 from wardfs.fs.callers import Callers
 from wardfs.fs.handles import Handle
 from wardfs.fs.nodes import Kind, Node, Nodes
@@ -31,8 +31,9 @@ def backing_of(found: os.stat_result) -> tuple[int, int]:
 
 
 class View:
-    def __init__(self, gate: Gate) -> None:
+    def __init__(self, gate: Gate, answer: door.Answer) -> None:
         self.gate = gate
+        self.answer = answer
         self.tree = Tree(gate)
         self.routes = Routes(gate)
         self.nodes = Nodes()
@@ -78,7 +79,7 @@ class View:
         path = paths.join(self.path_of(parent), name)
         known = parent.children.get(name)
         if paths.is_within(path, paths.NOTICE_FOLDER):
-            if parent.kind is Kind.NOTICE and name not in NOTICES:
+            if parent.kind is Kind.NOTICE and name not in (*NOTICES, door.NAME):
                 return None
             node, found = known or self.nodes.new(Kind.NOTICE), None
         elif (found := self.tree.find(path)) is not None:
@@ -97,6 +98,9 @@ class View:
         node.lookups += 1
         if isinstance(found, os.stat_result):
             return kernel.of_stat(node, found)
+        if found and not (node.handles or node.likeness):
+            node.last = found
+            return kernel.of_surface(node, found, found.size)
         return self.attributes(node, ctx)
 
     def entry(self, parent: Node, name: str, ctx: RequestContext) -> EntryAttributes:
@@ -110,6 +114,10 @@ class View:
         if node.kind is Kind.NOTICE:
             if node.path() == paths.NOTICE_FOLDER:
                 return kernel.uncached(node, stat.S_IFDIR, Meta(0o555), 0, time.time_ns())
+            if node.links[0][1] == door.NAME:  # for those who may write in the folder
+                top = self.attributes(self.nodes[ROOT_INODE], None)
+                meta = Meta((top.st_mode & 0o222) * 3, top.st_uid, top.st_gid)
+                return kernel.uncached(node, stat.S_IFREG, meta, 0, time.time_ns())
             size = len(self.notice(node))
             return kernel.uncached(node, stat.S_IFREG, Meta(0o444), size, time.time_ns())
         if node.kind is Kind.FOLDER and (path := node.path()) is not None:
@@ -118,6 +126,13 @@ class View:
                 return kernel.of_stat(node, found)
         with self.pinned(node) as descriptor:
             return kernel.of_stat(node, os.fstat(descriptor))
+
+    def stat(self, node: Node, ctx: RequestContext) -> EntryAttributes:
+        """Only here may the number differ: in a lookup's answer it is the node's own id."""
+        entry, like = self.attributes(node, ctx), node.likeness
+        if like and like.process is self.callers.process(ctx):
+            entry.st_ino = like.number
+        return entry
 
     def notice(self, node: Node) -> bytes:
         notices = self.gate.notices
@@ -176,7 +191,7 @@ class View:
 
     def _surface_attributes(self, node: Node, ctx: RequestContext | None) -> EntryAttributes:
         path = node.path()
-        handles = self.surface_handles(node)
+        handles = self.surface_handles(node) if node.handles else []
         asker = self.callers.process(ctx) if ctx and handles else None
         mine = [handle for handle in handles if handle.writer.process is asker]
         if path is not None and (surface := self.tree.surface(path)):
@@ -218,6 +233,8 @@ class View:
                     else size
                 )
         entry = kernel.of_surface(node, surface, size)
-        if not cacheable:
+        if node.likeness and node.likeness.until < time.monotonic():
+            node.likeness = None
+        if not cacheable or node.likeness:
             entry.attr_timeout = 0
         return entry

@@ -10,6 +10,7 @@ __all__ = ["Append", "Change", "Meta", "Process", "Remove", "Restat", "Save", "W
 
 FAMILIAR = "familiar"
 PRINCIPAL = "principal"
+PEER = "peer:"  # starts the name of another agent, which only ever proposes
 
 
 @dataclass(slots=True, eq=False)
@@ -19,6 +20,7 @@ class Process:
     seen: dict[str, int] = field(default_factory=dict)  # path: the version it read or wrote
     removals: dict[str, int] = field(default_factory=dict)  # path: the proposal that holds it
     last_removal: tuple[int, int] | None = None  # proposal, time
+    means: str | None = None  # the path that it has said it is about to add to, on purpose
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,6 +33,7 @@ class Writer:
     # The checked signature behind a request. It, and nothing else, makes the principal.
     authorization: Mapping[str, str] | None = None
     is_unconfined: bool = False  # a live process that is in no sandbox
+    origin: Mapping[str, str] | None = None  # of a peer's message
 
     @property
     def is_principal(self) -> bool:
@@ -52,6 +55,7 @@ class Change:
     writer: Writer
     move: Move | None = None
     save: Save | None = None
+    proposed_for: str | None = None  # the writer's reason, if it asks for a review
     promoted: bool = False  # its veto window has run out, which stands for a review
     # Only for the principal's changes, and promoted ones:
     event: str | None = None
