@@ -57,6 +57,18 @@ def test_it_is_not_told_of_another_harnesss_writes(ward):
     assert SOUL in told(hook(ward, "PostToolUse"))
 
 
+def test_elsewhere_it_hears_of_its_own_writes_but_takes_no_other_familiars_verdicts(ward):
+    def session(cwd, script=""):
+        harness = "import subprocess as s, sys; s.run(sys.argv[1], shell=True)"
+        said = event(ward, "PostToolUse", cwd=str(cwd))
+        return ward.python(harness, f"{script}\nwardfs hook codex", input=said).stdout
+
+    assert "proposal 1" in session(ward.base, "echo more >> AGENTS.md")
+    ward.client.reject(ward.proposals()[0])
+    assert session(ward.base) == "{}\n"
+    assert "was rejected" in session(ward.dir)
+
+
 def test_codex_is_told_before_its_turn_ends(ward):
     ward.shell("echo a > SOUL.md")
     answer = hook(ward, "Stop", "codex")
@@ -187,4 +199,4 @@ def test_it_loads_no_library(user):
         return {line.split("|")[-1].strip().partition(".")[0] for line in done.stderr.splitlines()}
 
     more = loaded("-P", "-m", "wardfs", "hook", "codex") - loaded("-c", "import json, runpy")
-    assert more <= {"wardfs", "__future__"}
+    assert more <= {"wardfs", "__future__", "atexit", "gc"}

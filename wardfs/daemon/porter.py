@@ -57,7 +57,7 @@ class Porter:
     def _serve(self, request: door.Request, asker: Writer) -> Generator[None, None, object]:
         match request:
             case door.News():
-                return self._news.take(asker)
+                return self._news.take(asker, request.is_own)
             case door.Waiting():
                 return self._gate.store.proposals.waiting()
             case door.Identity():

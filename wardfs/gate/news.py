@@ -1,6 +1,7 @@
 """What a harness has not yet been told: of its writes that did not land, and of its proposals."""
 
 import json
+from collections.abc import Callable
 from contextlib import suppress
 
 from wardfs.errors import WardError
@@ -26,7 +27,7 @@ class News:
         self._decided: list[Proposal] | None = None
         gate.store.ledger.listeners.append(self._notice)
 
-    def take(self, asker: Writer) -> list[str]:
+    def take(self, asker: Writer, is_at_home: bool) -> list[str]:
         """Each is given out once. A write is the asker's own if its harness is behind it."""
         harness = next((x for x in asker.chain[1:] if _name(x) not in _GO_BETWEENS), "")
         untold, said = self._gate.notices.untold, dict[str, None]()
@@ -38,15 +39,17 @@ class News:
             else:
                 untold.append((writer, message))
         with suppress(WardError):  # a store that fails must not keep its failure from being told
-            self._add_outcomes(asker.name, _name(harness), said)
+            self._add_outcomes(asker.name, harness, _name if is_at_home else str, said)
         return list(said)
 
     def _notice(self, entry: Entry) -> None:
         if entry.event == "proposal":
             self._decided = None
 
-    def _add_outcomes(self, writer: str, program: str, said: dict[str, None]) -> None:
-        """By the program's name, since the process that proposed may be long gone."""
+    def _add_outcomes(
+        self, writer: str, harness: str, sign: Callable[[str], str], said: dict[str, None]
+    ) -> None:
+        """At home the program's name is sign enough: the process that proposed may be long gone."""
         store = self._gate.store
         if self._told is None:
             kept = store.db.value("SELECT value FROM meta WHERE key = 'told'")
@@ -58,7 +61,8 @@ class News:
         told = set()
         for proposal in self._decided:
             origin = proposal.origin
-            if origin.writer == writer and program in map(_name, origin.chain) and _has_room(said):
+            is_own = origin.writer == writer and sign(harness) in map(sign, origin.chain)
+            if is_own and _has_room(said):
                 said[self._outcome(proposal)[:_LONGEST]] = None
                 told.add(proposal.id)
         if told:

@@ -26,6 +26,19 @@ def mounted() -> list[str]:
     return list(dict.fromkeys(map(os.fsdecode, plain)))
 
 
+def reachable() -> list[str]:
+    """Under WARDFS_HOME only its own wards, as for any command. A sandbox hides which those are."""
+    top = os.path.expanduser(os.path.join(os.environ.get("WARDFS_HOME", ""), "wards"))
+    own = set()
+    try:
+        for name in os.listdir(top) if os.environ.get("WARDFS_HOME") else ():
+            with open(os.path.join(top, name, "ward.json"), "rb") as record:
+                own.add(json.load(record)["directory"])
+    except (OSError, ValueError, KeyError):
+        own.clear()
+    return [ward for ward in mounted() if ward in own or not own]
+
+
 def ward_of(place: str) -> str | None:
     """The ward that holds it, mounted or not."""
     place, tops = os.path.realpath(place), mounted()

@@ -101,11 +101,14 @@ class _Hook:
         return workspace, list(dict.fromkeys(filter(None, found)))
 
     def _news(self) -> dict[str, object]:
-        """From every ward, since a tool can write anywhere. Its own is first: another may hang."""
-        cwd = os.path.join(self.said.get("cwd", ""), "")
-        for ward in sorted(door.mounted(), key=lambda ward: not cwd.startswith(f"{ward}/")):
+        """From every ward, since a tool can write anywhere. Its own go first: another may hang."""
+        if self.name in _AFTER_TOOL:  # too often to read its settings
+            own = list(filter(None, [door.ward_of(self.said.get("cwd") or os.getcwd())]))
+        else:
+            own = self._wards()[1]
+        for ward in dict.fromkeys([*own, *door.reachable()]):
             try:
-                if news := door.ask(ward, "news"):
+                if news := door.ask(ward, "news", is_own=ward in own):
                     self._heard += [f"wardfs, which guards {ward}, says:", *news]
             except Failed:
                 continue

@@ -14,6 +14,7 @@ Label = Annotated[str, Field(max_length=200)]
 
 class News(Message):
     op: Literal["news"]
+    is_own: bool = False  # the asker's familiar lives here, so earlier sessions were its own
 
 
 class Waiting(Message):
