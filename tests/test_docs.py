@@ -71,6 +71,9 @@ def test_the_links_and_tests_that_a_page_names_exist(page):
     for file, test in re.findall(r"`(tests/\S+\.py)(?:::(\w+))?`", PAGES[page]):
         assert f"def {test}" in (REPO / file).read_text()
     for file, anchor in re.findall(r"\]\(([\w/.]*)#?([\w-]*)\)", PAGES[page]):
+        if file.endswith(".png"):
+            assert (page.parent / file).is_file()
+            continue
         target = PAGES[(page.parent / file).resolve() if file else page]
         titles = re.findall("^#+ (.*)", target.lower(), re.MULTILINE)
         assert anchor in ["", *(re.sub(r"[^\w -]", "", each).replace(" ", "-") for each in titles)]
