@@ -13,7 +13,6 @@ from wardfs.home import wait_for_lock
 from wardfs.mesh.schema import APPLICATION_ID, FORMAT, STEPS
 from wardfs.text import visible
 
-_PAGE = 1024  # bytes. A command changes a few bytes on each of nine pages, and writes them whole
 _PATIENCE = 30  # seconds, for another process's transaction
 
 
@@ -40,10 +39,9 @@ class Database:
     def _prepare(self) -> None:
         with self.transaction(writes=False):
             found = self._format()
-        self.rows(f"PRAGMA page_size = {_PAGE}")
         self.rows("PRAGMA journal_mode = WAL")
         self.rows("PRAGMA synchronous = FULL")
-        self.rows("PRAGMA wal_autocheckpoint = 8000")  # pages: most of them are the same few
+        self.rows("PRAGMA wal_autocheckpoint = 4000")  # pages: most of them are the same few
         self.rows("PRAGMA secure_delete = ON")
         if found < FORMAT:
             with self.transaction():  # asked again, since another process may have been first
