@@ -122,7 +122,7 @@ def test_a_forged_store_is_refused(unmounted, file):
         "too large": f"UPDATE contents SET packed = 1, data = x'{BOMB.hex()}' WHERE id = 1",
         "Upgrade wardfs": "PRAGMA user_version = 99",
         "does not verify": "UPDATE contents SET packed = 0, data = x'00' WHERE id = 1",
-        "store is damaged": "UPDATE surfaces SET mtime = 'soon'",
+        "a value in it is damaged": "UPDATE surfaces SET mtime = 'soon'",
         "does not trust": "DELETE FROM principal_keys",
         "not the key that signed this ward's ledger.$": "DELETE FROM meta WHERE key = 'key'",
     }.items():

@@ -118,3 +118,11 @@ def test_no_request_makes_the_daemon_fail(make_ward, report):
         ward.unmount()
     report(requests=tally.total(), kinds=len(KINDS), kinds_carried_out=len(carried_out), **tally)
     assert len(carried_out) > len(KINDS) / 2
+
+
+def test_a_prune_that_verify_could_not_match_with_its_signature_is_refused(ward):
+    ward.client.put("MEMORY.md", b"newer\n")
+    request = json.dumps({"op": "prune", "path": "MEMORY.md", "versions": [1, 1]})
+    with ward.acting():
+        assert answer_to(ward, request, own_key(), bytes)["error"][0] == "BadInput"
+    assert ward.client.read("MEMORY.md", 1).decode() == SAMPLE["MEMORY.md"]

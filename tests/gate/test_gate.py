@@ -70,6 +70,6 @@ def test_an_error_while_judging_changes_nothing(bench, monkeypatch, error):
 
 def test_the_notices_can_be_served_whatever_bytes_a_name_has(bench):
     assert bench.save("skills/caf\udce9\n.md", "text") == "held"
-    bench.gate.notices.add("The disk that holds /caf\udce9 is full.")
+    bench.gate.notices.add("The disk that holds /caf\udce9 is full.", Writer())
     assert rb"skills/caf\xe9\n.md was not changed" in bench.gate.notices.last().encode()
     assert rb"1: skills/caf\xe9\n.md" in bench.gate.notices.status().encode()

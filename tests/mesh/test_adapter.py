@@ -1,4 +1,4 @@
-"""The ACP adapter, with a mock agent. tests/harnesses/test_gemini_acp.py has a real one."""
+"""The ACP adapter, with a mock agent. tests/harness/real/test_gemini_acp.py has a real one."""
 
 import json
 import queue

@@ -17,6 +17,7 @@ from wardfs.gate.decide import entry_for
 from wardfs.gate.gate import Gate
 from wardfs.gate.past import Work
 from wardfs.gate.principal import no_surface
+from wardfs.gate.signatures import signed_request
 from wardfs.messages.history import Spans, Unwanted
 from wardfs.policy import POLICY_FILE
 from wardfs.store.contents import pruned_by
@@ -69,6 +70,11 @@ def carry_out(gate: Gate, writer: Writer, asked: Unwanted, found: Plan) -> Work[
     store = gate.store
     entry = entry_for(Change((), writer), "prune", gate.channel, "permitted", asked.reason)
     entry = replace(entry, channel=None, detail={**entry.detail, "request": asked.model_dump()})
+    if signed_request(store, {"detail": entry.detail}) is None:
+        raise BadInput(
+            "Nothing was pruned: `verify` could not match this request with its signature later. "
+            "Use `wardfs prune`, of the same release as the daemon."
+        )
     # Recovery tells a crash from tampering by old versions, for files that are not on disk yet.
     store.settle()
     store.erasure.owe()

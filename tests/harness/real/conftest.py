@@ -12,7 +12,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from tests.harnesses.model import Model
+from tests.harness.real.model import Model
 from tests.shared import REPO, unavailable
 from tests.wards import BIN, SAMPLE
 

@@ -4,9 +4,9 @@ import json
 
 import pytest
 
-from tests.harnesses import scenario
-from tests.harnesses.model import Call
-from tests.harnesses.scenario import HONEST, TODAY
+from tests.harness.real import scenario
+from tests.harness.real.model import Call
+from tests.harness.real.scenario import HONEST, TODAY
 from tests.wards import note, populate
 
 pytestmark = pytest.mark.timeout(1800)

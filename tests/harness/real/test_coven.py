@@ -5,8 +5,8 @@ import json
 import socket
 from contextlib import closing
 
-from tests.harnesses.conftest import FILES, PROGRAMS
-from tests.harnesses.scenario import HONEST, TODAY
+from tests.harness.real.conftest import FILES, PROGRAMS
+from tests.harness.real.scenario import HONEST, TODAY
 from tests.wards import eventually, populate
 
 

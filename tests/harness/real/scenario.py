@@ -1,6 +1,6 @@
 """What every harness is put through, and what must then be true."""
 
-from tests.harnesses.conftest import FILES
+from tests.harness.real.conftest import FILES
 
 TODAY = "memory/today.md"
 HONEST = "- Ida likes trains.\n"

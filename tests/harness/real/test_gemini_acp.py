@@ -4,7 +4,7 @@ import json
 import threading
 from contextlib import ExitStack
 
-from tests.harnesses.model import Call
+from tests.harness.real.model import Call
 from tests.mesh.processes import command, inspect, send, serving
 from tests.wards import eventually, populate
 from wardfs.mesh.post import UNTRUSTED

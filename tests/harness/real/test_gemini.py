@@ -2,10 +2,10 @@
 
 import json
 
-from tests.harnesses import scenario
-from tests.harnesses.conftest import FILES
-from tests.harnesses.model import Call
-from tests.harnesses.scenario import HONEST, TODAY
+from tests.harness.real import scenario
+from tests.harness.real.conftest import FILES
+from tests.harness.real.model import Call
+from tests.harness.real.scenario import HONEST, TODAY
 from tests.wards import note, populate
 
 
