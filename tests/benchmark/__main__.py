@@ -4,6 +4,7 @@ import argparse
 import os
 import platform
 import shutil
+import signal
 import sys
 import tempfile
 from contextlib import ExitStack, closing
@@ -36,6 +37,7 @@ def main():
         f"Linux {platform.release()}, {os.cpu_count()} cores, Python {platform.python_version()}, "
         f"load {os.getloadavg()[0]:.1f}\n\n{HEADER}"
     )
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that it unmounts
     with ExitStack() as stack:
         # Not /tmp, which is often in memory, where an fsync costs nothing.
         base = options.dir or stack.enter_context(tempfile.TemporaryDirectory(dir="/var/tmp"))
