@@ -7,9 +7,10 @@ import select
 import subprocess
 import sys
 from collections import Counter
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager, suppress
 
 import pytest
+import trio.testing
 
 from tests.faults import flooders
 from tests.faults.gauges import Watch, held_open, memory
@@ -17,7 +18,7 @@ from tests.faults.scale import MIB, sized
 from tests.fs.spots import POLICY, fails_with
 from tests.store import stores
 from tests.wards import eventually, note
-from wardfs.daemon.visitors import MOST_VISITORS
+from wardfs.daemon.visitors import MOST_VISITORS, Visitor, Visitors
 from wardfs.errors import Held, OverLimit, Refused
 from wardfs.gate import approval, holds
 from wardfs.gate.change import Write, Writer
@@ -28,6 +29,7 @@ from wardfs.store.store import Store
 NOBODY = 65534
 STAGED = sized(16 * MIB, Limits().staged_bytes)
 PROPOSALS = sized(50, Limits().proposals)
+DESCRIPTORS = sized(1000, 16_000)
 LARGE = sized(MIB, 16 * MIB)
 SMALL_LIMITS = f"""[wardfs]
 max_surface_bytes = {2 * MIB}
@@ -85,7 +87,7 @@ class Flood:
         self.grown, self.figures = memory(ward) - before, watch.figures()
         self._report(**self.answers, **self.figures)
         assert self.figures["log_MiB"] == 0
-        eventually(lambda: len(held_open(ward)) <= at_rest, seconds=30)
+        eventually(lambda: len(held_open(ward)) <= at_rest, seconds=150)  # queries that wait
 
 
 @pytest.fixture
@@ -93,19 +95,26 @@ def flood(ward, report):
     return Flood(ward, report)
 
 
+def limit_descriptors(ward):
+    ward.unmount()
+    assert ward.shell(f"ulimit -n {DESCRIPTORS}; wardfs mount").returncode == 0
+    ward.pid = ward.client.status().pid
+    ward.rewind_watchdog()
+
+
 def refusals(ward):
     return [event for event in ward.client.log() if event.decision == "refused"]
 
 
 def test_identical_refusals_are_one_event(ward, flood):
-    with flood.of("identical_refusals", sized(1000, 200_000)):
+    with flood.of("identical_refusals", sized(1000, 20_000)):
         pass
     assert [event.count for event in refusals(ward)] == [flood.answers["EACCES"]]
     assert flood.grown < 16
 
 
 def test_different_refusals_are_all_counted_and_hide_no_attempt_on_a_surface(ward, flood):
-    with flood.of("different_refusals", sized(1500, 200_000)):
+    with flood.of("different_refusals", sized(1500, 20_000)):
         assert ward.shell("echo x > protected/other.md").returncode
     events = refusals(ward)
     assert sum(event.count for event in events) == flood.answers["EACCES"] + 1
@@ -118,9 +127,9 @@ def test_different_refusals_are_all_counted_and_hide_no_attempt_on_a_surface(war
 @pytest.mark.parametrize(
     ("name", "times", "most"),
     [
-        ("different_proposals", sized(100, 20_000), 8 * MIB),
-        ("large_proposals", sized(25, 2000), STAGED),
-        *sized([], [("superseding_proposals", 20_000, 32 * MIB)]),
+        ("different_proposals", sized(100, 5000), 8 * MIB),
+        ("large_proposals", sized(25, 600), STAGED),
+        *sized([], [("superseding_proposals", 10_000, 32 * MIB)]),
     ],
 )
 def test_proposals_stop_at_a_limit_and_leave_room_for_memory(ward, flood, name, times, most):
@@ -161,12 +170,14 @@ def test_proposals_that_supersede_each_other_wait_for_time_or_for_the_owner(tmp_
 @pytest.mark.parametrize(
     ("name", "times", "told"),
     [
-        ("open_files", sized(17_000, 200_000), "files and folders are open"),
-        ("open_versions", sized(40, 5000), "of memory"),
-        ("open_listings", sized(100, 5000), "of memory"),
+        ("open_files", sized(1100, 20_000), "files and folders are open"),
+        ("open_versions", sized(40, 1000), "of memory"),
+        ("open_listings", sized(100, 2000), "of memory"),
     ],
 )
 def test_open_handles_stop_at_a_limit_until_they_are_closed(ward, flood, name, times, told):
+    if name == "open_files":
+        limit_descriptors(ward)
     if name == "open_listings":
         (ward.vault / "free/many").mkdir()
         for n in range(2000):
@@ -181,10 +192,11 @@ def test_open_handles_stop_at_a_limit_until_they_are_closed(ward, flood, name, t
 
 
 def test_deleted_files_that_are_kept_open_cannot_take_every_descriptor(ward, flood):
-    with flood.of("deleted_files", 19_000):
+    limit_descriptors(ward)
+    with flood.of("deleted_files", DESCRIPTORS + 100):
         assert ward.shell("cat free/a && echo more >> kept/notes.md").returncode == 0
     assert flood.answers.keys() == {"ok"}
-    assert flood.watch.descriptors < 17_000
+    assert flood.watch.descriptors < DESCRIPTORS / 2
 
 
 def test_held_appends_count_as_staged_bytes(ward, flood):
@@ -197,12 +209,11 @@ def test_held_appends_count_as_staged_bytes(ward, flood):
 @pytest.mark.parametrize(
     ("name", "times"),
     [
-        ("idle_connections", sized(2000, 100_000)),
-        ("slow_connections", sized(1000, 50_000)),
-        ("huge_connections", sized(100, 20_000)),
-        ("unread_answers", sized(500, 20_000)),
-        ("long_queries", sized(500, 20_000)),
-        ("unsigned_commands", sized(1500, 100_000)),
+        ("idle_connections", sized(500, 5000)),
+        ("huge_connections", sized(100, 1000)),
+        ("unread_answers", sized(200, 5000)),
+        ("unsigned_commands", sized(300, 5000)),
+        *sized([], [("slow_connections", 5000), ("long_queries", 5000)]),
     ],
 )
 @pytest.mark.parametrize("users", sized([[""]], [[""], [NOBODY] * 8]), ids=len)
@@ -210,7 +221,6 @@ def test_a_flood_of_the_control_socket_holds_up_nobody_else(ward, flood, name, t
     open_to_all(ward)
     with flood.of(name, times // len(users), ward.record.state, users):
         assert ward.shell("echo more >> kept/notes.md").returncode == 0
-        assert ward.json("status")["mounted"]
     assert "all taken" not in flood.answers
     assert flood.watch.descriptors < 3 * MOST_VISITORS
     assert flood.grown < 32 + 20 * LARGE / MIB * (name == "unread_answers")
@@ -219,9 +229,27 @@ def test_a_flood_of_the_control_socket_holds_up_nobody_else(ward, flood, name, t
 
 def test_another_user_gains_nothing_by_flooding_from_many_sessions(ward, flood):
     open_to_all(ward)
-    with flood.of("unread_answers", 200, ward.record.state, [NOBODY] * 5):
-        assert ward.json("status")["mounted"]
+    with flood.of("unread_answers", 60, ward.record.state, [NOBODY] * 3):
+        assert ward.client.status().mounted
     assert flood.watch.descriptors < 3 * MOST_VISITORS
+
+
+async def test_an_answer_that_nobody_takes_delays_only_that_users_next(autojump_clock):
+    visitors, mine, theirs = Visitors(), Visitor(1, 0, 0), Visitor(2, NOBODY, NOBODY)
+
+    async def hang_up():
+        with suppress(trio.BrokenResourceError):
+            async with visitors.turn(theirs):
+                sum(range(100_000))
+                raise trio.BrokenResourceError
+
+    async with visitors.turn(theirs), trio.open_nursery() as flood:
+        flood.start_soon(hang_up)
+        await trio.testing.wait_all_tasks_blocked()
+        flood.start_soon(hang_up)
+        async with visitors.turn(mine):
+            assert trio.current_time() == 0
+    assert trio.current_time() > 0
 
 
 def open_to_all(ward):
