@@ -29,7 +29,7 @@ def _status(call: Call, query: requests.Status) -> Steps:
     surfaces = []
     for path in () if query.brief else _paths(gate):
         if store.catalog.get(path) or store.tensions.get(path):  # it may have gone meanwhile
-            surfaces.append(_surface(gate, path))
+            surfaces.append(_surface(gate, path).model_dump())  # a dict is far smaller
         yield len(store.catalog), len(store.catalog)
     waiting = store.proposals.pending()
     behind = [
@@ -50,11 +50,11 @@ def _status(call: Call, query: requests.Status) -> Steps:
         pending=len(waiting),
         oldest_pending=timestamp(waiting[0].created) if waiting else None,
         store_bytes=store.db.size(),
-        surfaces=surfaces,
+        surfaces=[],
         warnings=warnings + identity.warnings(store, gate.policy),
         store_failure=failure,
     )
-    return Done(found)
+    return Done(found.model_dump() | {"surfaces": surfaces})
 
 
 def _explain(gate: Gate, path: str) -> replies.Explanation:
