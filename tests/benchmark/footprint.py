@@ -30,7 +30,7 @@ def memory(places):
     ward, seconds = places.ward("idle"), places.sized(10, 0.1)
     works.append(ward.dir / "memory/day.md")
     ward.client.status()
-    time.sleep(places.sized(3, 0))
+    time.sleep(places.sized(5, 0))  # the vault's files are synced a moment after a write
     yield _resident("idle", ward, 80)
     before = _running_time(ward)
     time.sleep(seconds)
@@ -97,7 +97,7 @@ def hour(places):
             time.sleep(began + turn / 10 - time.monotonic())
     marks = [[size for at, size in resident if at <= seconds * n / 6][-1] for n in range(1, 7)]
     work = f"memory at each sixth of {seconds:,} s of load, {turn:,} rounds"
-    # The files grow by 7 MiB in all, and the daemon keeps up to 32 MiB of those in use.
+    # The daemon keeps up to 32 MiB of the files in use, and these grow.
     appended = turn * 200 / KIB / KIB
     is_flat = marks[-1] - marks[0] <= 2 + appended
     beside = f"{appended:.1f} MiB appended to cached files"

@@ -93,6 +93,8 @@ class Places:
         return quick if self._is_quick else full
 
     def ward(self, name, fill=None, age=None, *, is_kept=False):
+        if self._is_quick and not fill:
+            name = "ward"  # a daemon takes most of a second to start
         if name not in self._wards:
             base = (self._kept if is_kept else self.scratch) / name
             self._made.callback(User(base).clean_up)

@@ -1,8 +1,8 @@
 """Serves the kernel's requests in bursts, without a round of trio's scheduler for each.
 
 That round costs more than most requests do. pyfuse3's loop reaches trio through its module's
-`trio` attribute, which its own asyncio support swaps too. This is the only code that knows it,
-and so the reason for which pyproject.toml holds pyfuse3 to one minor version.
+`trio` attribute, which its own asyncio support swaps too. Only this module knows that, and
+pyproject.toml holds pyfuse3 to one minor version for its sake.
 """
 
 import select
@@ -15,9 +15,10 @@ import trio
 _BURST = 0.002  # seconds, after which every other task has its turn
 _LINGER = 1  # milliseconds to wait for the next request: a caller's come one after another
 # Waking a core that sleeps costs more than a request. So the next one is first watched for, awake.
-# If it does not come, its caller may be waiting for this very core, and spinning has a rest.
+# If it does not come, its caller may be waiting for this very core, and spinning has a rest,
+# which is twice as long each time.
 _SPIN = 50e-6  # seconds
-_REST = 32
+_LONGEST_REST = 512  # requests
 
 
 class _NoLock:
@@ -34,18 +35,21 @@ class Bursts:
     def __init__(self) -> None:
         self._device = select.poll()
         self._until = 0.0
-        self._rest = 0  # requests before the next spin
+        self._rest = self._last_rest = 0
 
     async def wait_readable(self, device: int) -> None:
         if (now := monotonic()) < self._until:
             poll = self._device.poll
             if self._rest:
                 self._rest -= 1
+            elif poll(0):
+                return
             else:
                 while monotonic() - now < _SPIN:
                     if poll(0):
+                        self._last_rest = 0
                         return
-                self._rest = _REST
+                self._rest = self._last_rest = min(2 * self._last_rest + 1, _LONGEST_REST)
             if poll(_LINGER):
                 return
         await trio.lowlevel.wait_readable(device)
