@@ -20,9 +20,9 @@ def _resident(what, ward, most):
     return line(f"memory, {what}", f"{found} MiB", "", "", f"{most} MiB", found <= most)
 
 
-def _running_time(ward):
+def _running_time(pid):
     """Nanoseconds, as the scheduler counts them."""
-    tasks = Path(f"/proc/{ward.pid}/task").iterdir()
+    tasks = Path(f"/proc/{pid}/task").iterdir()
     return sum(int((task / "schedstat").read_text().split()[0]) for task in tasks)
 
 
@@ -30,11 +30,12 @@ def memory(places):
     ward, seconds = places.ward("idle"), places.sized(10, 0.1)
     works.append(ward.dir / "memory/day.md")
     ward.client.status()
-    time.sleep(places.sized(5, 0))  # the vault's files are synced a moment after a write
     yield _resident("idle", ward, 80)
-    before = _running_time(ward)
+    pid = ward.pid  # asking for it wakes the daemon
+    time.sleep(places.sized(5, 0))  # the vault's files are synced a moment after a write
+    before = _running_time(pid)
     time.sleep(seconds)
-    used = _running_time(ward) - before
+    used = _running_time(pid) - before
     yield line(f"CPU in {seconds} idle seconds", f"{used:,} ns", "", "", "none", not used)
     large, what = large_ward(places)
     yield _resident(f"at {what}", large, 250)
