@@ -70,6 +70,9 @@ class Sandbox:
         finally:
             signal.pthread_kill(passer.ident or 0, _STOP_PASSING)
             passer.join()
+            # The command can end of a Ctrl-C before that thread has taken our own copy of it.
+            while signal.sigtimedwait({signal.SIGINT, signal.SIGQUIT}, 0):
+                pass
         return -signal.SIGKILL
 
     def _pass_signals(self) -> None:
