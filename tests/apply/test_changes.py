@@ -82,7 +82,8 @@ def test_at_a_terminal_only_a_yes_to_the_diff_commits(ward):
 
     assert asked(BOTH, ("[y/N]", "n\n"))[0] == 1
     assert asked(BOTH, ("[y/N]", "\x03"))[0] != 0
-    status, printed = asked(f"{BOTH}; echo go$?; sleep 60", ("go0", "\x03"))
+    # cat says when it is ready: a shell can miss a Ctrl-C that comes between two commands.
+    status, printed = asked(f"{BOTH}; echo go$? >/tmp/go; exec cat /tmp/go -", ("go0", "\x03"))
     assert (status, "Nothing was changed" in printed) == (1, True)
     assert asked(f"{BOTH}; echo go$?; sleep 0.3", ("go0", "y\n"), ("[y/N]", "\n"))[0] == 1
     assert is_untouched(ward)
