@@ -7,6 +7,7 @@ import select
 import struct
 import subprocess
 import termios
+import time
 from contextlib import suppress
 
 from tests.wards import PATIENCE
@@ -28,6 +29,8 @@ def at_terminal(user, *command, cwd=None, answers=()):
             while select.select([ours], [], [], PATIENCE)[0]:
                 printed += os.read(ours, 1 << 16)
                 if waiting and waiting[0][0].encode() in printed:
+                    if waiting[0][1] == "\x03":  # one that comes just before a read does not end it
+                        time.sleep(0.3)
                     os.write(ours, waiting.pop(0)[1].encode())
         os.close(ours)
         return process.wait(PATIENCE), printed.decode()
