@@ -88,7 +88,7 @@ def file(unmounted, capsys):
 
 
 def attempt(file, most=None):
-    arriving.import_ward(file, file.parent / "new/place", most, as_json=True)
+    arriving.import_ward(file, file.parent / "new/place", most, is_system=False, as_json=True)
     return Session(home.find(file.parent / "new/place"))
 
 
@@ -181,10 +181,12 @@ def test_each_file_that_the_reference_refuses_is_refused_for_its_cause(unmounted
     assert len(cases) > 30
     for case in cases:
         with refused(unmounted, rf"\({case['error']}\)", BadInput):
-            arriving.import_ward(folder / case["file"], unmounted.base / "new", None, as_json=True)
+            arriving.import_ward(
+                folder / case["file"], unmounted.base / "new", None, is_system=False, as_json=True
+            )
     with refused(unmounted, "no file content", BadInput):
         file = folder.parent / "weave/floor.weave"
-        arriving.import_ward(file, unmounted.base / "new", None, as_json=True)
+        arriving.import_ward(file, unmounted.base / "new", None, is_system=False, as_json=True)
 
 
 def test_an_af_file_says_that_it_is_lossy_and_has_no_way_back(unmounted, capsys):

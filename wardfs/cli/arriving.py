@@ -60,7 +60,7 @@ def recover(file: Path, directory: Path, *, is_system: bool, as_json: bool) -> N
 
 
 def import_ward(
-    file: Path, directory: Path, most: int | None, *, as_json: bool, is_system: bool = False
+    file: Path, directory: Path, most: int | None, *, is_system: bool, as_json: bool
 ) -> None:
     arrival.check_place(directory)
     parcel = weave_in.read(file, most or Limits().weave_bytes)
