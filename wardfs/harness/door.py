@@ -28,15 +28,21 @@ def mounted() -> list[str]:
 
 def reachable() -> list[str]:
     """Under WARDFS_HOME only its own wards, as for any command. A sandbox hides which those are."""
-    top = os.path.expanduser(os.path.join(os.environ.get("WARDFS_HOME", ""), "wards"))
-    own = set()
+    state = os.environ.get("WARDFS_HOME")
+    own = _recorded(os.path.expanduser(os.path.join(state, "wards"))) if state else None
+    return [ward for ward in mounted() if not own or ward in own]
+
+
+def _recorded(top: str) -> set[str]:
+    """As `home.survey`, which a hook has no time to load. Empty unless all can be read."""
+    found = set()
     try:
-        for name in os.listdir(top) if os.environ.get("WARDFS_HOME") else ():
+        for name in os.listdir(top):
             with open(os.path.join(top, name, "ward.json"), "rb") as record:
-                own.add(json.load(record)["directory"])
+                found.add(json.load(record)["directory"])
     except (OSError, ValueError, KeyError):
-        own.clear()
-    return [ward for ward in mounted() if ward in own or not own]
+        return set()
+    return found
 
 
 def ward_of(place: str) -> str | None:
