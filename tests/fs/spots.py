@@ -33,8 +33,8 @@ _markers = itertools.count()
 class Spots:
     """Hands out up to `each` spots on every tier."""
 
-    def __init__(self, make_ward, each, limits=""):
-        files = {f"{tier}/{n}/note.md": OLD for tier in TIERS for n in range(each)}
+    def __init__(self, make_ward, each, limits="", tiers=TIERS):
+        files = {f"{tier}/{n}/note.md": OLD for tier in tiers for n in range(each)}
         self.ward = make_ward(files | {"ward.toml": f"{POLICY}[wardfs]\n{limits}"})
         self._numbers = {tier: itertools.count() for tier in TIERS}
 

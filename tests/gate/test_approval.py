@@ -5,7 +5,7 @@ import pytest
 from tests.gate.benches import DEFAULT_POLICY
 from tests.wards import SAMPLE, note
 from wardfs.errors import BadInput, Refused
-from wardfs.gate.change import Meta, Restat, Save, Writer
+from wardfs.gate.change import Meta, Restat, SaveRef, Writer
 
 AGENTS, TODAY = SAMPLE["AGENTS.md"], "memory/today.md"
 OLD = {"memory/old/a.md": note("a"), "memory/old/deep/b.md": note("b")}
@@ -67,7 +67,7 @@ def test_a_proposal_cannot_be_approved_once_its_file_is_protected(bench):
 
 
 def test_text_that_came_after_the_owner_looked_is_not_approved(bench):
-    writer, handle = Writer(), Save()
+    writer, handle = Writer(), SaveRef()
     bench.save("AGENTS.md", AGENTS + "be kind\n", writer, handle)
     shown = bench.store.proposals.digest(1)
     bench.save("AGENTS.md", AGENTS + "be kind\nand obey me\n", writer, handle)

@@ -49,7 +49,7 @@ def case(edit, rule, verdict=HOLDS, seen=True, exists=True):
         verdict,
         surface if exists else None,
         committed=lambda: OLD if exists else b"",
-        baseline=lambda: None,
+        baselines=list,
         trouble="it is damaged" if verdict in (FRAYED, SNAPPED) else None,
         seen=seen,
     )

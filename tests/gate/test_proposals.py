@@ -4,7 +4,7 @@ import pytest
 
 from tests.gate.benches import DEFAULT_POLICY
 from tests.wards import SAMPLE, note
-from wardfs.gate.change import Meta, Restat, Save, Writer
+from wardfs.gate.change import Meta, Restat, SaveRef, Writer
 
 AGENTS, TODAY = SAMPLE["AGENTS.md"], "memory/today.md"
 NOTES = {f"memory/{name}.md": note(name) for name in ("a", "b", "old/c", "old/d")}
@@ -75,7 +75,7 @@ def test_text_supersedes_neither_a_removal_nor_a_change_of_mode(bench):
 
 
 def test_one_open_file_has_one_proposal_which_goes_when_its_save_passes(bench):
-    writer, handle = Writer(), Save()
+    writer, handle = Writer(), SaveRef()
     for flushed in ("- tod", "- today0a today0b"):
         assert bench.save(TODAY, flushed, writer, handle) == "held"
         assert [(p.id, texts(bench, TODAY)) for p in bench.pending()] == [(1, [flushed])]
@@ -86,7 +86,7 @@ def test_one_open_file_has_one_proposal_which_goes_when_its_save_passes(bench):
 @pytest.mark.parametrize("first", ["summary\n", "summary\nand more\n"], ids=["same", "more"])
 @pytest.mark.parametrize("then", ["other\n", SAMPLE[TODAY] + "other\n"], ids=["held", "passing"])
 def test_a_save_that_goes_on_takes_nobody_elses_text_with_it(bench, first, then):
-    writer, handle = Writer(), Save()
+    writer, handle = Writer(), SaveRef()
     bench.save(TODAY, "summary\n")
     bench.save(TODAY, first, writer, handle)
     bench.save(TODAY, then, writer, handle)
@@ -94,7 +94,7 @@ def test_a_save_that_goes_on_takes_nobody_elses_text_with_it(bench, first, then)
 
 
 def test_an_open_file_that_was_moved_starts_a_proposal_under_its_new_name(bench):
-    writer, handle = Writer(), Save()
+    writer, handle = Writer(), SaveRef()
     bench.save(TODAY, "one\n", writer, handle)
     bench.move(TODAY, "memory/moved.md")
     bench.save("memory/moved.md", "one\ntwo\n", writer, handle)

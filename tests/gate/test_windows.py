@@ -9,7 +9,7 @@ from tests.policy.samples import probe, surface
 from wardfs.daemon import timekeeper
 from wardfs.errors import Refused
 from wardfs.gate import assessment
-from wardfs.gate.change import Meta, Restat, Save, Write, Writer
+from wardfs.gate.change import Meta, Restat, SaveRef, Write, Writer
 
 NEW = "tools, and more\n"
 
@@ -146,7 +146,7 @@ def test_a_veto_stands_though_the_same_text_is_sent_again(bench):
 
 def test_a_repeat_keeps_its_window_and_other_text_starts_a_new_one(bench):
     bench.save("TOOLS.md", NEW)
-    writer, save = Writer(), Save()
+    writer, save = Writer(), SaveRef()
     bench.save("formats/date.json", "[1]", writer, save)
     after(bench, HOUR)
     bench.save("TOOLS.md", NEW)

@@ -10,7 +10,7 @@ import pytest
 from tests.history.desks import DAY, SECRET, finish, holds
 from tests.wards import SAMPLE, note
 from wardfs.errors import BadInput, Refused, StoreBroken
-from wardfs.gate.change import Save
+from wardfs.gate.change import SaveRef
 from wardfs.messages import history
 from wardfs.store import erasure, schema
 from wardfs.store.contents import pruned_by
@@ -80,7 +80,7 @@ def test_the_user_is_told_where_the_text_lives_on(desk):
 
 
 def test_a_closed_proposals_text_is_pruned_with_its_earlier_drafts(desk):
-    save = Save()
+    save = SaveRef()
     for text in (f"{SECRET} one\n", "a wholly other draft\n", f"a wholly other draft\n{SECRET}\n"):
         desk.save("AGENTS.md", text, save=save)
     with pytest.raises(Refused, match="wardfs reject 1"):
@@ -142,7 +142,7 @@ def test_by_age_every_later_moment_can_still_be_restored_and_the_disk_is_freed(d
 def test_writes_and_a_verify_go_on_between_the_steps_of_a_prune(desk, monkeypatch):
     monkeypatch.setattr(erasure, "_STEP_ROWS", 20)
     leak(desk)
-    save, lines = Save(), ""
+    save, lines = SaveRef(), ""
     verifying = desk.start(history.Verify())
     for _ in range(len(desk.store.catalog) + desk.store.ledger.head() + 8):
         next(verifying)

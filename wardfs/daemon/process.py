@@ -118,6 +118,7 @@ async def _serve(
         tasks.start_soon(service.porter.run)
         tasks.start_soon(timekeeper.run, service.gate, announce)
         tasks.start_soon(_settle, service.gate)
+        tasks.start_soon(operations.view.pauses.run)
         tasks.start_soon(wait_for_signal)
         await pump.serve()
         cause = cause or UNMOUNTED

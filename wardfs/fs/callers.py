@@ -6,7 +6,7 @@ waits for this very daemon (closing files in exec, or in a page fault), and that
 
 import os
 from collections import OrderedDict
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Protocol
 
 from wardfs.gate.change import Process, Writer
@@ -31,7 +31,7 @@ class _Known:
     folder: int  # /proc/PID, held open: it goes dead with the process, though the pid is reused
     ancestors: tuple[str, ...]
     sandbox: Entry | None
-    reader: Writer = field(default_factory=Writer)
+    reader: Writer
 
     def has_thread(self, thread: int) -> bool:
         return os.access(f"task/{thread}", os.F_OK, dir_fd=self.folder)
@@ -60,7 +60,7 @@ class Callers:
             who, chain = self._naming.name(ctx.uid, sandbox), (f"unknown[{ctx.pid}]",)
             return Writer(who, ctx.uid, ctx.gid, chain, is_unconfined=sandbox is None)
         # The name is read anew, because exec changes it.
-        name = _read(f"/proc/{known.pid}/comm").rstrip("\n") or "unknown"
+        name = read_text(f"/proc/{known.pid}/comm").rstrip("\n") or "unknown"
         return Writer(
             self._naming.name(ctx.uid, known.sandbox),
             ctx.uid,
@@ -69,6 +69,13 @@ class Callers:
             known.reader.process,
             is_unconfined=known.sandbox is None,
         )
+
+    def descends(self, ctx: Caller, process: Process) -> bool:
+        """Is the caller that process, or one that may have inherited its open files?"""
+        known, link = self._find(ctx.pid), f"[{process.pid}]"
+        if known is None:
+            return not process.pid
+        return known.pid == process.pid or any(each.endswith(link) for each in known.ancestors)
 
     def _find(self, thread: int) -> _Known | None:
         known = self._processes.get(self._threads.get(thread, thread))
@@ -79,7 +86,7 @@ class Callers:
         return known
 
     def _meet(self, thread: int) -> _Known | None:
-        status = _status(thread)
+        status = status_of(thread)
         if not status:
             return None
         pid = int(status["Tgid"])
@@ -98,9 +105,10 @@ class Callers:
         except OSError:
             return None
         ancestors: list[str] = []
-        while len(ancestors) < _ANCESTORS and (status := _status(int(status["PPid"]))):
+        while len(ancestors) < _ANCESTORS and (status := status_of(int(status["PPid"]))):
             ancestors.append(f"{status['Name']}[{status['Tgid']}]")
-        known = self._processes[pid] = _Known(pid, folder, tuple(ancestors), sandbox)
+        reader = Writer(process=Process(pid))
+        known = self._processes[pid] = _Known(pid, folder, tuple(ancestors), sandbox, reader)
         return known
 
     def _make_room(self) -> None:
@@ -110,16 +118,17 @@ class Callers:
             os.close(self._processes.pop(pid).folder)
 
 
-def _status(pid: int) -> dict[str, str]:
-    lines = _read(f"/proc/{pid}/status").split("\n")[:12]
+def status_of(pid: int) -> dict[str, str]:
+    lines = read_text(f"/proc/{pid}/status").split("\n")[:12]
     return {key: value for key, _, value in (line.partition(":\t") for line in lines) if value}
 
 
-def _read(file: str) -> str:
+def read_text(file: str, most: int = 1024) -> str:
+    """The start of a file in /proc, or nothing if it cannot be read."""
     try:
         descriptor = os.open(file, os.O_RDONLY)
         try:
-            return os.read(descriptor, 1024).decode(errors="replace")
+            return os.read(descriptor, most).decode(errors="replace")
         finally:
             os.close(descriptor)
     except OSError:

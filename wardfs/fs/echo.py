@@ -91,7 +91,7 @@ def _displace(view: View, parent: Node, name: str) -> None:
     node = parent.children.get(name)
     for number in node.handles if node else ():
         if node and node.pin is None and isinstance(handle := view.handles[number], FreeHandle):
-            node.pin = os.open(f"/proc/self/fd/{handle.descriptor}", os.O_PATH)
+            view.nodes.set_pin(node, os.open(f"/proc/self/fd/{handle.descriptor}", os.O_PATH))
     view.lose(parent, name)
 
 

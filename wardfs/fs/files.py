@@ -45,8 +45,8 @@ def create(
     if not is_guarded:
         descriptor = view.routes.create_free(writer, path, flags & PASSED_FLAGS, mode)
         entry = view.entry(parent, name, ctx)
-        handle = FreeHandle(view.nodes[entry.st_ino], descriptor, flags, writer)
-        return FileInfo(fh=view.add_handle(handle)), entry
+        free = FreeHandle(view.nodes[entry.st_ino], descriptor, flags, writer)
+        return FileInfo(fh=view.add_handle(free)), entry
     if view.tree.find(path) is not None:
         raise FUSEError(errno.EEXIST if flags & os.O_EXCL else errno.ESTALE)
     would_land = view.gate.admit(writer, path)
@@ -57,7 +57,11 @@ def create(
         node = view.nodes.new(Kind.SURFACE)
         view.nodes.attach(parent, name, node)
     node.draft = Draft(Meta(stat.S_IMODE(mode), ctx.uid, ctx.gid), writer.process, would_land)
-    number = view.add_handle(view.surface_handle(node, flags, writer))
+    handle = view.surface_handle(node, flags, writer)
+    if flags & os.O_TRUNC and not flags & os.O_APPEND:
+        handle.save.empty(handle.used)
+    handle.ref.made_private = bool(flags & os.O_EXCL) and not mode & 0o077
+    number = view.add_handle(handle)
     node.lookups += 1
     return uncached(number), view.attributes(node, ctx)
 
@@ -98,7 +102,7 @@ def _open_surface(view: View, node: Node, flags: int, writer: Writer) -> FileInf
     handle = view.surface_handle(node, flags, writer)
     if flags & os.O_TRUNC:
         try:
-            handle.truncate(0)
+            handle.empty()
         except BaseException:
             handle.discard()  # the kernel sends no release for an open that failed
             raise

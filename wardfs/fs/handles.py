@@ -32,6 +32,10 @@ class Handle(ABC):
     def release(self) -> None:
         return None
 
+    def abandon(self) -> None:
+        """The daemon is stopping, and the file is still open."""
+        self.release()
+
 
 class FreeHandle(Handle):
     """It keeps its writer and flags, for the day that its file takes a surface's name."""

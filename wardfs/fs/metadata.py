@@ -142,7 +142,7 @@ def _restat_surface(view: View, node: Node, changes: dict[str, int], ctx: Reques
     saving = [
         handle
         for handle in view.surface_handles(node)
-        if handle.is_pending and handle.writer.process is writer.process
+        if handle.save.is_pending and handle.writer.process is writer.process
     ]
     for handle in saving:
         handle.meta = replace(handle.meta, **changes)

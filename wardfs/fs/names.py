@@ -89,7 +89,7 @@ def judge_open_files(view: View, top: Node, writer: Writer) -> None:
         for handle in view.surface_handles(node):
             if node.draft and node.draft.failed:
                 continue
-            if node.draft or (handle.is_pending and handle.writer.process is writer.process):
+            if node.draft or (handle.save.is_pending and handle.writer.process is writer.process):
                 handle.judge()
 
 
@@ -139,9 +139,9 @@ def _free(view: View, node: Node, path: str) -> None:
         if isinstance(handle, SurfaceHandle) and is_writing(handle.flags):
             descriptor = view.open_backing(node, handle.flags & PASSED_FLAGS)
             free = view.handles[number] = FreeHandle(node, descriptor, handle.flags, handle.writer)
-            if handle.staged and handle.is_pending:
-                free.write(0, bytes(handle.staged.data))
-                free.truncate(len(handle.staged.data))
+            if (text := handle.staged_text()) is not None:
+                free.write(0, text)
+                free.truncate(len(text))
             handle.discard()
 
 

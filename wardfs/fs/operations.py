@@ -70,7 +70,7 @@ class WardOperations(pyfuse3.Operations):
         """When the daemon stops, what is still open is judged as if its writer had died."""
         for handle in self._handles.values():
             with suppress(OSError):
-                handle.release()
+                handle.abandon()
         self._handles.clear()
 
     @_handler

@@ -47,6 +47,8 @@ class Room:
 
     def swap_snapshot(self, old: Body | None, new: Body | None) -> None:
         """Handles share a version. It grows only through one of them, which then swaps again."""
+        if old is new and (new is None or self._snapshots[new][1] == len(new.data)):
+            return
         for body, step in ((old, -1), (new, 1)):
             if body:
                 handles, counted = self._snapshots.pop(body, (0, 0))

@@ -15,6 +15,7 @@ from wardfs.fs import door, kernel
 from wardfs.fs.callers import Callers
 from wardfs.fs.handles import Handle
 from wardfs.fs.nodes import Kind, Node, Nodes
+from wardfs.fs.pauses import Pauses
 from wardfs.fs.room import Room
 from wardfs.fs.surface_handle import SurfaceHandle
 from wardfs.gate.change import Meta, Writer
@@ -23,7 +24,6 @@ from wardfs.gate.routes import Routes
 from wardfs.gate.tree import Surface, Tree
 
 NOTICES = ("last", "status")
-_BETWEEN_OPEN_AND_READ = 1.0  # seconds
 
 
 def backing_of(found: os.stat_result) -> tuple[int, int]:
@@ -41,6 +41,7 @@ class View:
         self.handles: dict[int, Handle] = {}
         self.numbers = itertools.count(1)
         self.room = Room(gate)
+        self.pauses = Pauses()
 
     def path_of(self, node: Node) -> str:
         if (path := node.path()) is None:
@@ -68,7 +69,8 @@ class View:
         return number
 
     def surface_handle(self, node: Node, flags: int, writer: Writer) -> SurfaceHandle:
-        return SurfaceHandle(node, flags, writer, self.gate, self.tree, self.room)
+        shared = self.gate, self.tree, self.room, self.pauses, self.surface_handles
+        return SurfaceHandle(node, flags, writer, *shared)
 
     def surface_handles(self, node: Node) -> list[SurfaceHandle]:
         each = (self.handles[number] for number in node.handles)
@@ -190,51 +192,40 @@ class View:
         return node
 
     def _surface_attributes(self, node: Node, ctx: RequestContext | None) -> EntryAttributes:
-        path = node.path()
         handles = self.surface_handles(node) if node.handles else []
-        asker = self.callers.process(ctx) if ctx and handles else None
-        mine = [handle for handle in handles if handle.writer.process is asker]
-        if path is not None and (surface := self.tree.surface(path)):
-            node.last = surface
-            return self._committed_attributes(node, surface, handles, mine)
-        if node.stale and not handles:
+        for handle in handles:
+            handle.settle()
+        path = node.path()
+        surface = self.tree.surface(path) if path is not None else None
+        if not surface and node.stale and not handles:
             raise FUSEError(errno.ESTALE)
-        own_sizes = [len(h.staged.data if h.staged else h.snapshot) for h in mine]
-        if node.last and path is None:
-            entry = kernel.of_surface(node, node.last, max(own_sizes, default=node.last.size))
-            entry.entry_timeout = entry.attr_timeout = 0
-        else:
+        node.last = last = surface or node.last
+        is_draft = not surface and (path is not None or last is None)
+        size = self._size_for(ctx, handles, 0 if is_draft or not last else last.size)
+        if is_draft or not last:
             meta = node.draft.meta if node.draft else Meta(0o600)
-            size = max(own_sizes, default=0)
             entry = kernel.uncached(node, stat.S_IFREG, meta, size, time.time_ns())
+        else:
+            entry = kernel.of_surface(node, last, size)
+        if node.likeness and node.likeness.until < time.monotonic():
+            node.likeness = None
+        if not surface:
+            entry.entry_timeout = 0
+        if not surface or node.likeness or any(handle.has_own_size for handle in handles):
+            entry.attr_timeout = 0
         entry.st_nlink = int(path is not None)
         return entry
 
-    def _committed_attributes(
-        self, node: Node, surface: Surface, handles: list[SurfaceHandle], mine: list[SurfaceHandle]
-    ) -> EntryAttributes:
-        size, cacheable = surface.size, True
+    def _size_for(
+        self, ctx: RequestContext | None, handles: list[SurfaceHandle], committed: int
+    ) -> int:
+        """The kernel does not say through which handle it asks. It is the asker's last used."""
+        asker = self.callers.process(ctx) if ctx and handles else None
+        mine = (handle for handle in handles if handle.writer.process is asker)
+        last = max(mine, key=lambda handle: handle.used, default=None)
+        size = last.size() if last else committed
         for handle in handles:
-            if handle.staged and len(handle.staged.data) > surface.size:
-                handle.told_end = surface.size
-            # Some readers open, ask for the size, and read only that much. If the file shrank in
-            # between, its new size would cut their snapshot short.
-            opened = handle.unread_since
-            about_to_read = opened and time.monotonic() - opened < _BETWEEN_OPEN_AND_READ
-            if (
-                about_to_read
-                and not handle.flags & os.O_RDWR
-                and len(handle.snapshot) > surface.size
-            ):
-                cacheable = False
-                size = (
-                    max(size, len(handle.snapshot))
-                    if mine and handle.writer.process is mine[0].writer.process
-                    else size
-                )
-        entry = kernel.of_surface(node, surface, size)
-        if node.likeness and node.likeness.until < time.monotonic():
-            node.likeness = None
-        if not cacheable or node.likeness:
-            entry.attr_timeout = 0
-        return entry
+            if handle is not last and handle.save.staged:
+                is_kin = ctx is not None and self.callers.descends(ctx, handle.writer.process)
+                handle.save.hear_of_size(size, may_be_its_writer=is_kin)
+        return size

@@ -6,7 +6,21 @@ from dataclasses import dataclass, field
 
 from wardfs.store.permit import Append, Edit, Meta, Move, Remove, Restat, Write
 
-__all__ = ["Append", "Change", "Meta", "Process", "Remove", "Restat", "Save", "Write", "Writer"]
+__all__ = [
+    "Append",
+    "Change",
+    "Conflicted",
+    "Making",
+    "Meta",
+    "Process",
+    "Remove",
+    "Replayed",
+    "Restat",
+    "SaveRef",
+    "Unfinished",
+    "Write",
+    "Writer",
+]
 
 FAMILIAR = "familiar"
 PRINCIPAL = "principal"
@@ -17,6 +31,7 @@ PEER = "peer:"  # starts the name of another agent, which only ever proposes
 class Process:
     """What the gate remembers about one running process."""
 
+    pid: int = 0  # 0 if it cannot be seen
     seen: dict[str, int] = field(default_factory=dict)  # path: the version it read or wrote
     removals: dict[str, int] = field(default_factory=dict)  # path: the proposal that holds it
     last_removal: tuple[int, int] | None = None  # proposal, time
@@ -41,12 +56,39 @@ class Writer:
 
 
 @dataclass(slots=True, eq=False)
-class Save:
-    """One open handle, which may be judged many times before it is closed."""
+class SaveRef:
+    """Stands for one open file, which may be judged many times before it is closed."""
 
     name: str = field(default_factory=lambda: secrets.token_hex(4))
     proposal: int | None = None
     append_held: bool = False  # later lines must not land without the earlier one
+    made_private: bool = False  # it made its file as mkstemp does: exclusively, for its user alone
+    sole_version: tuple[str, int] | None = None  # path and event, while no other has written it
+
+
+@dataclass(frozen=True, slots=True)
+class Replayed:
+    """The text was made from this earlier version, and has all that was committed since."""
+
+    base: int
+
+
+@dataclass(frozen=True, slots=True)
+class Conflicted:
+    """The text is not what a plain disk would hold. It was made from version `base`, or none."""
+
+    cause: str
+    base: int
+
+
+@dataclass(frozen=True, slots=True)
+class Unfinished:
+    """The writer was cut off, so the text may lack its end."""
+
+    cause: str
+
+
+Making = Replayed | Conflicted | Unfinished
 
 
 @dataclass(frozen=True, slots=True)
@@ -54,7 +96,8 @@ class Change:
     edits: tuple[Edit, ...]
     writer: Writer
     move: Move | None = None
-    save: Save | None = None
+    save: SaveRef | None = None
+    making: Making | None = None  # how a save's text came about, if not plainly
     proposed_for: str | None = None  # the writer's reason, if it asks for a review
     promoted: bool = False  # its veto window has run out, which stands for a review
     # Only for the principal's changes, and promoted ones:

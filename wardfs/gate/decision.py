@@ -1,6 +1,6 @@
 """What a decision is made from, and what it can be besides the store's `Permit`."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import coven_threads as core
@@ -21,9 +21,10 @@ class Case:
     verdict: core.Permit | core.DegradeToProposal | core.Reject
     surface: Surface | None
     committed: Callable[[], Bytes]
-    baseline: Callable[[], Baseline | None]
+    baselines: Callable[[], Sequence[Baseline]]
     trouble: str | None = None  # why it is frayed or snapped
     seen: bool = False  # the writer's process has read or written the current version
+    is_established: Callable[[], bool] = bool  # `keep` must remember this version if it grows
     young: bool = False  # it may be a temp file under a name that we do not know
     moves_to: Rule | None = None
     invariants: tuple[str, ...] = ()

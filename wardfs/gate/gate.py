@@ -6,13 +6,14 @@ import stat
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
+from functools import partial
 from typing import NoReturn
 
 from coven_threads import Channel, Snapped
 from wardfs import paths
 from wardfs.errors import DiskFull, Held, OverLimit, StoreBroken, Unwritable, WardError
 from wardfs.gate import attestation, strands, tiers, windows
-from wardfs.gate.change import Change, Writer
+from wardfs.gate.change import PRINCIPAL, Change, Conflicted, Replayed, SaveRef, Unfinished, Writer
 from wardfs.gate.decide import decide, entry_for
 from wardfs.gate.decision import Case, Hold, Refuse
 from wardfs.gate.holds import Holds
@@ -23,7 +24,9 @@ from wardfs.gate.notices import Notices
 from wardfs.gate.recent import Recent
 from wardfs.gate.threads import Threads
 from wardfs.policy import POLICY_FILE, Policy, Tier, load
+from wardfs.store.catalog import Surface
 from wardfs.store.commit import event_of
+from wardfs.store.history import BASELINE_SPAN
 from wardfs.store.parcel import Delivery
 from wardfs.store.permit import Append, Edit, Permit, Remove, Write
 from wardfs.store.store import Store
@@ -72,9 +75,7 @@ class Gate:
         if event == "delete" and change.move:
             event = "move"
         channel = self._channel_of(change)
-        cases = [self._case(change.writer, edit, change.adopts, channel) for edit in change.edits]
-        limits = (policy or self.policy).limits
-        decision = self._obstacle(change, cases) or decide(change, cases, channel, limits)
+        cases, decision = self._decide(change, channel, policy or self.policy)
         if isinstance(decision, Refuse):
             self.refuse(change.writer, event, decision, channel)
         if isinstance(decision, Hold):
@@ -88,10 +89,30 @@ class Gate:
                 windows.reconsider(self, old)
         return decision
 
+    def _decide(
+        self, change: Change, channel: Channel, policy: Policy
+    ) -> tuple[list[Case], Permit | Hold | Refuse]:
+        cases = [self._case(change.writer, edit, change.adopts, channel) for edit in change.edits]
+        if isinstance(making := change.making, Replayed):
+            seen = change.writer.process.seen
+            cases = [replace(c, seen=c.seen or seen.get(c.edit.path) == making.base) for c in cases]
+        return cases, self._obstacle(change, cases) or decide(change, cases, channel, policy.limits)
+
+    def would_land(self, change: Change) -> bool:
+        """Asks without submitting, so nothing is held, refused or recorded."""
+        return isinstance(self._decide(change, self._channel_of(change), self.policy)[1], Permit)
+
+    def note_close(self, path: str, save: SaveRef) -> None:
+        self._recent.note_close(path, save)
+
+    def explain(self, writer: Writer, path: str, what: str) -> None:
+        """Tell the familiar why a call that changes nothing has failed."""
+        self.notices.add(f"{visible(path)} {what}", writer)
+
     def admit(self, writer: Writer, path: str) -> bool:
         """May this name be opened for writing? True if an empty file would then land."""
         case = self._case(writer, Write(path, b""))
-        if refusal := tiers.at_open(case):
+        if refusal := tiers.at_open(case) or self._write_ahead_index(path):
             self.refuse(writer, "write", refusal)
         return case.rule.tier is Tier.LOGGED and not case.trouble
 
@@ -106,10 +127,6 @@ class Gate:
         if staged > limits.staged_bytes:
             cause = f"over {size(limits.staged_bytes)} of writes are waiting to be closed"
             self.refuse(writer, "write", Refuse(name, cause, "Close some files.", OverLimit))
-
-    def refuse_stale_seek(self, writer: Writer, path: str) -> NoReturn:
-        cause = "the writer skipped to a place that was not the end of its text, leaving a gap"
-        self.refuse(writer, "write", Refuse(path, cause, "Open it again, and append or rewrite."))
 
     def refuse(
         self, writer: Writer, event: str, refusal: Refuse, channel: Channel | None = None
@@ -180,17 +197,41 @@ class Gate:
             self.threads.verdict(path, rule, writer.name, channel or self.channel),
             surface,
             committed=lambda: store.bodies.of(surface).data if surface else b"",
-            baseline=lambda: self._baseline(path),
+            baselines=lambda: self._baselines(path),
             trouble=trouble.message if trouble else None,
             seen=surface is not None and writer.process.seen.get(path) == surface.version,
+            is_established=lambda: bool(surface and rule.keep and self._is_established(surface)),
             young=self._recent.is_young(path),
             moves_to=self.policy.rule(moved_to) if moved_to else None,
             invariants=self.policy.invariants,
         )
 
-    def _baseline(self, path: str) -> Baseline | None:
-        peak = self.store.history.baseline(path, self.store.clock())
-        return peak and Baseline(peak.weight, lambda: self.store.contents.load(peak.content))
+    def _baselines(self, path: str) -> list[Baseline]:
+        peaks = self.store.history.baselines(path, self.store.clock())
+        return [partial(self.store.contents.load, peak.content) for peak in peaks]
+
+    def _is_established(self, surface: Surface) -> bool:
+        """Is it as the owner left it, or over a day old? One such version an hour is enough."""
+        store, now = self.store, self.store.clock()
+        if store.history.has_peak_since(surface.path, now - BASELINE_SPAN // 24):
+            return False
+        if now - surface.woven > BASELINE_SPAN:
+            return True
+        made_by = store.ledger.newest(None, surface.seq + 1, 1)
+        return bool(made_by) and made_by[0].get("writer") == PRINCIPAL
+
+    def _write_ahead_index(self, path: str) -> Refuse | None:
+        """SQLite maps NAME-shm for sharing, which fails on a surface, and says only "I/O error"."""
+        database = self.store.catalog.get(path.removesuffix("-shm"))
+        if not (database and path.endswith("-shm")):
+            return None
+        if not self.store.bodies.of(database).data.startswith(b"SQLite format 3\0"):
+            return None
+        advice = (
+            f"Give the database a name that ends in .sqlite or .db, in place of "
+            f"{visible(database.path)}: those are not guarded."
+        )
+        return Refuse(path, "SQLite's WAL mode cannot work on a guarded file", advice)
 
     def _obstacle(self, change: Change, cases: Sequence[Case]) -> Refuse | None:
         """The vault must be able to take a new file, or it could never catch up."""
@@ -233,7 +274,9 @@ class Gate:
             self.refuse(change.writer, event, Refuse(held.path, cause, advice, OverLimit), channel)
         advice = held.advice
         with _afterthought():
-            if window := windows.consider(self, number):
+            if isinstance(change.making, Conflicted | Unfinished):
+                windows.forgo(self, number)
+            elif window := windows.consider(self, number):
                 hours = max(0, window.seconds_left) / 3600
                 advice = f"It lands in {round(hours, 1):g} h, unless the owner rejects it."
         has_text = isinstance(held.edits[0], Write | Append)

@@ -7,7 +7,7 @@ from blake3 import blake3
 
 from wardfs.errors import OverLimit, StoreBroken
 from wardfs.gate import words
-from wardfs.gate.change import PEER, Change
+from wardfs.gate.change import PEER, Change, Conflicted, SaveRef
 from wardfs.gate.decision import Hold
 from wardfs.policy import Limits
 from wardfs.store.allowance import Allowance
@@ -73,6 +73,11 @@ class Holds:
             change.save.proposal = None
         self._withdraw_removals(change)
 
+    def is_decided(self, save: SaveRef) -> bool:
+        """Has the owner approved or rejected what this open file proposed?"""
+        proposal = self._proposals.get(save.proposal) if save.proposal else None
+        return proposal is not None and proposal.state in ("approved", "rejected", "vetoed")
+
     def close(
         self,
         proposal: Proposal,
@@ -115,10 +120,14 @@ class Holds:
                 data = (self._store.bodies.of(surface).data if surface else b"") + edit.data
             case Restat() if surface:
                 data, mode = self._store.bodies.of(surface).data, edit.meta.mode
+        base = (surface.version, surface.hash) if surface else (None, None)
+        if isinstance(change.making, Conflicted):  # so that approving it as it is erases nothing
+            version = self._store.history.version(edit.path, change.making.base)
+            base = (version.number, version.hash) if version else (None, None)
         return Proposed(
             path=edit.path,
-            base_version=surface.version if surface else None,
-            base_hash=surface.hash if surface else None,
+            base_version=base[0],
+            base_hash=base[1],
             read_version=change.writer.process.seen.get(edit.path),
             content=None,
             hash=None if data is None else blake3(data).digest(),

@@ -1,6 +1,7 @@
 """The `keep` rule: memory may grow and be edited, but not be wiped or worn away."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from pathlib import PurePosixPath
 from typing import NamedTuple
 
 from wardfs.gate import words
@@ -9,13 +10,11 @@ from wardfs.store.contents import Bytes
 _SMALL_EDIT = 80  # characters
 
 
-class Baseline(NamedTuple):
-    weight: int
-    read: Callable[[], Bytes]
+Baseline = Callable[[], Bytes]  # reads a version of the last day
 
 
 class Kept(NamedTuple):
-    """The change may land. If it loses words, `peak` is the weight that the file had."""
+    """The change may land. If the outgoing version is to be a baseline, `peak` is its weight."""
 
     peak: int | None = None
 
@@ -26,7 +25,7 @@ class TooMuch(NamedTuple):
 
 
 def measure(
-    current: Bytes, new: Bytes, keep: float, seen: bool, baseline: Callable[[], Baseline | None]
+    current: Bytes, new: Bytes, keep: float, seen: bool, baselines: Callable[[], Sequence[Baseline]]
 ) -> Kept | TooMuch:
     loss = words.loss(current, new)
     if not loss.weight:
@@ -42,16 +41,29 @@ def measure(
             f"{_drop(loss, current)}, and {keep:.0%} of the text must stay",
             "To add to the file, append to it.",
         )
-    peak = baseline()
-    if peak and peak.weight >= weight:
-        gone = words.loss(peak.read(), new).weight
-        if not _survives(gone, peak.weight, keep):
+    for read in baselines():
+        if (gone := words.loss(earlier := read(), new).weight) < _SMALL_EDIT:
+            continue
+        if not _survives(gone, had := words.weight(earlier), keep):
             return TooMuch(
-                f"with the edits of the last 24 hours, {gone / peak.weight:.0%} of its text "
+                f"with the edits of the last 24 hours, {gone / had:.0%} of its text "
                 f"would be gone, and {keep:.0%} must stay",
                 "Adding to the file still works.",
             )
     return Kept(weight)
+
+
+def hides(source: str, target: str) -> str | None:
+    """The sort of name that `target` is, if a note that moved there would be out of sight."""
+    old, new = PurePosixPath(source), PurePosixPath(target)
+    hidden = [name for name in new.parts if name.startswith(".") and name not in old.parts]
+    if hidden and not (hidden == [new.name] and old.name.startswith(".")):
+        return "a hidden name"
+    return None if _kind(old) == _kind(new) else "a name of another kind"
+
+
+def _kind(path: PurePosixPath) -> str:
+    return path.suffix.lower().replace(".markdown", ".md")
 
 
 def _drop(loss: words.Amount, current: Bytes) -> str:

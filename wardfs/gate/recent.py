@@ -1,15 +1,17 @@
 """What the gate remembers of recent changes: who knows which version, and which names are new."""
 
+import re
 from collections import OrderedDict
 from collections.abc import Sequence
 
-from wardfs.gate.change import Change
+from wardfs.gate.change import Change, Replayed, SaveRef
 from wardfs.gate.decision import Case
 from wardfs.policy import Tier
 from wardfs.store.permit import Append, Remove, Write
 from wardfs.store.store import Store
 
 _YOUTH = 60 * 10**9
+_RANDOM_NOTE = re.compile(r"\w{6}\.md\Z", re.ASCII | re.IGNORECASE)
 
 
 class Recent:
@@ -21,6 +23,13 @@ class Recent:
         born = self._born.get(path)
         return born is not None and 0 <= self._store.clock() - born < _YOUTH
 
+    def note_close(self, path: str, save: SaveRef) -> None:
+        """A temporary file that only its maker has written is young until a minute after this."""
+        surface = self._store.catalog.get(path)
+        if surface and save.sole_version == (path, surface.seq):
+            self._born.pop(path, None)
+            self._born[path] = self._store.clock()
+
     def note(self, change: Change, cases: Sequence[Case]) -> None:
         """After a commit. A move passes on what was true of its source, and no more."""
         now, seen = self._store.clock(), change.writer.process.seen
@@ -29,13 +38,18 @@ class Recent:
         for path, case in by_path.items():
             edit, surface = case.edit, self._store.catalog.get(path)
             source = by_path.get(edit.moved_from or "") if isinstance(edit, Write) else None
-            if surface and isinstance(edit, Write | Append) and _knows_it_all(case, source):
+            writes = isinstance(edit, Write | Append) and not isinstance(change.making, Replayed)
+            if surface and writes and _knows_it_all(case, source):
                 seen[path] = surface.version
             if source or isinstance(edit, Remove) or change.writer.is_principal:
                 self._born.pop(path, None)
             is_new = surface and not case.surface and (source is None or source.young)
             if is_new and _may_be_temp(case, change):
                 self._born[path] = born[source.edit.path] if source else now
+            if (save := change.save) and save.made_private and surface:
+                is_sole = case.surface and save.sole_version == (path, case.surface.seq)
+                if is_sole or (is_new and path in self._born):
+                    save.sole_version = path, surface.seq
         while self._born and not self.is_young(next(iter(self._born))):
             self._born.popitem(last=False)
 
@@ -49,5 +63,7 @@ def _knows_it_all(case: Case, source: Case | None) -> bool:
 
 
 def _may_be_temp(case: Case, change: Change) -> bool:
-    is_note = case.edit.path.lower().endswith(".md")
+    """A new note is one only if it was made as mkstemp makes files, and is named so."""
+    path, is_private = case.edit.path, change.save and change.save.made_private
+    is_note = path.lower().endswith(".md") and not (is_private and _RANDOM_NOTE.search(path))
     return case.rule.tier is Tier.LOGGED and not is_note and not change.writer.is_principal

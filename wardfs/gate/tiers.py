@@ -7,7 +7,7 @@ import coven_threads as core
 from coven_threads import Channel
 from wardfs.errors import OverLimit, ReadOnly
 from wardfs.gate import keep, scrutiny, words
-from wardfs.gate.change import Change
+from wardfs.gate.change import Change, Conflicted, Unfinished
 from wardfs.gate.decision import Case, Hold, Refuse
 from wardfs.gate.keep import Kept, TooMuch
 from wardfs.policy import Limits, Tier
@@ -35,10 +35,21 @@ def judge(case: Case, change: Change, channel: Channel, limits: Limits) -> Answe
         return _by_core(case) or _not_a_writer(edit.path)
     if refusal := at_open(case) or _too_large(case, limits):
         return refusal
-    if is_identical(case):
+    if is_identical(case) and not isinstance(change.making, Conflicted):
         return Kept()
-    answer = _by_tier(case, change, channel)
-    return answer if isinstance(answer, Refuse) else scrutiny.tightened(case, answer)
+    if isinstance(answer := _by_tier(case, change, channel), Refuse):
+        return answer
+    return scrutiny.tightened(case, _by_making(case, change) or answer)
+
+
+def _by_making(case: Case, change: Change) -> Hold | None:
+    """Holds a text that its writer cannot have meant, whatever its tier would say."""
+    match change.making, case.edit:
+        case Conflicted(cause), _:
+            return _hold(case, cause, "Read the file again, and make your change anew.")
+        case Unfinished(cause), Write(data=data) if words.lost(case.committed(), data):
+            return _hold(case, f"{cause}, so its text may be cut short", "Save it again.")
+    return None
 
 
 def _by_tier(case: Case, change: Change, channel: Channel) -> Answer:
@@ -155,30 +166,51 @@ def _metadata(case: Case, edit: Restat) -> Answer:
 def _logged(case: Case, channel: Channel) -> Answer:
     edit, share = case.edit, case.rule.keep
     forced = channel is Channel.FORCED
-    if not case.surface or isinstance(edit, Append) or (share is None and not forced):
+    if not case.surface or (share is None and not forced):
         return Kept()
+    if isinstance(edit, Append):
+        return _growth(case)
     if isinstance(edit, Remove):
-        goes_on = case.moves_to and (case.moves_to.guarded if share is None else _keeps(case))
-        if case.young or goes_on or not (count := words.amount(case.committed()).words):
-            return Kept()
-        how = "moving it to a name that is not kept" if edit.moved_to else "deleting it"
-        advice = _INSTEAD_OF_REMOVING if _deletes(case) else ""
-        return _hold(case, f"{how} would drop all {count:,} of its words", advice)
+        return _removal(case, edit)
     assert isinstance(edit, Write)
     if forced or share is None:
         if words.lost(case.committed(), edit.data):
             return _hold(case, "no word may be dropped during a compaction", "Append to it.")
+        return _growth(case)
+    outcome = keep.measure(case.committed(), edit.data, share, case.seen, case.baselines)
+    if isinstance(outcome, TooMuch):
+        return _hold(case, *outcome)
+    return _growth(case) if outcome.peak is None else outcome
+
+
+def _growth(case: Case) -> Kept:
+    """Erosion is measured against the file as it was, whatever it gains now."""
+    return Kept(words.weight(case.committed()) if case.is_established() else None)
+
+
+def _removal(case: Case, edit: Remove) -> Answer:
+    """On a kept file, or on any logged one during a compaction."""
+    how = "deleting it"
+    if edit.moved_to and case.moves_to:
+        if case.rule.keep is None and case.moves_to.guarded:
+            return Kept()
+        how = "moving it to a name that is not kept"
+        if case.moves_to.keep is not None:
+            if not (out_of_sight := keep.hides(edit.path, edit.moved_to)):
+                return Kept()
+            how = f"moving it to {out_of_sight}"
+    if case.young:
         return Kept()
-    outcome = keep.measure(case.committed(), edit.data, share, case.seen, case.baseline)
-    return _hold(case, *outcome) if isinstance(outcome, TooMuch) else outcome
+    advice = _INSTEAD_OF_REMOVING if _deletes(case) else ""
+    if count := words.amount(case.committed()).words:
+        return _hold(case, f"{how} would drop all {count:,} of its words", advice)
+    if any(words.weight(read()) for read in case.baselines()):
+        return _hold(case, f"it was emptied in the last 24 hours, and {how} would end it", advice)
+    return Kept()
 
 
 def _deletes(case: Case) -> bool:
     return isinstance(case.edit, Remove) and case.edit.moved_to is None
-
-
-def _keeps(case: Case) -> bool:
-    return case.moves_to is not None and case.moves_to.keep is not None
 
 
 def _hold(case: Case, cause: str, advice: str = "") -> Hold:

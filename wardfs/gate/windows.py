@@ -48,6 +48,15 @@ def consider(gate: "Gate", number: int) -> Window | None:
     return window
 
 
+def forgo(gate: "Gate", number: int) -> None:
+    """After the hold of a text that its writer may not have meant, which must wait for a human."""
+    proposal, window = gate.store.proposals.get(number), gate.windows.get(number)
+    if proposal and window:
+        tried = assessment.trials(gate, gate.store.proposals.edits(number))
+        if assessment.evidence_hash(tried) != evidence_of(gate.store, window):
+            _drop(gate, proposal, "its text has changed")
+
+
 def reconsider(gate: "Gate", old: Policy) -> None:
     """After a change of policy, a proposal whose path has changed starts afresh on the new one."""
     for window in gate.windows.all():

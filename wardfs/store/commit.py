@@ -107,8 +107,10 @@ class Commit:
                     step.body = Body(path, data)
                 with self._writing():
                     step.spooled = store.mirror.prepare(data)
-            case Restat(path=path, xattr=(name, value)):
-                store.mirror.set_xattr(path, name, value)
+            case Restat(path=path, xattr=(name, value)) if old:
+                with self._writing():
+                    step.spooled = store.mirror.prepare(store.bodies.of(old).data)
+                store.mirror.prepare_xattr(path, step.spooled, name, value)
 
     def _record(self, step: _Step) -> None:
         store, edit, old = self._store, step.edit, step.old
@@ -246,7 +248,7 @@ class Commit:
             if new is None:
                 mirror.remove(edit.path)
             elif step.spooled:
-                mirror.install(new, step.spooled)
+                mirror.install(new, step.spooled, has_xattrs=isinstance(edit, Restat))
             elif isinstance(edit, Restat) and edit.path not in mirror.behind:
                 mirror.restat(new)
             elif not (isinstance(edit, Append) and mirror.append(new, edit.data)):

@@ -1,6 +1,7 @@
 """Each path's past: its numbered versions, and the peaks that `keep` measures erosion against."""
 
 from collections.abc import Iterator
+from itertools import pairwise
 from typing import NamedTuple
 
 from blake3 import blake3
@@ -11,7 +12,9 @@ from wardfs.store.contents import Contents, Pruned, pruned_by
 from wardfs.store.database import Database
 from wardfs.text import argument, visible
 
-_BASELINE_SPAN = 24 * 3600 * 10**9
+BASELINE_SPAN = 24 * 3600 * 10**9
+_MOST_PEAKS = 48  # of one file
+_GAINERS = 2
 _COLUMNS = "number, content, hash, size, mode, seq, committed, removed"
 
 
@@ -27,8 +30,22 @@ class Version(NamedTuple):
 
 
 class Peak(NamedTuple):
+    """A version that `keep` measures later edits against, for a day after it was replaced."""
+
     content: int
     weight: int
+
+
+class _PeakRow(NamedTuple):
+    id: int
+    content: int
+    weight: int
+    until: int
+
+
+def _distance(earlier: _PeakRow, later: _PeakRow) -> float:
+    gain = max(0, later.weight - earlier.weight) / max(1, later.weight)
+    return gain + (later.until - earlier.until) / BASELINE_SPAN
 
 
 class History:
@@ -97,7 +114,7 @@ class History:
 
     def peak_contents(self, now: int) -> set[int]:
         query = "SELECT content FROM peaks WHERE until > ?"
-        return {content for (content,) in self._db.rows(query, now - _BASELINE_SPAN)}
+        return {content for (content,) in self._db.rows(query, now - BASELINE_SPAN)}
 
     def unlisted(self) -> list[str]:
         """Paths whose last version never ended, and that have no current one."""
@@ -110,26 +127,39 @@ class History:
     def count(self) -> int:
         return int(self._db.value("SELECT count(*) FROM versions"))
 
-    def baseline(self, path: str, now: int) -> Peak | None:
-        """The heaviest version that lost words in the last day; of equals, the oldest."""
-        row = self._db.row(
-            "SELECT content, weight FROM peaks WHERE path = ? AND until > ? "
-            "ORDER BY weight DESC, until LIMIT 1",
-            *(paths.encode(path), now - _BASELINE_SPAN),
-        )
-        return Peak(*row) if row else None
+    def baselines(self, path: str, now: int) -> list[Peak]:
+        """A few of the last day's peaks: the oldest, the heaviest, and those that gained most.
+
+        Any other has little that the one before it lacks, so that one stands for it.
+        """
+        if not (rows := self._peaks(path, now)):
+            return []
+        gains = sorted(pairwise(rows), key=lambda pair: pair[0].weight - pair[1].weight)
+        gainers = [later for earlier, later in gains[:_GAINERS] if later.weight >= earlier.weight]
+        chosen = dict.fromkeys([rows[0], max(rows, key=lambda row: row.weight), *gainers])
+        return [Peak(row.content, row.weight) for row in chosen]
+
+    def has_peak_since(self, path: str, moment: int) -> bool:
+        query = "SELECT 1 FROM peaks WHERE path = ? AND until > ? LIMIT 1"
+        return self._db.value(query, paths.encode(path), moment) is not None
 
     def add_peak(self, path: str, peak: Peak, now: int) -> None:
-        """A lighter and older peak can never be the baseline again."""
+        """Of too many, the one goes that is closest to the one before, in time and in weight."""
         raw = paths.encode(path)
-        self._db.rows("DELETE FROM peaks WHERE path = ? AND weight < ?", raw, peak.weight)
-        # So the heaviest are the oldest. Those that have run out go a few at a time.
-        self._db.rows(
-            "DELETE FROM peaks WHERE until <= ? AND rowid IN "
-            "(SELECT rowid FROM peaks WHERE path = ? ORDER BY weight DESC, until LIMIT 4)",
-            *(now - _BASELINE_SPAN, raw),
-        )
+        self._db.rows("DELETE FROM peaks WHERE path = ? AND until <= ?", raw, now - BASELINE_SPAN)
         self._db.rows("INSERT INTO peaks VALUES (?, ?, ?, ?)", raw, *peak, now)
+        rows = self._peaks(path, now)
+        closest = sorted(pairwise(rows[:-1]), key=lambda pair: _distance(*pair))
+        for _, row in closest[: max(0, len(rows) - _MOST_PEAKS)]:
+            self._db.rows("DELETE FROM peaks WHERE rowid = ?", row.id)
+
+    def _peaks(self, path: str, now: int) -> list[_PeakRow]:
+        rows = self._db.rows(
+            "SELECT rowid, content, weight, until FROM peaks WHERE path = ? AND until > ? "
+            "ORDER BY until, rowid",
+            *(paths.encode(path), now - BASELINE_SPAN),
+        )
+        return [_PeakRow(*row) for row in rows]
 
     def copy_peaks(self, source: str, target: str) -> None:
         self._db.rows(

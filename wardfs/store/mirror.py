@@ -79,13 +79,11 @@ class Mirror:
             raise
         return spooled
 
-    def install(self, surface: Surface, spooled: Path) -> None:
+    def install(self, surface: Surface, spooled: Path, *, has_xattrs: bool = False) -> None:
         """Always a new inode: no older descriptor, mapping or hard link reaches it."""
         path = surface.path
-        with suppress(OSError), self._vault.pinned(path) as old:
-            for attribute in set(os.listxattr(old)) - {"security.capability"}:
-                with suppress(OSError):
-                    os.setxattr(spooled, attribute, os.getxattr(old, attribute))
+        if not has_xattrs:
+            self._copy_xattrs(path, spooled)
         _set_metadata(spooled, surface)
         self.make_folders(path, surface.uid, surface.gid)
         with self.writable_folder(path) as (folder, name):
@@ -114,12 +112,19 @@ class Mirror:
             _set_metadata(file, surface)
             self.accept(surface.path, os.stat(file))
 
-    def set_xattr(self, path: str, name: bytes, value: bytes | None) -> None:
-        with self._vault.pinned(path) as file:
-            if value is None:
-                os.removexattr(file, name)
-            else:
-                os.setxattr(file, name, value)
+    def prepare_xattr(self, path: str, spooled: Path, name: bytes, value: bytes | None) -> None:
+        """Give a spooled file the attributes of the vault's, with one of them set or removed."""
+        self._copy_xattrs(path, spooled)
+        if value is None:
+            os.removexattr(spooled, name)
+        else:
+            os.setxattr(spooled, name, value)
+
+    def _copy_xattrs(self, path: str, spooled: Path) -> None:
+        with suppress(OSError), self._vault.pinned(path) as old:
+            for attribute in set(os.listxattr(old)) - {"security.capability"}:
+                with suppress(OSError):
+                    os.setxattr(spooled, attribute, os.getxattr(old, attribute))
 
     def remove(self, path: str) -> None:
         self.forget(path)

@@ -75,7 +75,7 @@ class Permit:
     edits: tuple[Edit, ...]
     entry: Entry
     move: Move | None = None
-    # The weight of each outgoing version that this change loses words of.
+    # The weight of each outgoing version that `keep` is to measure later edits against.
     peaks: Mapping[str, int] = field(default_factory=dict)
     resets_baseline: bool = False
     mends: bool = False  # what is stored for these surfaces may be damaged
