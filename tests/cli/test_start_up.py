@@ -5,7 +5,7 @@ import typer
 
 from wardfs.cli import main, printing
 
-HEAVY = {"cryptography", "pydantic", "rich", "trio", "typer"}
+HEAVY = {"cryptography", "pydantic", "rapidfuzz", "rich", "trio", "typer"}
 
 
 def loaded(done):

@@ -6,12 +6,10 @@ from dataclasses import dataclass, field
 from itertools import count, zip_longest
 from typing import NamedTuple
 
-from wardfs.client.comparing import MOST_COMPARED, changes
+from wardfs.diff import Stretch, changes, line_count, lines_of, stretches
 
-_CONTEXT = 3
-_MOST_WORDS = 1500  # of one change: past that, whole lines are marked
+_MOST_MARKED = 30_000  # bytes of one change: past that, whole lines are marked
 _WORDS = re.compile(r"[\u3040-\u9fff]|[^\W\u3040-\u9fff]+|[^\S\n]+|.", re.DOTALL)
-_LINES = re.compile(r"[^\n]*\n|[^\n]+")
 
 
 class Line(NamedTuple):
@@ -33,7 +31,6 @@ class Allowance:
 
     rows: int = 1500
     characters: int = 400_000
-    lines: int = 2 * MOST_COMPARED
     words: int = 20_000
     is_spent: bool = False
 
@@ -60,67 +57,60 @@ class Diff:
 
 
 def side_by_side(path: str, before: bytes | None, after: bytes | None, room: Allowance) -> Diff:
-    texts = [(each or b"").decode("utf-8", "surrogateescape") for each in (before, after)]
+    texts = [before or b"", after or b""]
     # Line ends are shown only where they are what differs.
-    if all(text.count("\r\n") == text.count("\n") for text in texts):
-        texts = [text.replace("\r\n", "\n") for text in texts]
-    old, new = map(_LINES.findall, texts)
-    found = changes(old, new, min(room.lines, MOST_COMPARED)) if old != new else []
-    room.lines -= min(len(old), len(new))
+    if all(text.count(b"\r\n") == text.count(b"\n") for text in texts):
+        texts = [text.replace(b"\r\n", b"\n") for text in texts]
     old_size, new_size = (None if each is None else len(each) for each in (before, after))
     diff = Diff(path, old_size, new_size)
-    diff.removed = sum(end - start for start, end, _, _ in found)
-    diff.added = sum(last - first for _, _, first, last in found)
-    for row in _rows(old, new, found, room):
-        if not room.takes(row):
-            diff.is_cut = True
-            break
-        diff.rows.append(row)
+    for stretch in stretches(*texts):
+        if stretch.kind == "changed":
+            diff.removed += line_count(stretch.old)
+            diff.added += line_count(stretch.new)
+        for row in () if diff.is_cut else _rows(stretch, room):
+            if not room.takes(row):
+                diff.is_cut = True
+                break
+            diff.rows.append(row)
     return diff
 
 
-def _rows(
-    old: list[str], new: list[str], found: list[tuple[int, int, int, int]], room: Allowance
-) -> Iterator[Row]:
-    def same(span: range, shift: int) -> Iterator[Row]:
-        for n in span:
-            yield Row(_plain(n, old[n]), _plain(n + shift, old[n]), is_same=True)
+def _rows(stretch: Stretch, room: Allowance) -> Iterator[Row]:
+    if stretch.kind == "changed":
+        yield from (Row(*pair) for pair in zip_longest(*_marked(stretch, room)))
+    elif stretch.kind == "skipped" and (skipped := line_count(stretch.old)) > 1:
+        yield Row(skipped=skipped)
+    else:
+        yield from (Row(*pair, is_same=True) for pair in zip(*_unmarked(stretch), strict=True))
 
-    def between(span: range, shift: int, lead: int, trail: int) -> Iterator[Row]:
-        if (skipped := len(span) - lead - trail) > 1:
-            yield from same(span[:lead], shift)
-            yield Row(skipped=skipped)
-            span = span[lead + skipped :]
-        yield from same(span, shift)
 
-    done = 0
-    for place, (start, end, first, last) in enumerate(found):
-        yield from between(range(done, start), first - start, _CONTEXT * bool(place), _CONTEXT)
-        sides = _marked(old[start:end], new[first:last], start, first, room)
-        yield from (Row(*pair) for pair in zip_longest(*sides))
-        done = end
-    if found:
-        yield from between(range(done, len(old)), len(new) - len(old), _CONTEXT, 0)
+def _decoded(text: bytes) -> str:
+    return text.decode("utf-8", "surrogateescape")
+
+
+def _unmarked(stretch: Stretch) -> tuple[Iterator[Line], Iterator[Line]]:
+    gone, come = (map(_decoded, lines_of(text)) for text in (stretch.old, stretch.new))
+    return map(_plain, count(stretch.start), gone), map(_plain, count(stretch.first), come)
 
 
 def _plain(index: int, line: str) -> Line:
     return Line(index + 1, [(line.removesuffix("\n"), False)], not line.endswith("\n"))
 
 
-def _marked(
-    gone: list[str], come: list[str], start: int, first: int, room: Allowance
-) -> tuple[Iterator[Line], Iterator[Line]]:
+def _marked(stretch: Stretch, room: Allowance) -> tuple[Iterator[Line], Iterator[Line]]:
     """Words are compared across the lines of a change, so that reflowed text is not marked."""
-    if gone and come and room.words > 0 and sum(map(len, gone + come)) < 20 * _MOST_WORDS:
-        old, new = (_WORDS.findall("".join(lines)) for lines in (gone, come))
+    is_short = len(stretch.old) + len(stretch.new) <= _MOST_MARKED
+    if stretch.old and stretch.new and room.words > 0 and is_short:
+        gone, come = _decoded(stretch.old), _decoded(stretch.new)
+        old, new = _WORDS.findall(gone), _WORDS.findall(come)
         room.words -= len(old) + len(new)
-        found = changes(old, new, _MOST_WORDS)
+        found = changes(old, new)
         lost = {n for a, b, _, _ in found for n in range(a, b)}
         won = {n for _, _, a, b in found for n in range(a, b)}
         shared = sum(len(word.strip()) for n, word in enumerate(old) if n not in lost)
-        if 4 * shared >= min(len("".join(gone)), len("".join(come))):
-            return _lines(old, lost, start), _lines(new, won, first)
-    return map(_plain, count(start), gone), map(_plain, count(first), come)
+        if 4 * shared >= min(len(gone), len(come)):
+            return _lines(old, lost, stretch.start), _lines(new, won, stretch.first)
+    return _unmarked(stretch)
 
 
 def _lines(words: Sequence[str], marked: set[int], index: int) -> Iterator[Line]:

@@ -1,0 +1,20 @@
+"""Compares and merges texts, line by line, for every part of wardfs. It does no I/O."""
+
+from wardfs.diff.context import Stretch, stretches
+from wardfs.diff.lines import hunks
+from wardfs.diff.merge import merged, with_appended, with_line_ends_of
+from wardfs.diff.sequences import Hunk, changes
+from wardfs.diff.texts import line_count, lines_of
+
+__all__ = [
+    "Hunk",
+    "Stretch",
+    "changes",
+    "hunks",
+    "line_count",
+    "lines_of",
+    "merged",
+    "stretches",
+    "with_appended",
+    "with_line_ends_of",
+]

@@ -1,0 +1,43 @@
+"""Reads a text's lines without holding them all. A line ends with its LF, or with the text."""
+
+from io import BytesIO
+from itertools import islice
+
+
+def lines_of(text: bytes, start: int = 0) -> BytesIO:
+    reader = BytesIO(text)
+    reader.seek(start)
+    return reader
+
+
+def line_count(text: bytes) -> int:
+    return text.count(b"\n") + (text[-1:] not in (b"", b"\n"))
+
+
+def lines_from(text: bytes, start: int, most: int) -> list[bytes]:
+    return list(islice(lines_of(text, start), most))
+
+
+def shared_start(old: bytes, new: bytes, start: int = 0, first: int = 0) -> int:
+    """The length of the whole lines that `old[start:]` and `new[first:]` both begin with."""
+    room = min(len(old) - start, len(new) - first)
+    same, step = 0, 256
+    while step := min(step, room - same):
+        if old.startswith(new[first + same : first + same + step], start + same):
+            same, step = same + step, min(2 * step, 1 << 16)
+        else:
+            room, step = same + step - 1, (step + 1) // 2
+    if (start + same, first + same) == (len(old), len(new)):
+        return same
+    return max(0, old.rfind(b"\n", start, start + same) + 1 - start)
+
+
+def shared_end(old: bytes, new: bytes) -> int:
+    """The length of the whole lines that both end with."""
+    same = shared_start(old[::-1], new[::-1])
+    if same == len(old) == len(new):
+        return same
+    shorter, longer = sorted((old, new), key=len)
+    if longer.endswith(b"\n" + shorter):
+        return len(shorter)
+    return max(0, same - 1)  # backwards, each line end came with the line after it
