@@ -15,7 +15,7 @@ FILES = {
     **contracts.FILES,
     "ward.toml": contracts.POLICY + surface("memory/", 2, keep=0.75),
     **{f"skills/{name}/SKILL.md": "Ask Ida before you send mail.\n" for name in SKILLS},
-    **{f"memory/{name}.md": note(name) for name in ("merge", "moving", "old", "deleted")},
+    **{f"memory/{name}.md": note(name) for name in ("merge", "moving", "busy", "old", "deleted")},
     **{f"memory/{name}.md": "true\n" for name in ("repair", "adopt", "history", "reweave")},
     "skills/windows/SKILL.md": b"\xef\xbb\xbf\r\none\r\ntwo\r\n",
 }
@@ -69,18 +69,43 @@ def test_a_wipe_is_merged(page, ward):
 def test_a_merge_that_changes_while_it_is_shown_is_not_swapped_in_or_signed(page, ward):
     path = "memory/moving.md"
     opened(page, ward, held(ward, path, "A summary.\n"), view="merge")
-    ward.shell(f"echo later >> {path}")
+    ward.client.put(path, f"later\n{note('moving')}".encode())
     expect(page.locator("#changed")).to_be_visible()
     expect(page.locator(".diff")).not_to_contain_text("later")
     press(page, "Approve the merge")
     expect(page.get_by_role("status")).to_contain_text("has changed since it was shown")
-    assert ward.read(path) == note("moving") + "later\n"
+    assert ward.read(path) == "later\n" + note("moving")
     press(page, "Look again", "link")
     press(page, "As proposed", "link")
     expect(page.get_by_role("button", name="Approve")).to_be_disabled()
     press(page, "Merge", "link")
     press(page, "Approve the merge")
-    assert ward.read(path) == note("moving") + "later\nA summary.\n"
+    assert ward.read(path) == "later\n" + note("moving") + "A summary.\n"
+
+
+def test_appends_drop_no_line_from_a_merge_and_do_not_stop_it(page, ward):
+    path, lines = "memory/busy.md", note("busy").splitlines(keepends=True)
+    save = "import sys; open(sys.argv[1]).read(); open(sys.argv[1], 'w').write(sys.argv[2])"
+    ward.python(save, path, "".join(lines[:12]) + "A summary.\n")
+    ward.shell(f"echo sooner >> {path}")
+    opened(page, ward, ward.proposals(path)[0], view="merge")
+    ward.shell(f"echo later >> {path}")
+    press(page, "Approve the merge")
+    assert ward.read(path) == note("busy") + "sooner\nA summary.\nlater\n"
+
+
+def test_the_probes_beside_a_merge_are_of_the_merged_text(page, ward):
+    path = "formats/date.json"
+    proposal = held(ward, path, '{"theirs": 1}\n')
+    ward.client.put(path, b'{"mine": 2}\n')
+    opened(page, ward, proposal)
+    expect(page.locator("#facts")).to_contain_text("parse failed")
+    press(page, "Approve the merge")
+    expect(page.get_by_role("status")).to_contain_text("the merged text fails the parse check")
+    press(page, "Edit", "link")
+    page.locator("textarea").fill('{"mine": 2, "theirs": 1}\n')
+    press(page, "Approve my text")
+    assert ward.read(path) == '{"mine": 2, "theirs": 1}\n'
 
 
 def test_an_edit_keeps_the_files_line_ends_and_byte_order_mark(page, ward):

@@ -1,9 +1,12 @@
 """How a proposal looks: as a row of a list, and in full."""
 
+from collections.abc import Sequence
+
 from wardfs.cli import diffs, output
 from wardfs.cli.output import say
-from wardfs.client import Proposal, ProposalDetail
-from wardfs.text import counted, visible
+from wardfs.client import Outcome, Proposal, ProposalDetail
+from wardfs.messages.replies import Amended, Check
+from wardfs.text import counted, size, visible
 
 _STYLES = {"passed": "green", "failed": "bold red", "unscored": "yellow"}
 
@@ -42,18 +45,35 @@ def show(proposal: ProposalDetail) -> None:
         facts.append((proposal.approval_path, _standing(proposal) + since))
     elif proposal.note:
         facts.append((proposal.state, proposal.note))
-    for check in proposal.checks:
-        where = f" in {check.path}" if proposal.files > 1 and check.probe != "identity" else ""
-        told = f"{check.status}{where}: {check.detail}"
-        facts.append((check.probe, (told, _STYLES[check.status])))
-    output.labelled(facts)
+    output.labelled(facts + _facts(proposal.checks, names_files=proposal.files > 1))
     for edit in proposal.edits:
         say()
         diffs.show(edit)
 
 
+def show_checks(checks: Sequence[Check]) -> None:
+    """Those of a merged or edited text, under its diff."""
+    if checks:
+        say()
+        output.labelled(_facts(checks, names_files=False))
+
+
+def show_carried(outcome: Outcome) -> None:
+    if isinstance(outcome, Amended) and outcome.carried:
+        say(f"The file also keeps {size(outcome.carried)} that was appended meanwhile.")
+
+
 def has_text(proposal: ProposalDetail) -> bool:
     return proposal.action in ("create", "edit") and proposal.files == 1
+
+
+def _facts(checks: Sequence[Check], *, names_files: bool) -> list[tuple[str, output.Cell]]:
+    facts: list[tuple[str, output.Cell]] = []
+    for check in checks:
+        where = f" in {check.path}" if names_files and check.probe != "identity" else ""
+        told = f"{check.status}{where}: {check.detail}"
+        facts.append((check.probe, (told, _STYLES[check.status])))
+    return facts
 
 
 def _standing(proposal: Proposal) -> str:

@@ -1,23 +1,17 @@
 """Approving one proposal: as it is, merged with the file, or edited first."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Literal
 
 import typer
 
-from wardfs.cli import editor, session
+from wardfs import diff
+from wardfs.cli import editor, output, session
 from wardfs.cli.session import Session
-from wardfs.client import (
-    BadInput,
-    Outcome,
-    ProposalDetail,
-    ProposedFile,
-    Refused,
-    WardError,
-    merging,
-)
+from wardfs.client import BadInput, Outcome, ProposalDetail, ProposedFile, Refused, WardError
+from wardfs.client.ward import send_signed
 from wardfs.messages import replies, requests
+from wardfs.messages.replies import Check
 from wardfs.text import argument, visible
 
 
@@ -38,17 +32,16 @@ def amended(
     *,
     merge: bool,
     edit: bool,
-    agree: Callable[[ProposedFile], bool] = lambda _: True,
+    agree: Callable[[ProposedFile, Sequence[Check]], bool] | None = None,
 ) -> Approved | None:
-    """None if `agree`, which is shown the result, says no."""
+    """Approves the merged or edited text. None if `agree`, given it and its checks, says no."""
     sides = replies.Sides.model_validate(ward.ask(requests.Sides(id=proposal.id)))
     file = proposal.edits[0]
     text = _starting_text(proposal, sides, merge)
     reason = _rationale(proposal, reason)
-    how: Literal["merged", "edited", "merged and edited"] = (
-        "edited" if not merge else "merged and edited" if edit else "merged"
-    )
+    how: requests.How = "edited" if not merge else "merged and edited" if edit else "merged"
     draft = editor.Draft(ward.record, file.path, text) if edit else None
+    approved = None
     try:
         text = draft.edited() if draft else text
         result = ProposedFile(path=file.path, before=sides.current, after=text, mode=file.mode)
@@ -58,31 +51,51 @@ def amended(
             reason=reason,
             data=text,
             base=sides.hash,
+            base_size=len(sides.current or b""),
             how=how,
         )
-        approved = Approved(ward.order(command), [result]) if agree(result) else None
+        if agree is None or agree(result, _checks(ward, command)):
+            outcome = replies.Amended.model_validate(send_signed(ward, command))
+            approved = Approved(outcome, [result])
     except WardError as error:
         if draft:
-            error.add_note(f"The editor's copy is kept as {argument(str(draft.file))}")
+            error.add_note(_kept(draft))
         raise
-    if draft:
+    except (typer.Abort, KeyboardInterrupt):
+        if draft:
+            output.warn(_kept(draft))
+        raise
+    if draft and approved:
         draft.discard()
+    elif draft:
+        output.warn(_kept(draft))
     return approved
+
+
+def _kept(draft: editor.Draft) -> str:
+    return f"The editor's copy is kept as {argument(str(draft.file))}"
+
+
+def _checks(ward: Session, command: requests.Amend) -> list[Check]:
+    asked = requests.Rehearse(id=command.id, data=command.data)
+    return [Check.model_validate(each) for each in send_signed(ward, asked)]
 
 
 def _starting_text(proposal: ProposalDetail, sides: replies.Sides, merge: bool) -> bytes:
     file = proposal.edits[0]
     proposed, name = file.after or b"", visible(file.path)
     if not merge:
-        if sides.current != file.before:
+        if (appended := sides.appended_to(file.before)) is None:
             raise Refused(
                 f"{name} has changed since proposal {proposal.id} was made, and that would be "
                 f"lost. `wardfs approve {proposal.id} --merge --edit` starts from both texts."
             )
-        return proposed
-    if b"\0" in proposed or b"\0" in (sides.current or b""):
-        raise BadInput(f"{name} is not text, so it cannot be merged. Approve it, or reject it.")
-    return merging.merged(sides, proposed)
+        return diff.with_appended(proposed, file.before or b"", appended)
+    current = sides.current or b""
+    if b"\0" in proposed or b"\0" in current:
+        way = "Reject it" if proposal.stale else "Approve it as it is, or reject it"
+        raise BadInput(f"{name} is not text, so the proposal cannot be merged. {way}.")
+    return diff.merged(sides.ancestor, current, proposed, keeps_lines=sides.is_kept)
 
 
 def _rationale(proposal: ProposalDetail, given: str | None) -> str | None:

@@ -10,7 +10,7 @@ from wardfs.cli.arguments import AnyProposal, ProposalId, ProposalIds, Reason
 from wardfs.cli.output import AsJson, say
 from wardfs.cli.session import Session
 from wardfs.client import BadInput, Outcome, Proposal, ProposalDetail
-from wardfs.messages import requests
+from wardfs.messages import replies, requests
 from wardfs.text import counted, some, visible
 
 Closed = Annotated[bool, typer.Option("--closed", help="List the last 200 that no longer wait.")]
@@ -64,6 +64,9 @@ def approve(
         return
     for file in done.edits if proposal.action in ("create", "edit") else ():
         diffs.show(file)
+    if isinstance(done.outcome, replies.Amended):
+        cards.show_checks(done.outcome.checks)
+    cards.show_carried(done.outcome)
     say(f"Approved proposal {proposal.id}: {visible(cards.summary(proposal))}.", "green")
 
 
@@ -104,6 +107,8 @@ def _show(proposal: ProposalDetail, as_json: bool) -> None:
     apply, drop = f"`wardfs approve {proposal.id}", f"`wardfs reject {proposal.id}` drops it."
     if proposal.stale and cards.has_text(proposal):
         say(f"\nThe file has changed since. {apply} --merge` keeps both; {drop}", "yellow")
+        if proposal.checks:
+            say("The checks above are of the proposed text. A merged one is checked anew.", "dim")
     elif proposal.stale:
         say(f"\nThe file has changed since, so this cannot be approved. {drop}", "yellow")
     elif proposal.state == "pending":

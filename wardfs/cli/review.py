@@ -1,6 +1,7 @@
 """review."""
 
 from collections import Counter
+from collections.abc import Sequence
 
 import typer
 
@@ -10,6 +11,7 @@ from wardfs.cli.arguments import AllWards
 from wardfs.cli.output import AsJson, say
 from wardfs.cli.session import Session
 from wardfs.client import NoDaemon, ProposalDetail, ProposedFile, WardError
+from wardfs.messages.replies import Check
 from wardfs.text import counted, visible
 
 
@@ -104,13 +106,15 @@ def _carry_out(ward: Session, proposal: ProposalDetail, choice: str) -> str | No
     if done is None:
         return None
     output.warnings(done.outcome.warnings)
+    cards.show_carried(done.outcome)
     say(f"Approved proposal {proposal.id}.", "green")
     return "approved"
 
 
-def _agree(result: ProposedFile) -> bool:
+def _agree(result: ProposedFile, checks: Sequence[Check]) -> bool:
     diffs.show(result)
-    return typer.confirm("Apply this?", default=True)
+    cards.show_checks(checks)
+    return typer.confirm("Apply this?", default=all(each.status != "failed" for each in checks))
 
 
 COMMANDS = (review,)

@@ -4,12 +4,12 @@ import hashlib
 
 from markupsafe import escape
 
-from wardfs.client import merging
+from wardfs import diff
 from wardfs.cockpit import diffs, drafts
 from wardfs.cockpit.visit import Done, Page, Visit
 from wardfs.errors import BadInput, Refused
 from wardfs.messages import replies, requests
-from wardfs.messages.replies import Proposal, ProposalDetail
+from wardfs.messages.replies import Check, Proposal, ProposalDetail
 
 _PAGE = 25
 
@@ -44,10 +44,13 @@ def detail(visit: Visit) -> Page:
     elif merged is not None and (visit.text("view") or "merge" * proposal.stale) == "merge":
         view, amending = "merge", merged
     shown: dict[str, object] = {"id": proposal.id, "digest": proposal.digest}
+    checks: list[Check] | None = proposal.checks
     if sides and amending is not None:
         edits = [edits[0].model_copy(update={"before": sides.current, "after": amending})]
         how = "merged" if view == "merge" else "merged and edited" if start is merged else "edited"
         shown |= {"base": sides.hash, "start": _hash(amending), "how": how}
+        shown |= {"size": len(sides.current or b"")}
+        checks = _checks(visit, proposal.id, amending)
     room = diffs.Allowance.of(is_large=bool(visit.text("all")))
     compared = []
     for edit in edits:
@@ -57,6 +60,7 @@ def detail(visit: Visit) -> Page:
     values = {
         "proposal": proposal,
         "view": view,
+        "checks": checks,
         "compared": compared,
         "is_cut": room.is_spent,
         "can_merge": merged is not None and (proposal.stale or merged != proposal.edits[0].after),
@@ -74,11 +78,15 @@ def approve(visit: Visit) -> Done:
 
 
 def amend(visit: Visit) -> Done:
-    """The text that was shown is made again here, and must have the hash that the page names."""
-    proposal, how = _proposal(visit), visit.text("how")
+    """Approves the merged or edited text. It is made again here, from the file as it was shown.
+
+    It must have the hash that the page names. The daemon adds what has been appended since.
+    """
+    proposal, how, size = _proposal(visit), visit.text("how"), visit.number("size")
     sides = visit.get(replies.Sides, requests.Sides(id=proposal.id))
+    sides = sides.model_copy(update={"current": sides.current and sides.current[:size]})
     data = proposal.edits[0].after if how == "edited" else _merged(proposal, sides)
-    if data is None or (_hash(data), sides.hash) != (visit.text("start"), visit.text("base")):
+    if data is None or _hash(data) != visit.text("start"):
         raise Refused(f"{proposal.path} has changed since it was shown, and is left as it is.")
     if how != "merged":
         if drafts.opened(data) is None:
@@ -92,7 +100,8 @@ def amend(visit: Visit) -> Done:
             "digest": visit.text("digest"),
             "reason": visit.reason,
             "data": data,
-            "base": sides.hash,
+            "base": visit.text("base"),
+            "base_size": size,
             "how": how,
         }
     )
@@ -111,9 +120,19 @@ def _proposal(visit: Visit) -> ProposalDetail:
 
 
 def _merged(proposal: ProposalDetail, sides: replies.Sides) -> bytes | None:
-    proposed = proposal.edits[0].after or b""
-    is_text = b"\0" not in proposed and b"\0" not in (sides.current or b"")
-    return merging.merged(sides, proposed) if is_text else None
+    current, proposed = sides.current or b"", proposal.edits[0].after or b""
+    if b"\0" in proposed or b"\0" in current:
+        return None
+    return diff.merged(sides.ancestor, current, proposed, keeps_lines=sides.is_kept)
+
+
+def _checks(visit: Visit, number: int, text: bytes) -> list[Check] | None:
+    """None if the text cannot be sent: there is no key, or it is too large for a guarded file."""
+    try:
+        found = visit.signed(requests.Rehearse(id=number, data=text))
+    except Refused:
+        return None
+    return [Check.model_validate(each) for each in found]
 
 
 def _hash(data: bytes) -> str:

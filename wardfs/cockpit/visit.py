@@ -74,10 +74,13 @@ class Visit:
     def get(self, kind: type[M], query: Query) -> M:
         return kind.model_validate(self.ask(query))
 
-    def order(self, command: Command) -> list[str]:
-        """Returns the daemon's warnings."""
+    def signed(self, command: Command) -> Any:
         if isinstance(self.key, str):
             raise Refused(self.key)
-        answer = connection.exchange(self.record, command, self.key, None)
+        return connection.exchange(self.record, command, self.key, None)
+
+    def order(self, command: Command) -> list[str]:
+        """Returns the daemon's warnings."""
+        answer = self.signed(command)
         kept = answer.get("set_aside")
         return [*answer["warnings"], *[f"What stood in the vault is kept as {kept}"] * bool(kept)]

@@ -1,32 +1,23 @@
 """Deciding proposals. An approval is one more change through the gate."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
 
 from blake3 import blake3
 
 from coven_threads.approval import PathKind
 from wardfs.errors import BadInput, Refused
-from wardfs.gate import assessment, attestation, identity, moves
+from wardfs.gate import amending, assessment, attestation, identity, moves, windows
+from wardfs.gate.amending import Amended, Landing
 from wardfs.gate.change import Change, Writer
 from wardfs.gate.decide import entry_for
 from wardfs.gate.decision import Refuse
 from wardfs.gate.gate import Gate
 from wardfs.gate.principal import Landed, land, owned_like_folder
-from wardfs.gate.probes import Trial
 from wardfs.policy import Tier
 from wardfs.store.permit import Edit, Meta, Move, Remove, Write
 from wardfs.store.proposals import Closed, Proposal, Proposed
 from wardfs.text import visible
-
-
-@dataclass(frozen=True, slots=True)
-class Amended:
-    """The text that the principal made from a proposal's, and the hash of what it replaces."""
-
-    data: bytes
-    base: str
-    how: str
 
 
 def find(gate: Gate, wanted: int | str) -> Proposal:
@@ -47,14 +38,32 @@ def find(gate: Gate, wanted: int | str) -> Proposal:
     return found
 
 
-def approve(
-    gate: Gate,
-    writer: Writer,
-    number: int,
-    digest: str,
-    reason: str | None,
-    amended: Amended | None = None,
-) -> Landed:
+def approve(gate: Gate, writer: Writer, number: int, digest: str, reason: str | None) -> Landed:
+    """Applies the proposal as it is."""
+    proposal, proposed = _as_signed(gate, number, digest, reason)
+    return _apply(gate, writer, proposal, _edits(gate, writer, proposal, proposed), reason)
+
+
+def amend(
+    gate: Gate, writer: Writer, number: int, digest: str, reason: str | None, amended: Amended
+) -> tuple[Landed, Landing]:
+    """Applies a merged or edited text in place of the proposal's."""
+    proposal, _ = _as_signed(gate, number, digest, reason)
+    proposed = one_text(gate, proposal)
+    landing = _untouchable(gate, proposal, proposed.path) or amending.landing(
+        gate, number, proposed, amended
+    )
+    if isinstance(landing, Refuse):
+        gate.refuse(writer, "approve", landing)
+    edit = _write(gate, proposed, landing.data, is_new=not amended.base)
+    landed = _apply(gate, writer, proposal, (edit,), reason, (amended.how, landing))
+    landed.warnings += tuple(landing.warnings())
+    return landed, landing
+
+
+def _as_signed(
+    gate: Gate, number: int, digest: str, reason: str | None
+) -> tuple[Proposal, list[Proposed]]:
     proposals, proposal = gate.store.proposals, pending(gate, number)
     if proposals.digest(number) != digest:
         raise Refused(
@@ -62,25 +71,44 @@ def approve(
             f"Look again with `wardfs proposals {number}`."
         )
     proposed = proposals.edits(number)
-    kind = assessment.human_path(gate.policy, proposed)
-    if kind is PathKind.HUMAN_REQUIRED and reason is None:
+    if assessment.human_path(gate.policy, proposed) is PathKind.HUMAN_REQUIRED and reason is None:
         raise Refused(
             f"Proposal {number} is on the human_required path, so the record needs your "
-            f"rationale. Give it with `wardfs approve {number} --reason TEXT`."
+            "rationale. Add `--reason TEXT` to give it."
         )
-    edits = _edits(gate, writer, proposal, proposed, amended)
-    change = Change(edits, writer, proposal.move, event="approve", reason=reason, proposal=number)
+    return proposal, proposed
+
+
+def _apply(
+    gate: Gate,
+    writer: Writer,
+    proposal: Proposal,
+    edits: tuple[Edit, ...],
+    reason: str | None,
+    amended: tuple[str, Landing] | None = None,
+) -> Landed:
+    proposed = gate.store.proposals.edits(proposal.id)
+    change = Change(
+        edits, writer, proposal.move, event="approve", reason=reason, proposal=proposal.id
+    )
     tried = assessment.trials(gate, proposed)
+    detail, carried = {"approval_path": assessment.human_path(gate.policy, proposed).label}, 0
+    advice = "Put that right with `wardfs edit` or `approve --edit`, or change ward.toml."
     if amended:
-        tried = [replace(tried[0], after=amended.data)]
-    _must_keep_identity(gate, writer, proposal, tried)
+        how, landing = amended
+        tried = [replace(tried[0], after=landing.data)]
+        detail["amended"], carried = how, landing.carried
+        if how != "merged":
+            advice = "Put that right in the file that says so, or change ward.toml."
+    for found in identity.findings(gate.store, gate.policy, tried):
+        if found.status == "failed":
+            gate.refuse(writer, "approve", Refuse(proposal.path, found.detail, advice))
     admitted = None
     if gate.policy.rule(tried[0].path).admission and tried[0].after is not None:
         admitted = attestation.admission(gate, change, tried[0].before or b"", tried[0].after)
-    detail = {"approval_path": kind.label} | ({"amended": amended.how} if amended else {})
 
     def close() -> None:
-        _close(gate, writer, proposal, "approved", reason, **detail)
+        _close(gate, writer, proposal, "approved", reason, detail, carried)
         if admitted:
             gate.store.ledger.append(admitted)
 
@@ -91,19 +119,33 @@ def approve(
 
 def reject(gate: Gate, writer: Writer, numbers: Iterable[int], reason: str | None) -> None:
     """All of them or none. Within a veto window, that is the veto."""
+    vetoed = set()
     with gate.store.db.transaction():
         for number in dict.fromkeys(numbers):
             proposal = pending(gate, number)
             if gate.windows.get(number):
-                _close(gate, writer, proposal, "vetoed", reason)
+                _close(gate, writer, proposal, "vetoed", reason, {})
+                vetoed.add(proposal.path)
             else:
                 kind = assessment.human_path(gate.policy, gate.store.proposals.edits(number))
-                _close(gate, writer, proposal, "rejected", reason, approval_path=kind.label)
+                _close(gate, writer, proposal, "rejected", reason, {"approval_path": kind.label})
+        for path in sorted(vetoed):
+            windows.follow_veto(gate, path)
 
 
 def has_one_text(proposal: Proposal, proposed: list[Proposed]) -> bool:
     """Only such a proposal can be merged or edited."""
     return len(proposed) == 1 and not proposal.move and proposed[0].hash is not None
+
+
+def one_text(gate: Gate, proposal: Proposal) -> Proposed:
+    proposed = gate.store.proposals.edits(proposal.id)
+    if not has_one_text(proposal, proposed):
+        raise BadInput(
+            f"Proposal {proposal.id} moves or deletes files, so it has no text to merge or edit. "
+            "Approve it as it is, or reject it."
+        )
+    return proposed[0]
 
 
 def is_stale(gate: Gate, proposed: Proposed) -> bool:
@@ -122,56 +164,62 @@ def pending(gate: Gate, number: int) -> Proposal:
 
 
 def _close(
-    gate: Gate, by: Writer, proposal: Proposal, state: Closed, reason: str | None, **detail: str
+    gate: Gate,
+    by: Writer,
+    proposal: Proposal,
+    state: Closed,
+    reason: str | None,
+    detail: Mapping[str, str],
+    carried: int = 0,
 ) -> None:
     entry = entry_for(Change((), by), "proposal", gate.channel, state, reason)
+    if carried:
+        entry = replace(entry, detail={**entry.detail, "carried": carried})
     gate.holds.close(proposal, state, reason, entry, **detail)
 
 
 def _edits(
-    gate: Gate, by: Writer, proposal: Proposal, proposed: list[Proposed], amended: Amended | None
+    gate: Gate, by: Writer, proposal: Proposal, proposed: list[Proposed]
 ) -> tuple[Edit, ...]:
-    if amended:
-        if not has_one_text(proposal, proposed):
-            raise BadInput(f"Proposal {proposal.id} has no one text to amend. Approve it as it is.")
-        proposed = [proposed[0]._replace(base_hash=bytes.fromhex(amended.base) or None)]
     for each in proposed:
-        if refusal := _outdated(gate, proposal, each, has_one_text(proposal, proposed)):
+        refusal = _untouchable(gate, proposal, each.path)
+        if refusal := refusal or _outdated(gate, proposal, each, has_one_text(proposal, proposed)):
             gate.refuse(by, "approve", refusal)
     if proposal.move:
         return _replanned(gate, proposal, proposal.move, proposed)
-    return tuple(edit_of(gate, each, amended) for each in proposed)
+    return tuple(edit_of(gate, each) for each in proposed)
 
 
-def _outdated(gate: Gate, proposal: Proposal, proposed: Proposed, merges: bool) -> Refuse | None:
-    path, rule, number = proposed.path, gate.policy.rule(proposed.path), proposal.id
-    advice = f"Make the change yourself if you want it, and run `wardfs reject {number}`."
+def _untouchable(gate: Gate, proposal: Proposal, path: str) -> Refuse | None:
+    rule = gate.policy.rule(path)
     if not rule.guarded:
-        return Refuse(path, "it is no longer guarded", advice)
+        return Refuse(path, "it is no longer guarded", _by_hand(proposal))
     if rule.tier is Tier.PROTECTED and not rule.admission:
-        return Refuse(path, "it is protected now, and takes no proposals", advice)
-    if is_stale(gate, proposed):
-        cause = f"it has changed since proposal {number} was made, and that would be lost"
-        return Refuse(
-            path, cause, f"`wardfs approve {number} --merge` keeps both." if merges else advice
-        )
+        return Refuse(path, "it is protected now, and takes no proposals", _by_hand(proposal))
     return None
 
 
-def _must_keep_identity(gate: Gate, by: Writer, proposal: Proposal, tried: list[Trial]) -> None:
-    for found in identity.findings(gate.store, gate.policy, tried):
-        if found.status == "failed":
-            advice = "Put that right with `wardfs edit` or `approve --edit`, or change ward.toml."
-            gate.refuse(by, "approve", Refuse(proposal.path, found.detail, advice))
+def _outdated(gate: Gate, proposal: Proposal, proposed: Proposed, merges: bool) -> Refuse | None:
+    if not is_stale(gate, proposed):
+        return None
+    cause = f"it has changed since proposal {proposal.id} was made, and that would be lost"
+    merge = f"`wardfs approve {proposal.id} --merge` keeps both."
+    return Refuse(proposed.path, cause, merge if merges else _by_hand(proposal))
 
 
-def edit_of(gate: Gate, proposed: Proposed, amended: Amended | None = None) -> Edit:
-    data = amended.data if amended else gate.store.proposals.read(proposed)
-    if data is None:
+def _by_hand(proposal: Proposal) -> str:
+    return f"Make the change yourself if you want it, and run `wardfs reject {proposal.id}`."
+
+
+def edit_of(gate: Gate, proposed: Proposed) -> Edit:
+    if (data := gate.store.proposals.read(proposed)) is None:
         return Remove(proposed.path)
-    if proposed.base_hash is None:
-        return Write(proposed.path, data, owned_like_folder(gate, proposed.path, proposed.mode))
-    return Write(proposed.path, data, Meta(proposed.mode))
+    return _write(gate, proposed, data, is_new=proposed.base_hash is None)
+
+
+def _write(gate: Gate, proposed: Proposed, data: bytes, *, is_new: bool) -> Write:
+    path, mode = proposed.path, proposed.mode
+    return Write(path, data, owned_like_folder(gate, path, mode) if is_new else Meta(mode))
 
 
 def _replanned(

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from coven_threads.approval import ApprovalPath, PathKind, strictest
 from coven_threads.regions import SurfaceDiff, region_evidence, replay_hash
-from wardfs.gate import identity, probes
+from wardfs.gate import identity, probes, vetoes
 from wardfs.gate.change import PEER
 from wardfs.gate.probes import Finding, Trial
 from wardfs.policy import Policy, Tier
@@ -53,13 +53,20 @@ def timed(texts: Sequence[tuple[str, Bytes | None, bytes | None]]) -> list[Trial
     return [Trial(*each, began) for each in texts]
 
 
-def assess(gate: "Gate", proposal: Proposal, tried: Sequence[Trial]) -> Assessment:
-    policy, edits = gate.policy, gate.store.proposals.edits(proposal.id)
+def findings(gate: "Gate", tried: Sequence[Trial]) -> list[Finding]:
+    """What the probes and the identity invariants say of these texts."""
+    policy = gate.policy
     checks = [f for trial in tried for f in probes.run(policy.rule(trial.path).probes, trial)]
-    findings = checks + identity.findings(gate.store, policy, tried)
-    path = by_blocks(policy, edits)
-    why = None if path.kind.is_human else _obstacle(gate, proposal, edits) or _doubt(findings)
-    return Assessment(HUMAN_REVIEW if why else path, findings, why)
+    return checks + identity.findings(gate.store, policy, tried)
+
+
+def assess(gate: "Gate", proposal: Proposal, tried: Sequence[Trial]) -> Assessment:
+    edits, found = gate.store.proposals.edits(proposal.id), findings(gate, tried)
+    path, why = by_blocks(gate.policy, edits), None
+    if not path.kind.is_human:
+        why = _obstacle(gate, proposal, edits) or _doubt(found)
+        why = why or vetoes.repeated(gate.store, tried[0])
+    return Assessment(HUMAN_REVIEW if why else path, found, why)
 
 
 def evidence_hash(tried: Sequence[Trial]) -> str:

@@ -1,8 +1,10 @@
 """Opens a proposal's veto window, if its path is automatic. `promotion` ends it."""
 
+from contextlib import suppress
 from typing import TYPE_CHECKING
 
-from wardfs.gate import assessment
+from wardfs.errors import StoreBroken
+from wardfs.gate import assessment, vetoes
 from wardfs.messages import timestamp
 from wardfs.policy import Policy
 from wardfs.store.ledger import Entry
@@ -12,8 +14,6 @@ from wardfs.store.windows import Window
 
 if TYPE_CHECKING:
     from wardfs.gate.gate import Gate
-
-_LOOKED_BACK = 1000  # events of one file
 
 
 def consider(gate: "Gate", number: int) -> Window | None:
@@ -31,7 +31,7 @@ def consider(gate: "Gate", number: int) -> Window | None:
     with store.db.transaction():
         if window:
             _drop(gate, proposal, "its text has changed")
-        if path.veto is None or _was_vetoed(store, proposal, evidence):
+        if path.veto is None:
             return None
         seconds, label = path.veto.duration.secs, path.kind.label
         seq = _log(
@@ -58,6 +58,16 @@ def reconsider(gate: "Gate", old: Policy) -> None:
             consider(gate, proposal.id)
 
 
+def follow_veto(gate: "Gate", path: str) -> None:
+    """Closes the window of each other proposal for the file that repeats what was vetoed."""
+    for number, edit in gate.store.proposals.on(path):
+        if gate.windows.get(number) and (proposal := gate.store.proposals.get(number)):
+            # One that cannot be read is turned down when its window ends.
+            with suppress(StoreBroken):
+                if why := vetoes.repeated(gate.store, assessment.trials(gate, [edit])[0]):
+                    _drop(gate, proposal, why)
+
+
 def evidence_of(store: Store, window: Window) -> str | None:
     """From the signed event, not from the table."""
     opened = store.ledger.vouched(window.seq) or {}
@@ -74,16 +84,6 @@ def _drop(gate: "Gate", proposal: Proposal, reason: str) -> None:
     with gate.store.db.transaction():
         gate.windows.delete(proposal.id)
         _log(gate.store, proposal, "closed", reason, close="superseded")
-
-
-def _was_vetoed(store: Store, proposal: Proposal, evidence: str) -> bool:
-    """Or the familiar could send one text again and again, until the principal missed it."""
-    events = store.ledger.newest(proposal.path, store.ledger.head() + 1, _LOOKED_BACK)
-    vetoed = {each.get("proposal") for each in events if each.get("decision") == "vetoed"}
-    return any(
-        each.get("proposal") in vetoed and each.get("detail", {}).get("evidence") == evidence
-        for each in events
-    )
 
 
 def _log(store: Store, proposal: Proposal, decision: str, reason: str, **detail: str) -> int:

@@ -102,6 +102,12 @@ class Sides(Message):
     was_read: bool
     is_kept: bool
 
+    def appended_to(self, earlier: bytes | None) -> bytes | None:
+        """What the file has gained at its end since it had that text. None if more has changed."""
+        if self.current is None or earlier is None:
+            return b"" if self.current == earlier else None
+        return self.current[len(earlier) :] if self.current.startswith(earlier) else None
+
 
 class Outcome(Message):
     changed: list[str] = []
@@ -110,3 +116,8 @@ class Outcome(Message):
     now_free: list[str] = []
     set_aside: str | None = None
     warnings: list[str] = []
+
+
+class Amended(Outcome):
+    checks: list[Check] = []  # of the text that landed
+    carried: int = 0  # bytes after the signed text, for what had been appended meanwhile

@@ -26,6 +26,7 @@ def _reason(text: str) -> str:
 WardPath = Annotated[str, AfterValidator(paths.checked)]
 Number = Annotated[int, AfterValidator(_number)]
 Reason = Annotated[str, AfterValidator(_reason)]
+How = Literal["merged", "edited", "merged and edited"]
 
 
 class Query(Message):
@@ -110,7 +111,16 @@ class Amend(Command):
     reason: Reason | None = None
     data: Binary
     base: Annotated[str, Field(pattern="^([0-9a-f]{64})?$")]  # the hash of what it replaces
-    how: Literal["merged", "edited", "merged and edited"]
+    how: How
+    base_size: Number | None = None  # with this, what has been appended to `base` since is kept
+
+
+class Rehearse(Command):
+    """The checks of a text in place of a proposal's. It changes nothing, but may be an upload."""
+
+    op: Literal["rehearse"] = "rehearse"
+    id: Number
+    data: Binary
 
 
 class Reject(Command):

@@ -1,13 +1,14 @@
 """Showing proposals, and deciding them."""
 
 from contextlib import suppress
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import Any
 
 from wardfs.daemon.handlers.call import Call, Done, Handlers, changed
-from wardfs.errors import BadInput, StoreBroken
-from wardfs.gate import approval, assessment, windows
+from wardfs.errors import StoreBroken
+from wardfs.gate import amending, approval, assessment, windows
 from wardfs.gate.gate import Gate
+from wardfs.gate.probes import Finding
 from wardfs.messages import replies, requests, timestamp
 from wardfs.store.proposals import Proposal, Proposed
 from wardfs.store.store import Store
@@ -40,7 +41,7 @@ def _detail(call: Call, query: requests.Proposal) -> Done:
         gate.holds.shown.add(found.id)
         tried = assessment.timed([(each.path, each.before, each.after) for each in files])
         assessed = assessment.assess(gate, found, tried)
-        said |= {"checks": [asdict(each) for each in assessed.findings]}
+        said |= {"checks": _checks(assessed.findings)}
         said |= {"note": assessed.needs_a_human}
     else:
         said |= {"note": _why_closed(store, found)}
@@ -51,14 +52,7 @@ def _detail(call: Call, query: requests.Proposal) -> Done:
 
 def _sides(call: Call, query: requests.Sides) -> Done:
     gate, store = call.gate, call.gate.store
-    found = approval.pending(gate, query.id)
-    edits = store.proposals.edits(found.id)
-    if not approval.has_one_text(found, edits):
-        raise BadInput(
-            f"Proposal {found.id} moves or deletes files, so it has no text to merge or edit. "
-            "Approve it as it is, or reject it."
-        )
-    edit, read = edits[0], None
+    edit, read = approval.one_text(gate, approval.pending(gate, query.id)), None
     with suppress(StoreBroken):
         read = _version(store, edit.path, edit.read_version)
     surface = store.catalog.get(edit.path)
@@ -72,14 +66,30 @@ def _sides(call: Call, query: requests.Sides) -> Done:
     return Done(sides)
 
 
-def _approve(call: Call, command: requests.Approve | requests.Amend) -> Done:
-    amended = None
-    if isinstance(command, requests.Amend):
-        amended = approval.Amended(command.data, command.base, command.how)
-    gate, number = call.gate, command.id
+def _approve(call: Call, command: requests.Approve) -> Done:
+    gate = call.gate
     return changed(
-        gate, approval.approve(gate, call.writer, number, command.digest, command.reason, amended)
+        gate, approval.approve(gate, call.writer, command.id, command.digest, command.reason)
     )
+
+
+def _amend(call: Call, command: requests.Amend) -> Done:
+    amended = amending.Amended(command.data, command.base, command.how, command.base_size)
+    landed, landing = approval.amend(
+        call.gate, call.writer, command.id, command.digest, command.reason, amended
+    )
+    done = changed(call.gate, landed)
+    said = {"checks": _checks(landing.findings), "carried": landing.carried}
+    return replace(done, result=replies.Amended(**done.result.model_dump() | said))
+
+
+def _rehearse(call: Call, command: requests.Rehearse) -> Done:
+    edit = approval.one_text(call.gate, approval.pending(call.gate, command.id))
+    return Done(_checks(amending.findings(call.gate, edit.path, command.data)))
+
+
+def _checks(findings: list[Finding]) -> list[replies.Check]:
+    return [replies.Check(**asdict(each)) for each in findings]
 
 
 def _reject(call: Call, command: requests.Reject) -> Done:
@@ -130,6 +140,7 @@ HANDLERS: Handlers = {
     requests.Proposal: _detail,
     requests.Sides: _sides,
     requests.Approve: _approve,
-    requests.Amend: _approve,
+    requests.Amend: _amend,
+    requests.Rehearse: _rehearse,
     requests.Reject: _reject,
 }
