@@ -84,6 +84,7 @@ class Familiar(stateful.RuleBasedStateMachine):
         self.history = defaultdict(list, {name: [OLD] for name in self.texts})
         self.held = {}  # proposal id: {path: text}
         self.readers, self.writers = [], {}
+        self.appended, self.overtaken = {}, set()  # what came while a save was open
         self.topics = (f"topic{n}x" for n in itertools.count())
         self.has_crashed = False
 
@@ -122,6 +123,8 @@ class Familiar(stateful.RuleBasedStateMachine):
 
     def land(self, changes):
         for name, text in changes.items():
+            if name in self.writers and text != self.texts.get(name):
+                self.overtaken.add(name)
             if text is None:
                 del self.texts[name]
             elif text != self.texts.get(name):
@@ -151,7 +154,7 @@ class Familiar(stateful.RuleBasedStateMachine):
     @rule(name=names, how=edits, route=st.sampled_from(sorted(ROUTES)))
     def save(self, name, how, route):
         text = self.edited(name, how)
-        route = "rename" if name in self.writers and route == "exchange or link" else route
+        route = "rename" if name in self.writers else route
         self.attempt(lambda: ROUTES[route](self.file(name), text.encode()), {name: text})
 
     @rule(name=names)
@@ -161,11 +164,15 @@ class Familiar(stateful.RuleBasedStateMachine):
                 os.write(out, more.encode())
 
         more = note(next(self.topics), 2)
-        self.attempt(call, {name: self.texts.get(name, "") + more})
+        grown, overtaken = self.texts.get(name, "") + more, set(self.overtaken)
+        self.attempt(call, {name: grown})
+        if name in self.writers and self.texts[name] == grown:
+            self.appended[name] += more
+            self.overtaken = overtaken
 
     @rule(pick=picks, size=st.sampled_from([0, 100, -10]))
     def truncate(self, pick, size):
-        name = self.one_of(pick, self.texts)
+        name = self.one_of(pick, self.idle_files())
         text = self.texts[name][:size]
         self.attempt(lambda: os.truncate(self.file(name), len(text)), {name: text})
 
@@ -189,15 +196,23 @@ class Familiar(stateful.RuleBasedStateMachine):
         name = self.one_of(pick, self.idle_files())
         if name[0] not in ("protected", "free"):
             text, out = self.edited(name, how), os.open(self.file(name), os.O_WRONLY | os.O_TRUNC)
+            if text != self.texts[name] and text.startswith(self.texts[name]):
+                text = f"top\n{text}"  # or its new lines would land by themselves, after a pause
             os.write(out, text.encode())
             self.writers[name] = out, text
+            self.overtaken.discard(name)
+            self.appended[name] = ""
 
     @precondition(lambda self: self.writers)
     @rule(pick=picks)
     def finish_a_save(self, pick):
         name = self.one_of(pick, self.writers)
         out, text = self.writers.pop(name)
-        self.attempt(lambda: os.close(out), {name: text})
+        if name in self.overtaken and text != self.texts[name]:
+            self.attempt(lambda: os.close(out), {name: text}, HELD)
+        else:
+            text += "" if text == self.texts[name] else self.appended[name]
+            self.attempt(lambda: os.close(out), {name: text})
 
     @rule(pick=picks)
     def keep_open_for_reading(self, pick):
@@ -236,14 +251,14 @@ class Familiar(stateful.RuleBasedStateMachine):
     def the_mount_and_the_vault_hold_the_models_texts(self):
         found = {(t, n): text for t, spot in self.spots.items() for n, text in spot.files().items()}
         assert found == self.texts
-        assert all(self.file(name).stat().st_size == len(text) for name, text in found.items())
+        for name in self.idle_files():  # a writer is told the size of its own text
+            assert self.file(name).stat().st_size == len(found[name])
 
     @invariant()
-    def open_readers_have_a_committed_version_that_starts_as_theirs_did(self):
+    def open_readers_have_a_committed_version(self):
         committed = {text for texts in self.history.values() for text in texts}
-        for descriptor, first in self.readers:
-            text = os.pread(descriptor, 1 << 20, 0).decode()
-            assert (text in committed, text.startswith(first)) == (True, True)
+        for descriptor, _ in self.readers:
+            assert os.pread(descriptor, 1 << 20, 0).decode() in committed
 
     @invariant()
     def the_newest_versions_and_the_held_texts_are_on_record(self):

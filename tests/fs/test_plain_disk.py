@@ -138,8 +138,16 @@ class Run:
 
     def at_will(self):
         steps = {
-            **{self.write: 6, self.write_at_the_end: 3, self.seek: 4, self.read: 3, self.close: 3},
-            **{self.fsync: 3, self.truncate: 1.5, self.lock: 1, self.rename: 0.5, self.kill: 0.3},
+            self.write: 6,
+            self.write_at_the_end: 3,
+            self.seek: 4,
+            self.read: 3,
+            self.close: 3,
+            self.fsync: 3,
+            self.truncate: 1.5,
+            self.lock: 1,
+            self.rename: 0.5,
+            self.kill: 0.3,
         }
         for _ in range(self.random.randrange(4, 25)):
             if len(self.handles) < self.random.choice([1, 1, 2, 3]):
@@ -221,7 +229,7 @@ def outcomes(make_ward, tmp_path):
 
 def test_racing_programs_leave_the_same_bytes_or_a_proposal_and_are_told(outcomes):
     found = outcomes(Run.at_will, RUNS)
-    assert found["same"] > found["held"] > 0
+    assert min(found["same"], found["held"]) > RUNS // 4
 
 
 def test_programs_that_take_turns_by_a_lock_read_and_leave_the_same_bytes(outcomes):

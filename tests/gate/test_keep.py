@@ -238,3 +238,74 @@ def test_a_temp_file_that_takes_an_old_files_name_is_young_no_more(bench):
     bench.save("memory/x.part", facts(101, 500))
     assert bench.move("memory/x.part", "memory/log.jsonl") == "landed"
     assert bench.delete("memory/log.jsonl") == "held"
+
+
+def longer(count, first):
+    return "".join(f"longer{n:06}\n" for n in range(first, first + count))
+
+
+@pytest.mark.parametrize("before", ["nothing", "a small edit, then much new text"])
+def test_edits_that_also_grow_the_note_wear_it_away_all_the_same(bench, before):
+    if before != "nothing":
+        bench.put(NOTE, "one two\n")
+        assert bench.edit(NOTE, "one\n") == bench.append(NOTE, facts(100)) == "landed"
+    outcomes = []
+    for gone in range(20, 101, 20):
+        outcomes.append(bench.edit(NOTE, "one\n" + longer(gone, 0) + facts(100 - gone, gone)))
+        bench.wait(60)
+    assert outcomes == ["landed"] + ["held"] * 4
+
+
+@pytest.mark.parametrize("route", ["append", "save"])
+@pytest.mark.parametrize("whose", ["the owner's", "yesterday's"])
+def test_padding_a_note_buys_no_right_to_drop_what_it_had(bench, whose, route):
+    if whose == "yesterday's":
+        bench.append(NOTE, "news\n")
+        bench.wait(25 * HOUR)
+    pad = facts(900, 1000)
+    bench.append(NOTE, pad) if route == "append" else bench.save(NOTE, bench.text(NOTE) + pad)
+    assert [bench.edit(NOTE, pad), bench.edit(NOTE, facts(80) + pad)] == ["held", "landed"]
+
+
+def test_the_first_entry_of_todays_note_can_be_rewritten_once_there_are_more(bench):
+    bench.save("memory/new.md", facts(10))
+    bench.wait(2 * HOUR)
+    bench.append("memory/new.md", facts(90, 10))
+    assert bench.edit("memory/new.md", longer(10, 0) + facts(90, 10)) == "landed"
+
+
+@pytest.mark.parametrize(
+    ("target", "cause"),
+    [
+        ("memory/.cache", "a hidden name"),
+        ("memory/.note.md", "a hidden name"),
+        ("memory/.old/note.md", "a hidden name"),
+        ("memory/note", "a name of another kind"),
+        ("memory/note.md.old", "a name of another kind"),
+        ("memory/note.json", "a name of another kind"),
+    ],
+)
+def test_a_move_to_a_kept_name_that_is_out_of_sight_is_held(bench, target, cause):
+    (bench.vault / "memory/.old").mkdir()
+    assert bench.move(NOTE, target, bench.reader(NOTE)) == "held"
+    assert f"moving it to {cause} would drop all 100 of its words" in bench.told()
+
+
+def test_a_folder_of_notes_cannot_be_hidden_and_a_hidden_one_can_be_tidied(bench):
+    for name in ("memory/old/a.md", "memory/.dreams/a.json", "memory/.state"):
+        bench.put(name, facts(5))
+    assert bench.move("memory/old", "memory/.old") == "held"
+    assert bench.move("memory/.dreams/a.json", "memory/.dreams/b.json") == "landed"
+    assert bench.move("memory/.state", "memory/.older") == "landed"
+    assert bench.move(NOTE, "memory/NOTE.MD") == "landed"
+
+
+@pytest.mark.parametrize("left", ["", " \r\n"])
+def test_a_short_note_that_was_just_emptied_cannot_be_deleted_or_carried_off(bench, left):
+    bench.put(NOTE, "Ida is allergic to nuts.\n")
+    assert bench.edit(NOTE, left) == "landed"
+    assert bench.move(NOTE, "memory/other.md") == "landed"
+    assert [bench.delete("memory/other.md"), bench.move("memory/other.md", "x")] == ["held"] * 2
+    assert "emptied in the last 24 hours" in bench.told()
+    bench.wait(25 * HOUR)
+    assert bench.delete("memory/other.md") == "landed"

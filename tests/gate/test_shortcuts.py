@@ -47,5 +47,13 @@ def test_peaks_that_have_run_out_do_not_pile_up(bench):
     history, hour = bench.store.history, 3600 * 10**9
     for n in range(100):
         history.add_peak("a.md", Peak(n, 1000 - n), n * hour)
-    assert history.baseline("a.md", 99 * hour) == Peak(76, 924)
+    assert history.baselines("a.md", 99 * hour) == [Peak(76, 924)]
     assert bench.store.db.value("SELECT count(*) FROM peaks") == 24
+
+
+def test_a_busy_file_keeps_few_peaks_and_among_them_the_first_and_the_great_gain(bench):
+    history = bench.store.history
+    for n in range(500):
+        history.add_peak("a.md", Peak(n, 1000 + n + 5000 * (n >= 200)), n * 10**9)
+    assert bench.store.db.value("SELECT count(*) FROM peaks") == 48
+    assert {0, 200, 499} <= {peak.content for peak in history.baselines("a.md", 500 * 10**9)}

@@ -12,7 +12,7 @@ from tests.policy.samples import probe, surface
 from wardfs.daemon import timekeeper
 from wardfs.errors import Refused
 from wardfs.gate import assessment
-from wardfs.gate.change import Meta, Restat, SaveRef, Write, Writer
+from wardfs.gate.change import Change, Conflicted, Meta, Restat, SaveRef, Unfinished, Write, Writer
 from wardfs.store.ledger import Entry
 
 NEW = "tools, and more\n"
@@ -341,3 +341,13 @@ def test_a_veto_stands_when_the_version_that_it_was_made_from_is_pruned(desk):
     desk.prune("TOOLS.md", 2)
     desk.save("TOOLS.md", f"Hi.\n{RULES}{VETOED}")
     assert "repeats some of proposal 1" in why_it_waits(desk)
+
+
+@pytest.mark.parametrize("making", [Unfinished("it was killed"), Conflicted("it clashed", 1)])
+def test_a_text_that_its_writer_may_not_have_meant_gets_no_window(bench, making):
+    writer, save = Writer(), SaveRef()
+    bench.save("TOOLS.md", NEW, writer, save)
+    assert bench.gate.windows.all()
+    with pytest.raises(Refused):
+        bench.gate.submit(Change((Write("TOOLS.md", b"to"),), writer, save=save, making=making))
+    assert (bench.waiting(), bench.gate.windows.all()) == ([{"TOOLS.md": "to"}], [])

@@ -8,6 +8,7 @@ import pytest
 
 from tests.setup.trees import small_disk
 from tests.wards import SAMPLE, MountedWard, User, eventually
+from wardfs.gate.change import Change, Restat, Writer
 
 
 def newer_format(state):
@@ -70,3 +71,18 @@ def test_a_commit_survives_the_daemons_death_and_a_dead_daemon_means_refusal(war
     assert found["mounted"] is False
     ward.mount()
     assert ward.read("MEMORY.md") == SAMPLE["MEMORY.md"] + "last words\n"
+
+
+def test_an_extended_attribute_is_set_only_by_a_commit_that_stands(gate):
+    file = gate.store.db.file.with_name("vault") / "MEMORY.md"
+
+    def change(value, along=None):
+        gate.submit(Change((Restat("MEMORY.md", xattr=(b"user.a", value)),), Writer()), along)
+
+    with pytest.raises(ZeroDivisionError):
+        change(b"1", lambda: 1 / 0)
+    assert os.listxattr(file) == []
+    change(b"2")
+    assert os.getxattr(file, "user.a") == b"2"
+    change(None)
+    assert (os.listxattr(file), gate.store.tensions.get("MEMORY.md")) == ([], None)

@@ -4,7 +4,7 @@ from wardfs.diff.context import Stretch, stretches
 from wardfs.diff.lines import hunks
 from wardfs.diff.merge import merged, with_appended, with_line_ends_of
 from wardfs.diff.sequences import Hunk, changes
-from wardfs.diff.texts import line_count, lines_of
+from wardfs.diff.texts import line_count, lines_of, shared_ends
 
 __all__ = [
     "Hunk",
@@ -14,6 +14,7 @@ __all__ = [
     "line_count",
     "lines_of",
     "merged",
+    "shared_ends",
     "stretches",
     "with_appended",
     "with_line_ends_of",

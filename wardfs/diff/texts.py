@@ -18,6 +18,26 @@ def lines_from(text: bytes, start: int, most: int) -> list[bytes]:
     return list(islice(lines_of(text, start), most))
 
 
+def shared_ends(old: bytes | bytearray, new: bytes | bytearray) -> tuple[int, int]:
+    """How many bytes the two have in common at the start, and then at the end."""
+    room = min(len(old), len(new))
+    longest = min(1 << 16, 1 << room.bit_length() >> 1)
+    head, step = 0, longest
+    while step:
+        if head + step <= room and old[head : head + step] == new[head : head + step]:
+            head += step
+        else:
+            step //= 2
+    tail, step = 0, longest
+    while step:
+        a, b = len(old) - tail, len(new) - tail
+        if head + tail + step <= room and old[a - step : a] == new[b - step : b]:
+            tail += step
+        else:
+            step //= 2
+    return head, tail
+
+
 def shared_start(old: bytes, new: bytes, start: int = 0, first: int = 0) -> int:
     """The length of the whole lines that `old[start:]` and `new[first:]` both begin with."""
     room = min(len(old) - start, len(new) - first)

@@ -96,6 +96,7 @@ class _Race:
     must_cover: int = 0  # it began over another's text of this size, which a disk would leave
     next_offset: int = 0
     sizes_told: set[tuple[int, bool]] = field(default_factory=set)  # since its last change
+    tried_at: int | None = None  # the version that it last tried to catch up with
     judged_at: int | None = None  # the version against which it was turned down
 
 
@@ -332,8 +333,9 @@ class Save:
         race = self._race
         if staged.appended_in(now) is not None or race.conflict or race.overran:
             return
-        if race.is_void_if_replaced:
+        if race.is_void_if_replaced or race.tried_at == now.number:
             return
+        race.tried_at = now.number
         if replayed := staged.replayed_on(now, follows_text=race.follows_text):
             staged.base, staged.data = now, replayed.data
             staged.written, staged.own_from = replayed.written, replayed.own_from

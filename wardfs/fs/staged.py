@@ -9,9 +9,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from wardfs.gate.tree import shared_ends
+from wardfs import diff
+from wardfs.diff import Hunk
 
-Hunk = tuple[int, int, int, int]  # start and end in the old text, then in the new
+_MOST_COMPARED = 1 << 18  # bytes, line by line. The mount waits meanwhile
 
 
 class Version(NamedTuple):
@@ -117,8 +118,14 @@ class Staged:
 
 
 def _hunks(old: bytes | bytearray, new: bytes | bytearray) -> Iterator[Hunk]:
-    head, tail = shared_ends(old, new)
-    yield head, len(old) - tail, head, len(new) - tail
+    """Where the two differ, to the byte."""
+    head, tail = diff.shared_ends(old, new)
+    if max(len(old), len(new)) - head - tail > _MOST_COMPARED:
+        yield Hunk(head, len(old) - tail, head, len(new) - tail)
+        return
+    for start, end, first, last in diff.hunks(bytes(old), bytes(new)):
+        head, tail = diff.shared_ends(old[start:end], new[first:last])
+        yield Hunk(start + head, end - tail, first + head, last - tail)
 
 
 def _shift(hunks: list[Hunk], start: int, end: int, size: int) -> int | None:

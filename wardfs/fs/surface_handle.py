@@ -378,13 +378,13 @@ class SurfaceHandle(Handle):
         self._landed(self._now(), result.own_size)
 
     def _on_pause(self) -> None:
-        """Land the whole lines of a log, if they would pass."""
+        """Land a save whose lock is given up, or the whole lines of a log if they would pass."""
         try:
             self.settle()
+            if self.meta == _UNSET and (path := self._writable_path()):
+                self._offer_lines(path)
             if self._locks and self.save.is_pending:
                 self._pauses.note_write(self._on_pause, time.monotonic())
-            elif self.meta == _UNSET and (path := self._writable_path()):
-                self._offer_lines(path)
         except (Refused, FUSEError):
             pass  # its close reports it
         except (WardError, OSError) as error:

@@ -6,12 +6,13 @@ from typing import TYPE_CHECKING
 from uuid import UUID
 
 import coven_threads as core
+from wardfs.diff import shared_ends
 from wardfs.errors import Refused
 from wardfs.gate.change import Change, Writer
 from wardfs.gate.decide import entry_for
 from wardfs.policy import POLICY_FILE
 from wardfs.policy.schema import DialectA
-from wardfs.store.contents import Bytes, shared_ends
+from wardfs.store.contents import Bytes
 from wardfs.store.ledger import Entry
 
 if TYPE_CHECKING:

@@ -5,12 +5,13 @@ from functools import lru_cache
 
 from coven_threads.declarations import invariant_of
 from coven_threads.identity import Fact, Invariant
+from wardfs.diff import shared_ends
 from wardfs.gate import facts
 from wardfs.gate.probes import Finding, Trial
 from wardfs.policy import POLICY_FILE, Policy
 from wardfs.policy.problems import quote
 from wardfs.policy.schema import DialectA
-from wardfs.store.contents import Bytes, shared_ends
+from wardfs.store.contents import Bytes
 from wardfs.store.store import Store
 from wardfs.text import visible
 

@@ -10,9 +10,10 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
 
+from wardfs.diff import shared_ends
 from wardfs.errors import StoreBroken
 from wardfs.gate.past import Work
-from wardfs.store.contents import Bytes, pruned_by, shared_ends
+from wardfs.store.contents import Bytes, pruned_by
 from wardfs.store.store import Store
 
 _LONG_WORD = re.compile(rb"[\w+-]{12,}")

@@ -7,9 +7,8 @@ from wardfs import paths
 from wardfs.gate.gate import Gate
 from wardfs.store.bodies import Body
 from wardfs.store.catalog import Surface
-from wardfs.store.contents import shared_ends
 
-__all__ = ["Body", "Surface", "Tree", "shared_ends"]
+__all__ = ["Body", "Surface", "Tree"]
 
 
 class Tree:

@@ -1,7 +1,6 @@
 """Taking one change out of a text, and leaving what came after it."""
 
 from wardfs import diff
-from wardfs.store.contents import shared_ends
 
 
 def without_change(old: bytes, new: bytes, current: bytes) -> bytes | None:
@@ -14,13 +13,13 @@ def without_change(old: bytes, new: bytes, current: bytes) -> bytes | None:
 
 def _as_one_passage(old: bytes, new: bytes, current: bytes) -> bytes | None:
     """If all from the first changed line to the last still stands together, wherever that is."""
-    head, tail = shared_ends(old, new)
+    head, tail = diff.shared_ends(old, new)
     # Whole lines, so that a few letters are not taken for the same ones in another word.
     head = new.rfind(b"\n", 0, head) + 1
     if not all(_starts_line(text, len(text) - tail) for text in (old, new)):
         tail = len(new[len(new) - tail :].partition(b"\n")[2])
     gone, come = old[head : len(old) - tail], new[head : len(new) - tail]
-    same_head, same_tail = shared_ends(new, current)
+    same_head, same_tail = diff.shared_ends(new, current)
     if same_head >= len(new) - tail:
         place = head
     elif same_tail >= len(new) - head:

@@ -10,10 +10,11 @@ import unicodedata
 from collections.abc import Iterator
 
 from wardfs import diff
+from wardfs.diff import shared_ends
 from wardfs.errors import StoreBroken
 from wardfs.gate.probes.trial import TooCostly, Trial
 from wardfs.store import vetoes
-from wardfs.store.contents import Pruned, pruned_by, shared_ends
+from wardfs.store.contents import Pruned, pruned_by
 from wardfs.store.proposals import Proposed
 from wardfs.store.store import Store
 from wardfs.text import folded

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 import zstandard
 
+from wardfs.diff import shared_ends
 from wardfs.errors import StoreBroken
 from wardfs.store.database import Database
 
@@ -43,26 +44,6 @@ def pruned_by(content: int | None) -> int | None:
 class Base(NamedTuple):
     content: int
     data: Bytes
-
-
-def shared_ends(old: Bytes, new: Bytes) -> tuple[int, int]:
-    """How many bytes the two have in common at the start, and then at the end."""
-    room = min(len(old), len(new))
-    longest = min(1 << 16, 1 << room.bit_length() >> 1)
-    head, step = 0, longest
-    while step:
-        if head + step <= room and old[head : head + step] == new[head : head + step]:
-            head += step
-        else:
-            step //= 2
-    tail, step = 0, longest
-    while step:
-        a, b = len(old) - tail, len(new) - tail
-        if head + tail + step <= room and old[a - step : a] == new[b - step : b]:
-            tail += step
-        else:
-            step //= 2
-    return head, tail
 
 
 class Contents:

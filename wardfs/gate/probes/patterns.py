@@ -8,10 +8,11 @@ import codecs
 from collections import Counter
 from collections.abc import Iterator
 
+from wardfs.diff import shared_ends
 from wardfs.gate.probes.trial import Finding, Trial
 from wardfs.policy.probes import Pattern, Probe
 from wardfs.policy.problems import quote
-from wardfs.store.contents import Bytes, shared_ends
+from wardfs.store.contents import Bytes
 
 _REACH = 4096  # bytes: a match no longer than this is always found
 _STEP = 40_000_000  # a pattern's size times the bytes of one search: under half a second at worst
