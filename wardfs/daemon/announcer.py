@@ -25,9 +25,11 @@ class Announcer:
         self._top = os.fsencode(directory) + b"/"
         self._turn = trio.Lock()
 
-    async def announce(self, landed: Landed) -> None:
-        # Before any await: no call on the mount may meet nodes that are older than the store.
-        calls = echo.absorb(self._operations.view, landed)
+    def absorb(self, landed: Landed) -> list[echo.Call]:
+        """Update the nodes. Call it before any await, or the mount would serve outdated ones."""
+        return echo.absorb(self._operations.view, landed)
+
+    async def announce(self, calls: list[echo.Call]) -> None:
         if calls:
             async with self._turn:
                 try:

@@ -59,7 +59,8 @@ class Control:
         self._large = trio.Lock()  # so that many uploads cannot fill the memory between them
 
     async def run(self, listener: socket.socket) -> None:
-        wrapped = trio.SocketListener(trio.socket.from_stdlib_socket(listener))
+        # Trio closes its copy on a failure, and callers then wait in the original's queue.
+        wrapped = trio.SocketListener(trio.socket.from_stdlib_socket(listener.dup()))
         await trio.serve_listeners(self._converse, [wrapped])
 
     async def _converse(self, stream: trio.SocketStream) -> None:

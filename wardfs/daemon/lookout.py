@@ -24,6 +24,7 @@ class Lookout:
     def __init__(self, record: Record, starter: Starter) -> None:
         self._record, self._starter = record, starter
         self.was_moved = False
+        self._number: int | None = None  # of our mount
         # Opened now, it shows the machine's mounts from inside the confinement too. There the
         # daemon holds a mount of its own, and so the kernel does not tell it of a `umount`.
         self._table = mountpoint.TABLE.open("rb", buffering=0)
@@ -38,7 +39,8 @@ class Lookout:
             starter.ready()
             await trio.sleep_forever()
         wanted = (self._record.directory, mountpoint.FILESYSTEM, self._record.id)
-        number = next((each.number for each in self._mounts() if each[2:] == wanted), None)
+        if self._number is None:  # at a second run, it may have moved
+            self._number = next((m.number for m in self._mounts() if m[2:] == wanted), None)
         while not await self._answers():
             await trio.sleep(1)
         starter.ready()
@@ -46,7 +48,7 @@ class Lookout:
             changes.register(self._table, select.EPOLLPRI)
             while True:
                 with trio.move_on_after(min(_EVERY, starter.watchdog / 4 or _EVERY)):
-                    while not (cause := self._displacement(number)):
+                    while not (cause := self._displacement()):
                         await trio.lowlevel.wait_readable(changes)
                         await trio.sleep(0.05)  # mounts come and go in bursts
                     return cause
@@ -57,8 +59,8 @@ class Lookout:
         self._table.seek(0)
         return mountpoint.table(self._table.readall())
 
-    def _displacement(self, number: int | None) -> str | None:
-        ours = (number, self._record.id)
+    def _displacement(self) -> str | None:
+        ours = (self._number, self._record.id)
         place = next((m.place for m in self._mounts() if (m.number, m.source) == ours), None)
         if place in (None, self._record.directory):
             return None if place else UNMOUNTED

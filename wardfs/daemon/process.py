@@ -18,6 +18,7 @@ from wardfs.daemon.announcer import Announcer
 from wardfs.daemon.lookout import UNMOUNTED, Lookout
 from wardfs.daemon.service import Service
 from wardfs.daemon.starter import Starter
+from wardfs.daemon.tasks import Tasks
 from wardfs.daemon.watcher import Watcher
 from wardfs.errors import WardError
 from wardfs.fs import pump
@@ -32,10 +33,11 @@ log = logging.getLogger(__name__)
 
 _SETTLE_AFTER = 0.5  # seconds
 _PR_SET_DUMPABLE = 4
+_UNSAFE = "a bug in the daemon may have left newly guarded files open as free ones"
 
 
 def run(record: Record, starter: Starter) -> bool:
-    """False if it stopped because its mount was moved, and should be started again."""
+    """False if it stopped because its mount was moved or unsafe, and should be started again."""
     _harden()
     with ExitStack() as stack:
         lookout = stack.enter_context(closing(Lookout(record, starter)))
@@ -66,7 +68,7 @@ def run(record: Record, starter: Starter) -> bool:
         ):
             _best_effort(lambda: store.ledger.append(Entry("unmount", reason=cause)))
         log.info("Stopping: %s", cause or "the owner asked")
-    return not lookout.was_moved
+    return not lookout.was_moved and cause != _UNSAFE
 
 
 def _harden() -> None:
@@ -91,37 +93,44 @@ async def _serve(
     cause = None
     announcer = Announcer(operations, record.directory)
 
+    def stop(why: str | None = None) -> None:
+        nonlocal cause
+        cause = why
+        nursery.cancel_scope.cancel()
+
     async def announce(landed: Landed) -> None:
-        if landed.new_policy:
-            watcher.watch()
-        await announcer.announce(landed)
+        """The commit stands whatever comes of this."""
+        calls = None
+        try:
+            calls = announcer.absorb(landed)
+            if landed.new_policy:
+                watcher.watch()
+            await announcer.announce(calls)
+        except Exception as error:
+            tasks.report("announcing changes", error)
+            if calls is None and landed.reclassified:
+                stop(_UNSAFE)
 
     async def look_out() -> None:
-        nonlocal cause
-        cause = await lookout.run()
-        tasks.cancel_scope.cancel()
+        stop(await lookout.run())
 
     async def wait_for_signal() -> None:
-        nonlocal cause
         with trio.open_signal_receiver(signal.SIGTERM, signal.SIGINT, signal.SIGHUP) as signals:
-            tasks.start_soon(look_out)
-            cause = f"the daemon got {signal.Signals(await anext(signals)).name}"
-        tasks.cancel_scope.cancel()
+            tasks.start("watching the mount", look_out)
+            stop(f"the daemon got {signal.Signals(await anext(signals)).name}")
 
-    async with trio.open_nursery() as tasks:
-        desk = control.Control(
-            service, operations.view.callers, announce, tasks.cancel_scope.cancel
-        )
-        tasks.start_soon(desk.run, listener)
-        tasks.start_soon(watcher.run)
-        tasks.start_soon(alerts.run)
-        tasks.start_soon(service.porter.run)
-        tasks.start_soon(timekeeper.run, service.gate, announce)
-        tasks.start_soon(_settle, service.gate)
-        tasks.start_soon(wait_for_signal)
+    async with trio.open_nursery() as nursery:
+        tasks = Tasks(nursery, service.warnings)
+        desk = control.Control(service, operations.view.callers, announce, stop)
+        tasks.start("answering commands", desk.run, listener)
+        tasks.start("watching the vault", watcher.run)
+        tasks.start("sending alerts", alerts.run)
+        tasks.start("ending compactions", service.porter.run)
+        tasks.start("ending veto windows", timekeeper.run, service.gate, announce)
+        tasks.start("syncing the vault", _settle, service.gate)
+        nursery.start_soon(wait_for_signal)
         await pump.serve()
-        cause = cause or UNMOUNTED
-        tasks.cancel_scope.cancel()
+        stop(cause or UNMOUNTED)
     return cause
 
 

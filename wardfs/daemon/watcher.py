@@ -26,6 +26,7 @@ class Watcher:
         self._warnings = warnings
         self._folders: dict[int, str] = {}
         self._inotify: INotify | None = None
+        self._is_behind = False  # events were read, and a failure came before all were followed
         try:
             self._inotify = INotify(nonblocking=True)
         except OSError as error:
@@ -41,22 +42,25 @@ class Watcher:
 
     async def run(self) -> None:
         while self._inotify:
-            await trio.lowlevel.wait_readable(self._inotify)
+            if not self._is_behind:
+                await trio.lowlevel.wait_readable(self._inotify)
             await trio.sleep(_LULL)
+            is_behind, self._is_behind = self._is_behind, True
             try:
-                for step, _ in enumerate(self._follow(self._inotify), 1):
+                for step, _ in enumerate(self._follow(self._inotify, is_behind), 1):
                     if not step % 50:
                         await trio.lowlevel.checkpoint()
             except (OSError, WardError) as error:
                 log.error("A change in the vault could not be checked: %s", error)
+            self._is_behind = False
 
     def close(self) -> None:
         if self._inotify:
             self._inotify.close()
 
-    def _follow(self, inotify: INotify) -> Iterator[None]:
+    def _follow(self, inotify: INotify, everything: bool) -> Iterator[None]:
         files: set[str] = set()
-        folders: set[str] = set()
+        folders = {""} if everything else set()
         for event in inotify.read(timeout=0):
             if event.mask & flags.Q_OVERFLOW:
                 folders.add("")

@@ -69,6 +69,7 @@ class Alerts:
                     with trio.move_on_after(pause):
                         await self._woken.wait()
         finally:
+            self._courier.forget_deliveries()
             self.tell(everything=True)  # into the log, and the queues for the next mount
 
     def pause(self) -> float:

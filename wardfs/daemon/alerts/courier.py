@@ -58,6 +58,10 @@ class Courier:
                 box.dropped += 1
         self._hurry()
 
+    def forget_deliveries(self) -> None:
+        """Note that no delivery is under way, once the nursery that held them has ended."""
+        self._busy.clear()
+
     def dispatch(self, tasks: trio.Nursery) -> None:
         for name, receiver in self._receivers.items():
             if name not in self._busy and (box := self._memory.outboxes[name]).notices:
