@@ -10,19 +10,36 @@ from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey,
 from wardfs.errors import BadInput
 from wardfs.text import visible
 
+FORM = 2  # of a statement over the request less its contents, which the ledger then keeps
+OLD_FORM = 1  # over the whole request
+
+_PURPOSE = "wardfs:request:v"
 _KIND = "ssh-ed25519"
 _KINDS = ("ssh-", "ecdsa-", "sk-")
 _LONGEST_COMMENT = 200
 _MAKE_ONE = "Make one with `ssh-keygen -t ed25519`, and give its .pub file."
 
 
-def statement(ward_id: str, nonce: str, request: str) -> bytes:
-    """Bind one request to one ward and to the daemon's single-use nonce.
-
-    Only the request's digest is in it, so the ledger can keep a checkable proof that is small.
-    """
+def statement(ward_id: str, nonce: str, request: str, form: int = FORM) -> bytes:
+    """Bind the text of one request to one ward and to the daemon's single-use nonce."""
     digest = hashlib.sha256(request.encode("utf-8", "surrogatepass")).hexdigest()
-    return f"wardfs:request:v1 {ward_id} {nonce} {digest}".encode()
+    return f"{_PURPOSE}{form} {ward_id} {nonce} {digest}".encode()
+
+
+def read_statement(text: str) -> tuple[int, str, str]:
+    """Its form, its ward's id and its nonce. Raises ValueError if it is no statement."""
+    purpose, ward_id, nonce, _ = text.split(" ")
+    return int(purpose.removeprefix(_PURPOSE)), ward_id, nonce
+
+
+def proof(key: str, statement: bytes, signature: bytes, request: str) -> dict[str, str]:
+    """What the ledger keeps of a signed request. `key` is a fingerprint."""
+    return {
+        "key": key,
+        "statement": statement.decode(),
+        "signature": base64.b64encode(signature).decode(),
+        "request": request,
+    }
 
 
 def is_signed(key: Ed25519PublicKey, signature: bytes, message: bytes) -> bool:

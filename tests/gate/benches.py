@@ -6,7 +6,7 @@ from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
 from tests.wards import SAMPLE, populate
 from wardfs.errors import Held, Refused
-from wardfs.gate import approval, audit, mending, principal
+from wardfs.gate import approval, audit, mending, principal, signatures
 from wardfs.gate.adoption import adopt_all
 from wardfs.gate.change import PRINCIPAL, Append, Change, Write, Writer
 from wardfs.gate.gate import Gate
@@ -22,6 +22,11 @@ def owner():
     return Writer(PRINCIPAL, authorization={"by": "a test"})
 
 
+def problems(found):
+    """What `verify` found, but for this: `owner` does not sign."""
+    return [each for each in found if each and not each.endswith(signatures.UNSIGNED)]
+
+
 @contextmanager
 def benches(folder):
     """Makes benches, and audits each on the way out."""
@@ -34,7 +39,7 @@ def benches(folder):
     try:
         yield make
         for bench in made:
-            assert not any(audit.problems(bench.gate))
+            assert not problems(audit.problems(bench.gate))
     finally:
         for bench in made:
             bench.store.close()
@@ -63,9 +68,11 @@ class Bench:
         self._now = 1_800_000_000 * 10**9
         self._boot, self._uptime = "first", 0
         populate(self.vault, {**files, "ward.toml": policy})
-        store.create(folder, "bench", [Ed25519PrivateKey.generate().public_key()])
+        self.key = Ed25519PrivateKey.generate()
+        store.create(folder, "bench", [self.key.public_key()])
         self.store = store.Store(folder, lambda: self._now)
-        adopt_all(self.store, load(policy.encode()), owner(), lambda _: None)
+        maker = Writer(PRINCIPAL, authorization=signatures.BY_PROTECT)
+        adopt_all(self.store, load(policy.encode()), maker, lambda _: None)
         self._open_gate()
 
     def _open_gate(self):

@@ -81,7 +81,7 @@ def test_every_policy_is_logged_with_its_version_hash_and_authority(bench):
     first, second = (e["detail"] for e in bench.events("ward.toml") if e["event"] == "policy")
     assert (first["ward_version"], second["ward_version"]) == ("1.2.3", "1.3.0")
     assert first["ward_hash"] != second["ward_hash"]
-    assert first["authorization"] == second["authorization"] == {"by": "a test"}
+    assert [each["authorization"]["by"] for each in (first, second)] == ["protect", "a test"]
 
 
 def test_a_memory_is_admitted_with_its_hash_and_the_state_in_force(bench):

@@ -13,10 +13,11 @@ from tests.wards import SAMPLE
 from wardfs import signing
 from wardfs.client.connection import sealed
 from wardfs.daemon.service import Service
+from wardfs.gate import approval
 from wardfs.gate.change import Writer
 from wardfs.home import Phase, Record
-from wardfs.messages import history, line
-from wardfs.store.ledger import Entry
+from wardfs.messages import history, keys, line, requests
+from wardfs.store.ledger import Ledger
 
 DAY = 86400
 SECRET = "sk-Zq81vLx04TnB7wEe"
@@ -52,13 +53,8 @@ class Desk(Bench):
 
     def trust(self):
         key = Ed25519PrivateKey.generate()
-        self.store.principals.trust(key.public_key(), self.store.clock())
-        self.log_key("added", key)
+        self.ask(keys.AddKey(public_key=signing.public_line(key.public_key())))
         return key
-
-    def log_key(self, decision, key):
-        detail = {"public_key": signing.public_line(key.public_key())}
-        self.store.ledger.append(Entry("key", decision=decision, detail=detail))
 
     def start(self, request):
         record = Record(self.folder, self.store.id, self.folder / "mount", Phase.PROTECTED)
@@ -68,6 +64,19 @@ class Desk(Bench):
 
     def ask(self, request):
         return finish(self.start(request))
+
+    def put(self, path, text):
+        return self.ask(requests.Put(path=path, data=text.encode()))
+
+    def approve(self, which):
+        number = approval.find(self.gate, which).id
+        return self.ask(requests.Approve(id=number, digest=self.store.proposals.digest(number)))
+
+    def reject(self, which):
+        return self.ask(requests.Reject(id=approval.find(self.gate, which).id))
+
+    def mend(self, path):
+        return self.ask(requests.Repair(path=path))
 
     def moment(self):
         """A time with no commit near it."""
@@ -91,6 +100,11 @@ class Desk(Bench):
 
     def files(self):
         return {each.path: (self.text(each.path), each.mode) for each in self.store.catalog}
+
+    def plant(self, entry):
+        """Appends an event just as it is, as someone who has the ledger's key too."""
+        store = self.store
+        return Ledger(store.db, store.key, store.id, store.clock).append(entry)
 
     def forge(self, script):
         """As someone who can write store.db."""

@@ -1,4 +1,5 @@
 import itertools
+import json
 import os
 import random
 import shutil
@@ -226,9 +227,11 @@ def test_damage_cannot_be_passed_off_as_a_prune_even_with_the_ledgers_key(damage
     damaged.prune("MEMORY.md", 2)
     real = damaged.events()[-1]
     wider = real["detail"] | {"versions": [[1, 3]]}
-    asked = wider | {"request": wider["request"] | {"versions": [1, 3]}}
+    proof = wider["authorization"]
+    edited = json.dumps(json.loads(proof["request"]) | {"versions": [1, 3]})
+    asked = wider | {"authorization": proof | {"request": edited}}
     forged = [
-        damaged.store.ledger.append(Entry("prune", path="MEMORY.md", proposal=1, detail=detail))
+        damaged.plant(Entry("prune", path="MEMORY.md", proposal=1, detail=detail))
         for detail in (wider, asked, asked | {"authorization": {"by": "me"}})
     ]
     for seq in (1, real["seq"], *forged, 999):
@@ -236,7 +239,9 @@ def test_damage_cannot_be_passed_off_as_a_prune_even_with_the_ledgers_key(damage
             f"UPDATE versions SET content = -{seq} WHERE path = CAST('MEMORY.md' AS BLOB) "
             f"AND number = 3; UPDATE proposed_edits SET content = -{seq};"
         )
-        assert damaged.problems() == [
+        *of_events, of_version, of_proposal = damaged.problems()
+        assert [int(each.split()[2]) for each in of_events] == forged
+        assert [of_version, of_proposal] == [
             "version 3 of MEMORY.md is gone, and the principal did not prune it",
             "the text of proposal 1 is damaged",
         ]

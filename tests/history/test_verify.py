@@ -5,7 +5,7 @@ import pytest
 from tests.history.desks import UNLOCK, Desk
 from wardfs import signing
 from wardfs.errors import BadInput, Refused
-from wardfs.messages import history, requests
+from wardfs.messages import history, keys, requests
 from wardfs.store.ledger import Entry
 
 
@@ -62,8 +62,9 @@ def test_a_signature_is_judged_by_the_keys_of_its_time(damaged):
     damaged.ask(requests.Put(path="SOUL.md", data=b"signed by the first key\n"))
     proof, old = damaged.events()[-1]["detail"]["authorization"], damaged.key
     damaged.key = damaged.trust()
-    damaged.log_key("removed", old)
     name = signing.fingerprint(old.public_key())
+    damaged.ask(keys.RemoveKey(fingerprint=name))
+    damaged.store.db.rows("UPDATE principal_keys SET removed = NULL WHERE fingerprint = ?", name)
     assert damaged.problems() == [f"the key {name} is trusted, but not by the ledger's account"]
     damaged.store.db.rows("UPDATE principal_keys SET removed = 1 WHERE fingerprint = ?", name)
     assert damaged.problems() == []

@@ -4,6 +4,7 @@ from contextlib import closing, contextmanager
 
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
+from tests.gate import benches
 from tests.wards import SAMPLE, populate
 from wardfs.gate import audit
 from wardfs.gate.adoption import adopt_all
@@ -35,7 +36,7 @@ def commit(gate, *edits, move=None, writer=OWNER):
 
 
 def problems(gate):
-    return [problem for problem in audit.problems(gate) if problem]
+    return benches.problems(audit.problems(gate))
 
 
 def committed(gate):

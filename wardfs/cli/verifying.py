@@ -46,6 +46,12 @@ def verify(
             say(visible(problem), "red")
         say(f"\n{counted(len(found.problems), 'problem')} in {checked}.")
         say("`wardfs status` says how to mend a file. Damaged history needs a backup.")
+    if found.partly_checked and not as_json:
+        say(
+            f"{counted(found.partly_checked, 'signed event')} could be checked only in part. Each "
+            "signature is good, but what it was for is not known: the event is from before the "
+            "ledger kept requests, or its text has been pruned."
+        )
     raise typer.Exit(0 if found.ok else 1)
 
 

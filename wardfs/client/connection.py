@@ -34,17 +34,29 @@ class NotRunning(NoDaemon):
     """There is no daemon at all, as against one that is stuck."""
 
 
-def sealed(request: Message, ward_id: str, nonce: str, key: "Ed25519PrivateKey | None") -> bytes:
-    """The ward's id is ours to say: a socket must not be able to get a signature for another."""
+def sealed(
+    request: Message,
+    ward_id: str,
+    nonce: str,
+    key: "Ed25519PrivateKey | None",
+    form: int | None = None,
+) -> bytes:
+    """The line that carries a request, signed in the newest form that `form` allows.
+
+    The ward's id is ours to say: a socket must not be able to get a signature for another.
+    """
     text = json.dumps(request.model_dump())
     if key is None:
         return line(Envelope(request=text))
     from wardfs import signing
+    from wardfs.messages.recorded import recorded
 
-    signature = key.sign(signing.statement(ward_id, nonce, text))
-    return line(
-        Envelope(request=text, key=signing.fingerprint(key.public_key()), signature=signature)
-    )
+    if form == signing.OLD_FORM:
+        statement = signing.statement(ward_id, nonce, text, form)
+    else:
+        statement = signing.statement(ward_id, nonce, recorded(text, request))
+    name = signing.fingerprint(key.public_key())
+    return line(Envelope(request=text, key=name, signature=key.sign(statement)))
 
 
 def greeting_of(record: Record) -> Greeting:
@@ -65,11 +77,11 @@ def exchange(
                 f"{size(greeting.most_bytes)}. Raise max_surface_bytes under [wardfs] in ward.toml."
             )
         link.settimeout(_SILENCE)
-        envelope = sealed(request, record.id, greeting.nonce, key)
+        envelope = sealed(request, record.id, greeting.nonce, key, greeting.form)
         with suppress(ConnectionError):  # the daemon has refused already, and its answer says why
             if len(envelope) > LONGEST_UNANNOUNCED:
                 upload = requests.Upload(length=len(envelope))
-                link.sendall(sealed(upload, record.id, greeting.nonce, key))
+                link.sendall(sealed(upload, record.id, greeting.nonce, key, greeting.form))
             link.sendall(envelope)
         while "progress" in (answer := json.loads(answers.readline())):
             if on_progress:

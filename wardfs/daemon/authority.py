@@ -1,20 +1,20 @@
 """From a signature to the principal."""
 
-import base64
 from dataclasses import replace
 
 from wardfs import signing
-from wardfs.errors import Refused
+from wardfs.errors import BadInput, Refused
 from wardfs.gate.change import PRINCIPAL, Writer
 from wardfs.gate.gate import Gate
 from wardfs.messages import Envelope, Message
+from wardfs.messages.recorded import recorded
+from wardfs.store.keys import PrincipalKey
 
 
 def principal(
     gate: Gate, caller: Writer, nonce: str, envelope: Envelope, command: Message
 ) -> Writer:
     """No uid stands in for the signature, not even root's. A failure goes on the record."""
-    statement = signing.statement(gate.store.id, nonce, envelope.request)
     known = next((k for k in gate.store.principals.ever() if k.fingerprint == envelope.key), None)
     if envelope.key is None:
         cause = "it was not signed by the owner's key"
@@ -22,15 +22,10 @@ def principal(
         cause = "it was signed by a key that this ward does not trust"
     elif known.removed is not None:
         cause = "it was signed by a key that has been removed from this ward"
-    elif not signing.is_signed(known.key, envelope.signature, statement):
-        cause = "its signature is not for this request, on this ward, now"
-    else:
-        proof = {
-            "key": envelope.key,
-            "statement": statement.decode(),
-            "signature": base64.b64encode(envelope.signature).decode(),
-        }
+    elif proof := _proof(known, gate.store.id, nonce, envelope, command):
         return replace(caller, name=PRINCIPAL, authorization=proof)
+    else:
+        cause = "its signature is not for this request, on this ward, now"
     proposal = gate.store.proposals.get(getattr(command, "id", 0))
     path = proposal.path if proposal else getattr(command, "path", "")
     op = command.model_dump(include={"op"})["op"]
@@ -42,3 +37,21 @@ def principal(
     )
     gate.note_refusal(caller, op, path, cause, message)
     raise Refused(message)
+
+
+def _proof(
+    by: PrincipalKey, ward_id: str, nonce: str, envelope: Envelope, command: Message
+) -> dict[str, str] | None:
+    """The proof for the ledger, or None if the signature does not fit."""
+    text = recorded(envelope.request, command)
+    for signed, form in ((text, signing.FORM), (envelope.request, signing.OLD_FORM)):
+        statement = signing.statement(ward_id, nonce, signed, form)
+        if not signing.is_signed(by.key, envelope.signature, statement):
+            continue
+        if signed != text:
+            raise BadInput(
+                "Nothing was changed: this program is an older wardfs than the daemon, and signs "
+                "in a way that the ledger cannot keep. Upgrade it, or start it again."
+            )
+        return signing.proof(by.fingerprint, statement, envelope.signature, text)
+    return None

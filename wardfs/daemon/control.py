@@ -20,6 +20,7 @@ from wardfs.gate.change import Writer
 from wardfs.gate.principal import Landed
 from wardfs.home import Record
 from wardfs.messages import LONGEST_UNANNOUNCED, PROTOCOL, Greeting, Message, line, requests
+from wardfs.signing import FORM
 from wardfs.text import size
 
 log = logging.getLogger(__name__)
@@ -86,7 +87,8 @@ class Control:
     async def _serve(self, link: "_Link", visitor: Visitor) -> None:
         caller, limits = self._callers.writer(visitor), self._service.gate.policy.limits
         nonce = secrets.token_hex(16)
-        await link.send(Greeting(protocol=PROTOCOL, nonce=nonce, most_bytes=limits.surface_bytes))
+        largest = limits.surface_bytes
+        await link.send(Greeting(protocol=PROTOCOL, nonce=nonce, most_bytes=largest, form=FORM))
         said = await link.receive(LONGEST_UNANNOUNCED)
         request, writer = self._service.admit(said, nonce, caller)
         if not writer.is_principal:

@@ -68,6 +68,7 @@ class Application:
             self.steps = Plan.model_validate(json.loads(said)).steps
         except ValueError:
             raise BadInput("The daemon cannot read that plan. Mount the ward again.") from None
+        self.plan = paths.decode(said)
         self._policy_then = gate.policy
         with closing(Vault(parcel)) as contents:
             self._policy = policy_after(gate.policy, self.steps, contents)

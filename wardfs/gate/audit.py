@@ -11,9 +11,10 @@ from wardfs import paths
 from wardfs.errors import StoreBroken
 from wardfs.gate import strands
 from wardfs.gate.gate import Gate
-from wardfs.gate.signatures import Event, Signatures, signed_request
+from wardfs.gate.signatures import Signatures, signed_request
 from wardfs.store.contents import pruned_by
 from wardfs.store.history import Version
+from wardfs.store.ledger import Event
 from wardfs.store.proposals import Proposal, Proposed
 from wardfs.store.store import Store
 from wardfs.text import visible
@@ -28,20 +29,20 @@ def steps(store: Store) -> int:
     return len(store.catalog) + store.ledger.head() + store.history.count()
 
 
-def problems(gate: Gate) -> Iterator[str | None]:
+def problems(gate: Gate, signatures: Signatures | None = None) -> Iterator[str | None]:
     """One small check a step, so that the mount can be served in between."""
     try:
         with gate.store.suspected():
-            yield from _problems(gate)
+            yield from _problems(gate, signatures or Signatures(gate.store))
     except StoreBroken as error:
         yield f"the rest could not be checked. {error}"
 
 
-def _problems(gate: Gate) -> Iterator[str | None]:
+def _problems(gate: Gate, signatures: Signatures) -> Iterator[str | None]:
     store = gate.store
     yield from gate.inspector.sweep(deep=True)
     yield from (trouble.message for _, trouble in store.tensions.items())
-    yield from _ledger(store)
+    yield from _ledger(store, signatures)
     prunes = lru_cache(16)(partial(_prune, store))
     yield from _versions(store, prunes)
     for proposal in store.proposals.everything():
@@ -53,8 +54,8 @@ def _problems(gate: Gate) -> Iterator[str | None]:
         yield UNERASED
 
 
-def _ledger(store: Store) -> Iterator[str | None]:
-    signatures, is_whole = Signatures(store), True
+def _ledger(store: Store, signatures: Signatures) -> Iterator[str | None]:
+    is_whole = True
     for event, fault in store.ledger.checked():
         # Past a break, which keys were trusted is not known.
         is_whole = is_whole and not fault
@@ -113,15 +114,15 @@ def _covers(store: Store, prune: Prune | None, path: str, version: Version) -> b
     logged = event["detail"].get("versions", ())
     if event.get("path") != path or not any(a <= version.number <= b for a, b in logged):
         return False
-    if span := asked["versions"]:
+    if asked.get("path") and (span := asked.get("versions")):
         return bool(asked["path"] == path and span[0] <= version.number <= span[1])
     following = store.history.version(path, version.number + 1)
     return _was_old(asked, path, version.removed or (following and following.committed))
 
 
 def _was_old(asked: dict[str, Any], path: str, ended: int | None) -> bool:
-    is_within = paths.is_within(path, asked["path"] or "")
-    return bool(is_within and ended and ended < (asked["before"] or 0))
+    is_within = paths.is_within(path, asked.get("path") or "")
+    return bool(is_within and ended and ended < (asked.get("before") or 0))
 
 
 def _is_kept(
@@ -132,7 +133,8 @@ def _is_kept(
         if not prune or prune[0].get("proposal") != proposal.id or proposal.state == "pending":
             return False
         asked = prune[1]
-        return asked["proposal"] == proposal.id or _was_old(asked, proposal.path, proposal.updated)
+        is_named = asked.get("proposal") == proposal.id
+        return is_named or _was_old(asked, proposal.path, proposal.updated)
     try:
         return (store.proposals.read(edit) is None) == (edit.hash is None)
     except StoreBroken:

@@ -8,6 +8,8 @@ from wardfs.gate.change import Writer
 from wardfs.store.ledger import Entry
 from wardfs.store.store import Store
 
+RECOVERER = "vault-owner"  # the writer of `key recover`, which nobody signs
+
 
 def add(store: Store, by: Writer, key: Ed25519PublicKey, comment: str) -> None:
     with store.db.transaction():

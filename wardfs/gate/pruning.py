@@ -1,7 +1,6 @@
 """Dropping text from history. The ledger keeps every event and every hash.
 
-A prune's events carry the signed request itself, so that `verify` can tell that the principal
-asked for just this: a signature that was copied from another event does not fit it.
+`verify` accepts missing text only where the signed request of a prune's event covers it.
 """
 
 from collections.abc import Iterable, Iterator
@@ -17,7 +16,6 @@ from wardfs.gate.decide import entry_for
 from wardfs.gate.gate import Gate
 from wardfs.gate.past import Work
 from wardfs.gate.principal import no_surface
-from wardfs.gate.signatures import signed_request
 from wardfs.messages.history import Spans, Unwanted
 from wardfs.policy import POLICY_FILE
 from wardfs.store.contents import pruned_by
@@ -69,12 +67,7 @@ def plan(gate: Gate, asked: Unwanted) -> Work[Plan]:
 def carry_out(gate: Gate, writer: Writer, asked: Unwanted, found: Plan) -> Work[None]:
     store = gate.store
     entry = entry_for(Change((), writer), "prune", gate.channel, "permitted", asked.reason)
-    entry = replace(entry, channel=None, detail={**entry.detail, "request": asked.model_dump()})
-    if signed_request(store, {"detail": entry.detail}) is None:
-        raise BadInput(
-            "Nothing was pruned: `verify` could not match this request with its signature later. "
-            "Use `wardfs prune`, of the same release as the daemon."
-        )
+    entry = replace(entry, channel=None)
     # Recovery tells a crash from tampering by old versions, for files that are not on disk yet.
     store.settle()
     store.erasure.owe()

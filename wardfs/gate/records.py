@@ -11,6 +11,7 @@ from wardfs.store.contents import Pruned
 from wardfs.store.store import Store
 
 _VERDICTS = ("approved", "rejected", "vetoed")
+_PROOF = ("by", "key", "statement", "signature")
 _COPIED = ("ward_version", "ward_hash", "entry_hash", "source_attestation")
 
 
@@ -21,7 +22,7 @@ def record_of(store: Store, seq: int) -> dict[str, Any] | None:
     if (kind := _type(event)) is None:
         return None
     detail, proposal = event.get("detail", {}), event.get("proposal")
-    proof = detail.get("authorization")
+    proof = {name: part for name, part in detail.get("authorization", {}).items() if name in _PROOF}
     files = [event["path"]] if event.get("path") else []
     if event["event"] == "proposal":
         files = [edit.path for edit in store.proposals.edits(event["proposal"])]
@@ -34,7 +35,7 @@ def record_of(store: Store, seq: int) -> dict[str, Any] | None:
         "tier": detail.get("approval_path"),
         "decision": "applied" if _is_write(event) else event.get("decision"),
         "approver": proof.get("key") if proof and proposal else None,
-        "principal_authorization": proof and json.dumps(proof, separators=(",", ":")),
+        "principal_authorization": json.dumps(proof, separators=(",", ":")) if proof else None,
         "diff_hash": _sha256(store, event) if _is_write(event) else None,
         "files_touched": [thread_surface(path) for path in files],
         **{name: str(detail[name]) for name in _COPIED if name in detail},

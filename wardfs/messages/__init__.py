@@ -32,10 +32,11 @@ class Greeting(Message):
     protocol: int
     nonce: str  # good for this connection's one request
     most_bytes: int  # of a file's content
+    form: int = 1  # of the statement to sign: a daemon that names none knows only the first
 
 
 class Envelope(Message):
-    request: str  # JSON, kept as text because its very bytes are signed
+    request: str  # JSON, kept as text because what is signed is made from its very bytes
     key: str | None = None
     signature: Binary = b""
 

@@ -35,7 +35,8 @@ class AddReceiver(Command):
     name: Name
     service: Annotated[str, Field(max_length=100)]
     url: Annotated[str, Field(max_length=LONGEST_URL, repr=False)]
-    salt: str  # the ledger keeps the request's hash, which must not confirm a guess at the URL
+    # The ledger keeps one hash of the URL and this, which must not confirm a guess at the URL.
+    salt: Annotated[str, Field(repr=False)]
 
 
 class RemoveReceiver(Command):

@@ -132,6 +132,7 @@ class Verification(Message):
     versions: int
     events: int
     problems: list[str]
+    partly_checked: int = 0  # events with a good signature, whose request could not be compared
 
 
 class Difference(Message):

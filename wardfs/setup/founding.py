@@ -1,6 +1,5 @@
 """The principal as the writer of a new store's first events."""
 
-import base64
 import json
 import os
 import secrets
@@ -15,9 +14,6 @@ def founder(key: Ed25519PrivateKey, ward_id: str, op: str, reason: str) -> Write
     """There is no daemon yet to ask for the signature, but the ledger gets one all the same."""
     request = json.dumps({"op": op, "reason": reason})
     statement = signing.statement(ward_id, secrets.token_hex(16), request)
-    proof = {
-        "key": signing.fingerprint(key.public_key()),
-        "statement": statement.decode(),
-        "signature": base64.b64encode(key.sign(statement)).decode(),
-    }
+    name = signing.fingerprint(key.public_key())
+    proof = signing.proof(name, statement, key.sign(statement), request)
     return Writer(PRINCIPAL, os.getuid(), os.getgid(), authorization=proof)

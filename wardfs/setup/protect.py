@@ -13,6 +13,7 @@ from wardfs import home, mountpoint, signing
 from wardfs.errors import DiskFull, WardError
 from wardfs.gate.adoption import adopt_all
 from wardfs.gate.change import PRINCIPAL, Writer
+from wardfs.gate.signatures import BY_PROTECT
 from wardfs.home import Phase, Record
 from wardfs.policy import POLICY_FILE, load, preset
 from wardfs.setup import transfer
@@ -106,8 +107,7 @@ def _build(
             os.chown(policy_file, folders[0][1].st_uid, folders[0][1].st_gid)
     policy = load(policy_file.read_bytes())
     store.create(record.state, record.id, principals)
-    # Whoever makes a ward names its keys, so there is no signature to check yet.
-    maker = Writer(PRINCIPAL, os.getuid(), os.getgid(), authorization={"by": "protect"})
+    maker = Writer(PRINCIPAL, os.getuid(), os.getgid(), authorization=BY_PROTECT)
     guarded = sum(found.st_size for path, found in plan.entries if policy.rule(path).guarded)
     with closing(store.Store(record.state)) as opened:
         adopt_all(opened, policy, maker, stage("Recording", guarded))

@@ -14,7 +14,10 @@ from wardfs.store.keys import WardKey
 
 Clock = Callable[[], int]
 Event = dict[str, Any]
+DAEMON = "wardfs"  # the writer of what nobody asked for
 _PAGE = 200
+_REMEMBERED = 64  # requests: only a few are ever under way
+_KEPT_ONCE = ("request", "plan")  # parts of a proof
 
 
 @dataclass(frozen=True, slots=True)
@@ -22,7 +25,7 @@ class Entry:
     """What an event says. The ledger adds `seq` and `time`."""
 
     event: str
-    writer: str = "wardfs"
+    writer: str = DAEMON
     path: str | None = None
     channel: str | None = None
     decision: str | None = None
@@ -49,6 +52,8 @@ class Ledger:
         # Told of each verdict, inside its transaction, which may yet be rolled back.
         self.listeners: list[Callable[[Entry], None]] = []
         self._origin = blake3(f"wardfs:ledger:v1 {ward_id}".encode()).digest()
+        self._quoted: dict[str, tuple[int, bytes]] = {}  # statement: the event with its request
+        self._last_read: tuple[int, Mapping[str, Any]] = 0, {}
 
     def append(self, entry: Entry) -> int:
         with self._db.transaction():
@@ -58,6 +63,10 @@ class Ledger:
             for name, value in zip(_FIELDS, _values(entry), strict=True):
                 if value or (value is not None and value not in ((), {})):
                     said[name] = value
+            proof: Any = entry.detail.get("authorization", {})
+            if first := self._quoting(proof):
+                brief = {name: part for name, part in proof.items() if name not in _KEPT_ONCE}
+                said["detail"] = {**entry.detail, "authorization": {**brief, "request_in": first}}
             body = _encoded(said)
             digest = blake3(previous + body.encode()).digest()
             path = None if entry.path is None else paths.encode(entry.path)
@@ -65,8 +74,28 @@ class Ledger:
                 "INSERT INTO events VALUES (?, ?, ?, ?, ?)",
                 *(seq, path, body, digest, self._key.sign(b"event", digest)),
             )
+            if "request" in proof and not first:
+                self._quoted[proof["statement"]] = seq, digest
+                if len(self._quoted) > _REMEMBERED:
+                    del self._quoted[next(iter(self._quoted))]
         self.tell(entry)
         return int(seq)
+
+    def _quoting(self, proof: Mapping[str, str]) -> int | None:
+        """The event that has this proof's request already, unless that was rolled back."""
+        if "request" not in proof or not (known := self._quoted.pop(proof["statement"], None)):
+            return None
+        self._quoted[proof["statement"]] = known  # the last to be forgotten
+        return known[0] if self.hash_of(known[0]) == known[1] else None
+
+    def request_of(self, proof: Mapping[str, Any]) -> str | None:
+        """The text that was signed. Only the first event of a request has it."""
+        if isinstance(first := proof.get("request_in"), int):
+            if first != self._last_read[0]:
+                found = self.newest(None, first + 1, 1, first - 1) or [{}]
+                self._last_read = first, found[0].get("detail", {}).get("authorization", {})
+            proof = self._last_read[1]
+        return proof.get("request")
 
     def tell(self, entry: Entry) -> None:
         for listener in self.listeners:

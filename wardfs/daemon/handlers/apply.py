@@ -1,5 +1,7 @@
 """The daemon's part of `apply`. The copy, the command and the diff are the client's."""
 
+from dataclasses import replace
+
 from wardfs.daemon.handlers.call import Call, Handlers, Steps, changed, progress
 from wardfs.gate.applying import Application
 from wardfs.messages import apply
@@ -9,7 +11,10 @@ def _apply(call: Call, command: apply.Apply) -> Steps:
     parcel = call.record.state / command.box / apply.PARCEL
     application = Application(call.gate, parcel, command.digest)
     yield from progress(application.check(), len(application.steps))
-    return changed(call.gate, application.commit(call.writer, command.command))
+    # The request has only the plan's hash, and `verify` needs the plan to check each file.
+    proof = {**(call.writer.authorization or {}), "plan": application.plan}
+    writer = replace(call.writer, authorization=proof)
+    return changed(call.gate, application.commit(writer, command.command))
 
 
 HANDLERS: Handlers = {apply.Apply: _apply}

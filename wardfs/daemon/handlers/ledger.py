@@ -5,6 +5,7 @@ from typing import Any
 from wardfs.daemon.handlers.call import Call, Done, Handlers, Steps
 from wardfs.errors import BadInput
 from wardfs.gate import audit, checkpoints, records
+from wardfs.gate.signatures import Signatures
 from wardfs.messages import history, timestamp
 from wardfs.store.store import Store
 
@@ -43,6 +44,8 @@ def _if_wanted(store: Store, query: history.Log, said: dict[str, Any]) -> histor
         if not _matches(store, query, said):
             return None
         count = store.repeats.count(seq)
+        if "request_in" in (proof := said.get("detail", {}).get("authorization", {})):
+            proof["request"] = store.ledger.request_of(proof)
         return history.Event(**{**said, "time": timestamp(said["time"]), "count": count})
     except (AttributeError, ValueError, TypeError, KeyError, OverflowError):
         return history.Event(seq=seq, time=timestamp(0), event="unreadable", writer="")
@@ -80,7 +83,8 @@ def _verify(call: Call, query: history.Verify) -> Steps:
     total = audit.steps(store)
     lost = checkpoints.fault(store, query.checkpoint) if query.checkpoint else None
     problems = [lost] if lost else []
-    for done, problem in enumerate(audit.problems(call.gate)):
+    signatures = Signatures(store)
+    for done, problem in enumerate(audit.problems(call.gate, signatures)):
         if problem and len(problems) < _MOST_PROBLEMS and problem not in problems[-1:]:
             problems.append(problem)
         yield min(done, total), total
@@ -90,6 +94,7 @@ def _verify(call: Call, query: history.Verify) -> Steps:
         versions=store.history.count(),
         events=store.ledger.head(),
         problems=problems,
+        partly_checked=signatures.partly_checked,
     )
     return Done(found)
 
