@@ -91,6 +91,10 @@ class Record:
         return SYSTEM / "public" / self.state.name if self.is_system else self.state
 
     @property
+    def socket_file(self) -> Path:
+        return self.front / _SOCKET
+
+    @property
     def scratch(self) -> Path:
         """For the principal's drafts: not /tmp, where the familiar could change them."""
         if not self.is_out_of_reach:

@@ -15,7 +15,7 @@ from wardfs.daemon.tasks import Tasks
 DAEMON = """
 import sys, trio
 from wardfs.daemon import __main__, alerts, announcer, control, lookout, porter, process
-from wardfs.daemon import timekeeper, watcher
+from wardfs.daemon import state_folder, timekeeper, watcher
 from wardfs.fs import echo
 
 def fail_once(owner, name):
@@ -64,6 +64,7 @@ def warned(ward):
     "task",
     [
         "watcher.Watcher, 'run'",
+        "state_folder.StateFolder, 'run'",
         "alerts.Alerts, 'run'",
         "porter.Porter, 'run'",
         "timekeeper, 'run'",

@@ -12,6 +12,7 @@ from wardfs.cli.session import Session
 from wardfs.client import NoDaemon, Refused, Status, WardError, standing
 from wardfs.exposure import Finding
 from wardfs.home import Record
+from wardfs.messages.history import RESCUED
 from wardfs.setup import autostart, preflight
 from wardfs.text import argument, counted, some, visible
 
@@ -124,6 +125,11 @@ def _below(directory: Path) -> list[str] | None:
 
 
 def _of_status(record: Record, status: Status) -> Iterator[Note]:
+    if status.store_failure:
+        yield _split("store", status.store_failure)
+    for warning in status.warnings:
+        if RESCUED in warning:
+            yield _split("rescued", warning)._replace(severity="warning")
     if damaged := [each.path for each in status.surfaces if each.tension != "Holds"]:
         fix = f"{record.command('status')} says how to mend each."
         yield Note("damage", f"Frayed or snapped: {some(damaged)}.", fix)

@@ -33,6 +33,8 @@ def level(record: Record, found: "Status") -> str:
 def health(record: Record, found: "Status") -> tuple[str, str]:
     tensions = [surface.tension for surface in found.surfaces]
     troubles = [f"{n} {t.lower()}" for t in ("Snapped", "Frayed") if (n := tensions.count(t))]
+    if found.store_failure:
+        troubles.insert(0, "its store has failed")
     if not found.mounted:
         is_dead = mountpoint.is_mounted(record.directory)
         troubles.insert(0, "its daemon has died" if is_dead else "not mounted")

@@ -52,6 +52,8 @@ def verify(
             "signature is good, but what it was for is not known: the event is from before the "
             "ledger kept requests, or its text has been pruned."
         )
+    for warning in () if as_json else found.warnings:
+        say(visible(warning), "yellow")
     raise typer.Exit(0 if found.ok else 1)
 
 

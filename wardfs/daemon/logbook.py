@@ -1,6 +1,7 @@
 """daemon.log, which never grows past twice `_LARGEST` with the one before it."""
 
 import logging
+import os
 import sys
 from contextlib import suppress
 from logging.handlers import RotatingFileHandler
@@ -10,6 +11,15 @@ _LARGEST = 4 << 20
 
 
 class _Log(RotatingFileHandler):
+    def emit(self, record: logging.LogRecord) -> None:
+        """Start a new file if the old one has been taken away."""
+        if self.stream and not os.path.lexists(self.baseFilename):
+            with suppress(OSError):
+                Path(self.baseFilename).touch(0o600)
+                old, self.stream = self.stream, self._open()
+                old.close()
+        super().emit(record)
+
     def rotation_filename(self, default_name: str) -> str:
         return f"{self.baseFilename}.old"
 

@@ -18,6 +18,7 @@ from wardfs.daemon.announcer import Announcer
 from wardfs.daemon.lookout import UNMOUNTED, Lookout
 from wardfs.daemon.service import Service
 from wardfs.daemon.starter import Starter
+from wardfs.daemon.state_folder import StateFolder
 from wardfs.daemon.tasks import Tasks
 from wardfs.daemon.watcher import Watcher
 from wardfs.errors import WardError
@@ -42,13 +43,16 @@ def run(record: Record, starter: Starter) -> bool:
     with ExitStack() as stack:
         lookout = stack.enter_context(closing(Lookout(record, starter)))
         site = (sites.System if record.is_system else sites.Plain)(record, stack)
+        held = stack.enter_context(ExitStack())  # as the lock is, until the store has closed
         store = stack.enter_context(closing(Store(record.state)))
         gate = Gate(store)
+        service = Service(gate, record, mounted=True)
+        folder = StateFolder(gate, record, held, service.warnings)
+        stack.callback(_best_effort, folder.save)
         stack.callback(_best_effort, store.repeats.seal_all)
         stack.callback(_best_effort, store.settle)
         alerts = Alerts(gate, record)
-        service = Service(gate, record, mounted=True)
-        watcher = stack.enter_context(closing(Watcher(gate, service.warnings)))
+        watcher = stack.enter_context(closing(Watcher(gate, folder, service.warnings)))
         watcher.watch()
         for _ in gate.inspector.sweep(deep=True):
             starter.working()
@@ -64,7 +68,7 @@ def run(record: Record, starter: Starter) -> bool:
         _best_effort(lambda: store.ledger.append(Entry("mount", reason=told)))
         log.info("Mounted %r", str(record.directory))
         if cause := trio.run(
-            _serve, record, service, operations, watcher, alerts, listener, lookout
+            _serve, record, service, operations, watcher, folder, alerts, listener, lookout
         ):
             _best_effort(lambda: store.ledger.append(Entry("unmount", reason=cause)))
         log.info("Stopping: %s", cause or "the owner asked")
@@ -85,6 +89,7 @@ async def _serve(
     service: Service,
     operations: WardOperations,
     watcher: Watcher,
+    folder: StateFolder,
     alerts: Alerts,
     listener: socket.socket,
     lookout: Lookout,
@@ -111,6 +116,9 @@ async def _serve(
             if calls is None and landed.reclassified:
                 stop(_UNSAFE)
 
+    def answer(listener: socket.socket) -> None:
+        tasks.start("answering commands", desk.run, listener)
+
     async def look_out() -> None:
         stop(await lookout.run())
 
@@ -122,7 +130,8 @@ async def _serve(
     async with trio.open_nursery() as nursery:
         tasks = Tasks(nursery, service.warnings)
         desk = control.Control(service, operations.view.callers, announce, stop)
-        tasks.start("answering commands", desk.run, listener)
+        answer(listener)
+        tasks.start("watching the store", folder.run, answer)
         tasks.start("watching the vault", watcher.run)
         tasks.start("sending alerts", alerts.run)
         tasks.start("ending compactions", service.porter.run)

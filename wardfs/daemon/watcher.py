@@ -10,6 +10,7 @@ import trio
 from inotify_simple import INotify, flags
 
 from wardfs import paths
+from wardfs.daemon.state_folder import StateFolder
 from wardfs.errors import WardError
 from wardfs.gate.gate import Gate
 
@@ -21,9 +22,11 @@ _EVENTS |= flags.MOVED_FROM | flags.MOVED_TO | flags.ONLYDIR
 
 
 class Watcher:
-    def __init__(self, gate: Gate, warnings: list[str]) -> None:
+    def __init__(self, gate: Gate, state: StateFolder, warnings: list[str]) -> None:
         self._gate = gate
+        self._state = state
         self._warnings = warnings
+        state.on_new_vault = self.watch
         self._folders: dict[int, str] = {}
         self._inotify: INotify | None = None
         self._is_behind = False  # events were read, and a failure came before all were followed
@@ -46,6 +49,8 @@ class Watcher:
                 await trio.lowlevel.wait_readable(self._inotify)
             await trio.sleep(_LULL)
             is_behind, self._is_behind = self._is_behind, True
+            with suppress(OSError, WardError):  # its own task tells of that
+                self._state.save()  # a vault that went with the store is put back, not snapped
             try:
                 for step, _ in enumerate(self._follow(self._inotify, is_behind), 1):
                     if not step % 50:
@@ -57,6 +62,7 @@ class Watcher:
     def close(self) -> None:
         if self._inotify:
             self._inotify.close()
+            self._inotify = None
 
     def _follow(self, inotify: INotify, everything: bool) -> Iterator[None]:
         files: set[str] = set()

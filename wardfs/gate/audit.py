@@ -40,6 +40,7 @@ def problems(gate: Gate, signatures: Signatures | None = None) -> Iterator[str |
 
 def _problems(gate: Gate, signatures: Signatures) -> Iterator[str | None]:
     store = gate.store
+    yield store.db.obstacle()
     yield from gate.inspector.sweep(deep=True)
     yield from (trouble.message for _, trouble in store.tensions.items())
     yield from _ledger(store, signatures)

@@ -6,6 +6,7 @@ from wardfs.messages import Binary, Message
 from wardfs.messages.requests import Command, Number, Query, Reason, WardPath
 
 Spans = list[tuple[int, int]]  # of version numbers, both ends included
+RESCUED = "The daemon saved the whole history again"  # in the warning that `doctor` looks for
 
 
 class Log(Query):
@@ -133,6 +134,7 @@ class Verification(Message):
     events: int
     problems: list[str]
     partly_checked: int = 0  # events with a good signature, whose request could not be compared
+    warnings: list[str] = []
 
 
 class Difference(Message):

@@ -1,8 +1,15 @@
 """The ward's SQLite file: opening it, transactions, and its failures as our errors."""
 
 import sqlite3
-from collections.abc import Iterator
-from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext, suppress
+from collections.abc import Callable, Iterator
+from contextlib import (
+    AbstractContextManager,
+    ExitStack,
+    closing,
+    contextmanager,
+    nullcontext,
+    suppress,
+)
 from copy import copy
 from pathlib import Path
 from typing import Any
@@ -48,6 +55,10 @@ def connect(file: Path, patience: float, *, create: bool = False) -> sqlite3.Con
 class Database:
     def __init__(self, file: Path, *, create: bool = False) -> None:
         self.file = file
+        # Either may raise to fail the write. The second is told whether it was committed.
+        self.before_write: Callable[[], None] = lambda: None
+        self.after_write: Callable[[bool], None] = lambda is_committed: None
+        self._changes = 0  # SQLite's count, when `after_write` was last called
         self._trouble: WardError | None = None
         try:
             self._sql = connect(file, _PATIENCE, create=create)
@@ -83,6 +94,34 @@ class Database:
                 self.rows(f"PRAGMA auto_vacuum = {_INCREMENTAL}")
                 self.rows("VACUUM")
 
+    def files(self) -> list[str]:
+        """The names of the files that this connection has open."""
+        suffixes = [""]
+        if self.value("PRAGMA journal_mode") == "wal":
+            is_shared = self.value("PRAGMA locking_mode") == "normal"
+            suffixes += ["-wal", "-shm"] if is_shared else ["-wal"]
+        return [self.file.name + each for each in suffixes]
+
+    def copy_to(self, file: Path) -> None:
+        """Copy all that is committed, even if the open files have lost their names."""
+        with closing(sqlite3.connect(file)) as target:
+            target.execute("PRAGMA journal_mode = OFF")
+            self._sql.backup(target)
+
+    def reopen(self) -> None:
+        """Move to the file that has taken the name. The old one is let go only then."""
+        new = Database(self.file)
+        self._sql, new._sql, self._changes = new._sql, self._sql, new._changes
+        new.close()
+
+    def obstacle(self) -> str | None:
+        """Why no write can be made now, if `before_write` knows."""
+        try:
+            self.before_write()
+        except WardError as error:
+            return str(error)
+        return None
+
     def failure(self, cause: Exception | str) -> WardError:
         error = failures.explain(self.file, cause)
         if not isinstance(self._trouble, StoreBroken):  # damage does not go by itself
@@ -91,6 +130,8 @@ class Database:
 
     def trouble(self) -> str | None:
         """The last failure, unless a write that is tried now shows it to be over."""
+        if obstacle := self.obstacle():
+            return obstacle
         may_be_over = self._trouble and not isinstance(self._trouble, StoreBroken)
         if may_be_over and failures.has_room(self.file):
             with suppress(WardError):
@@ -100,9 +141,12 @@ class Database:
 
     def rows(self, query: str, *values: object) -> list[Any]:
         try:
-            return self._sql.execute(query, values).fetchall()
+            found = self._sql.execute(query, values).fetchall()
         except _FAILURES as error:
             raise self.failure(error) from error
+        if not self._sql.in_transaction and self._sql.total_changes != self._changes:
+            self._note_write(is_committed=True)
+        return found
 
     def row(self, query: str, *values: object) -> Any:
         found = self.rows(query, *values)
@@ -114,17 +158,24 @@ class Database:
 
     def insert(self, query: str, *values: object) -> int:
         try:
-            return self._sql.execute(query, values).lastrowid or 0
+            with self.transaction():
+                return self._sql.execute(query, values).lastrowid or 0
         except _FAILURES as error:
             raise self.failure(error) from error
 
+    def _note_write(self, *, is_committed: bool) -> None:
+        self._changes = self._sql.total_changes
+        self.after_write(is_committed)
+
     def script(self, statements: str) -> None:
         """A transaction of its own."""
+        self.before_write()
         try:
             self._sql.executescript(f"BEGIN IMMEDIATE; {statements} COMMIT;")
         except _FAILURES as error:
             self._roll_back()
             raise self.failure(error) from error
+        self._note_write(is_committed=True)
 
     def transaction(self) -> AbstractContextManager[None]:
         """All or nothing. An inner transaction is part of the outer one."""
@@ -132,14 +183,17 @@ class Database:
 
     @contextmanager
     def _outermost(self) -> Iterator[None]:
+        self.before_write()
         self.rows("BEGIN IMMEDIATE")
         try:
             yield
             self.rows("COMMIT")
-        finally:
+        except BaseException:
             self._roll_back()
+            raise
 
     def _roll_back(self) -> None:
+        self._note_write(is_committed=False)
         if self._sql.in_transaction:
             self.rows("ROLLBACK")
 
@@ -154,10 +208,12 @@ class Database:
 
     def checkpoint(self) -> bool:
         """Empty the write-ahead log. False if a reader in another process still needs it."""
+        self.before_write()
         self.rows("PRAGMA busy_timeout = 0")
         try:
             return not self.value("PRAGMA wal_checkpoint(TRUNCATE)")
         finally:
+            self._note_write(is_committed=False)
             self.rows(f"PRAGMA busy_timeout = {_PATIENCE * 1000}")
 
     def close(self) -> None:

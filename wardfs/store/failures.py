@@ -20,21 +20,25 @@ _OF_THE_DISK = (sqlite3.SQLITE_IOERR, sqlite3.SQLITE_CANTOPEN, sqlite3.SQLITE_RE
 _NOT_ALLOWED = (errno.EROFS, errno.EACCES, errno.EPERM)
 
 
+class Unsaved(Unwritable):
+    """The open store has lost its files, and only the daemon still holds it."""
+
+
 def is_the_disks(error: Exception) -> bool:
-    return _code(error) in (*_OF_THE_DISK, sqlite3.SQLITE_FULL)
+    return code_of(error) in (*_OF_THE_DISK, sqlite3.SQLITE_FULL)
 
 
-def has_room(file: Path) -> bool:
+def has_room(file: Path, wanted: int = _ROOM) -> bool:
     try:
         space = os.statvfs(file.parent)
     except OSError:
         return True
     has_inodes = space.f_favail > 0 or not space.f_files
-    return has_inodes and space.f_bavail * space.f_frsize >= _ROOM
+    return has_inodes and space.f_bavail * space.f_frsize >= wanted
 
 
 def explain(file: Path, cause: Exception | str) -> WardError:
-    code, number = _code(cause), getattr(cause, "errno", None)
+    code, number = code_of(cause), getattr(cause, "errno", None)
     if code == sqlite3.SQLITE_FULL or number in (errno.ENOSPC, errno.EDQUOT):
         return _full(file)
     if code == sqlite3.SQLITE_BUSY:
@@ -62,7 +66,7 @@ def _full(file: Path) -> DiskFull:
     return DiskFull(f"The disk that holds {file} is full. Free some space, and retry.")
 
 
-def _code(cause: Exception | str) -> int:
+def code_of(cause: Exception | str) -> int:
     return getattr(cause, "sqlite_errorcode", 0) & 0xFF
 
 

@@ -12,6 +12,7 @@ from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PublicKey
 
 from wardfs import paths, signing
 from wardfs.errors import BadInput, StoreBroken, WardError
+from wardfs.store import rescue
 from wardfs.store.bodies import Bodies
 from wardfs.store.catalog import Catalog, Surface
 from wardfs.store.commit import Commit
@@ -58,6 +59,7 @@ class Store:
 
     def __init__(self, folder: Path, clock: Clock = time.time_ns) -> None:
         self.clock = clock
+        rescue.finish(folder)
         with ExitStack() as opened:
             self.db = Database(folder / _DATABASE)
             opened.callback(self.db.close)

@@ -10,7 +10,7 @@ import os
 import stat
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from wardfs import paths
@@ -33,6 +33,19 @@ class Vault:
     def __init__(self, location: Path) -> None:
         self.location = location
         self._top = os.open(location, _STEP)
+
+    def reopen(self) -> bool:
+        """Move to the folder that is now at `location`, or make it. False if it is the same."""
+        was = os.fstat(self._top)
+        if not os.path.lexists(self.location):
+            self.location.mkdir(stat.S_IMODE(was.st_mode))
+            with suppress(PermissionError):
+                os.chown(self.location, was.st_uid, was.st_gid)
+        elif os.path.samestat(os.lstat(self.location), was):
+            return False
+        old, self._top = self._top, os.open(self.location, _STEP)
+        os.close(old)
+        return True
 
     def close(self) -> None:
         os.close(self._top)

@@ -19,6 +19,7 @@ from wardfs.gate import windows
 from wardfs.gate.change import PRINCIPAL
 from wardfs.gate.gate import Gate
 from wardfs.home import Record
+from wardfs.store import rescue
 from wardfs.store.ledger import Entry
 
 log = logging.getLogger(__name__)
@@ -28,7 +29,7 @@ _DAY = 24 * 3600
 _BURST = 5
 _LONGEST_SLEEP = 3600  # trio's clock stops while the machine sleeps
 
-DAMAGE, KEYS, WINDOWS = "damage", "keys changed", "veto window"
+DAMAGE, STORE, KEYS, WINDOWS = "damage", "store taken away", "keys changed", "veto window"
 REFUSALS, HOLDS, WAITING = "refusals", "held changes", "proposals waiting"
 
 
@@ -41,6 +42,7 @@ class Alerts:
         self._waiting = Waiting(gate, self._memory)
         self._topics = {
             DAMAGE: Topic(_MINUTE, 15 * _MINUTE),
+            STORE: Topic(_MINUTE, 15 * _MINUTE),
             KEYS: Topic(_MINUTE, 15 * _MINUTE),
             WINDOWS: Topic(_MINUTE, 60 * _MINUTE),
             REFUSALS: Topic(15 * _MINUTE, _DAY, _BURST),
@@ -95,7 +97,7 @@ class Alerts:
                 self._raise(name, self._text(name, due[name]))
             if looks:
                 self._raise(WAITING, self._waiting.look(store.clock()))
-            if all(self._topics[name].due() == inf for name in (DAMAGE, KEYS, WINDOWS)):
+            if all(self._topics[name].due() == inf for name in (DAMAGE, STORE, KEYS, WINDOWS)):
                 self._memory.told_through = store.ledger.head()
         except WardError as error:
             log.error("The store could not be read for an alert: %s", error)
@@ -109,7 +111,8 @@ class Alerts:
         ledger, memory = self._gate.store.ledger, self._memory
         if memory.told_through is None or memory.told_through > ledger.head():
             memory.told_through = ledger.last("mount")
-        for entry in ledger.entries(("fray", "snap", "key", "window"), memory.told_through):
+        urgent = ("fray", "snap", rescue.EVENT, "key", "window")
+        for entry in ledger.entries(urgent, memory.told_through):
             is_mended = entry.event in ("fray", "snap") and not self._gate.store.tensions.get(
                 entry.path or ""
             )
@@ -130,6 +133,9 @@ class Alerts:
                 self._waiting.hear(entry)
             case "fray" | "snap", _:
                 topics[DAMAGE].hear(entry.path, entry, now)
+            case rescue.EVENT, _:
+                within = LULL if entry.decision == "failed" else inf
+                topics[STORE].hear(rescue.EVENT, entry, now, within)
             case "key", _ if "authorization" in entry.detail or entry.decision == "recovered":
                 topics[KEYS].hear((entry.reason, entry.decision), entry, now)
             case "window", "opened":
@@ -156,6 +162,8 @@ class Alerts:
         entries, total = list(group.entries.values()), len(group.subjects)
         if topic == REFUSALS:
             return wording.refusals(entries, total, group.times)
+        if topic == STORE:
+            return wording.store(entries)
         if topic != WINDOWS:
             say = {DAMAGE: wording.damage, KEYS: wording.keys, HOLDS: wording.holds}[topic]
             return say(entries, total)

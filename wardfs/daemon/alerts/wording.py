@@ -58,6 +58,10 @@ def damage(entries: Sequence[Entry], total: int) -> str:
     )
 
 
+def store(entries: Sequence[Entry]) -> str:
+    return f"{inert(entries[-1].reason or '', 3 * _LONGEST_REASON)} Run: wardfs status"
+
+
 def refusals(entries: Sequence[Entry], total: int, times: int) -> str:
     told = [
         named(each.path) if each.path else f"an unsigned {named(each.event)}" for each in entries

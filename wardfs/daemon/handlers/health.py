@@ -17,6 +17,8 @@ from wardfs.gate.gate import Gate
 from wardfs.messages import replies, requests, timestamp
 from wardfs.policy import Tier
 from wardfs.policy.approvals import HUMAN_REVIEW
+from wardfs.store import rescue
+from wardfs.store.failures import Unsaved
 from wardfs.text import visible
 
 log = logging.getLogger(__name__)
@@ -39,7 +41,8 @@ def _status(call: Call, query: requests.Status) -> Steps:
     ]
     level, short_of_it = gate.naming.level() if call.mounted else ("mount", None)
     failure = store.db.trouble()
-    warnings = list(filter(None, [failure, *call.warnings, *behind, short_of_it]))
+    saved = [] if failure else rescue.warnings(store)
+    warnings = list(filter(None, [failure, *saved, *call.warnings, *behind, short_of_it]))
     found = replies.Status(
         version=__version__,
         directory=str(record.directory),
@@ -133,6 +136,10 @@ def _stop(call: Call, command: requests.Unmount | requests.Unprotect) -> Done:
     entry = entry_for(Change((), call.writer), command.op, call.gate.channel, "permitted", None)
     try:
         call.gate.store.ledger.append(replace(entry, channel=None))
+    except Unsaved as error:
+        raise Refused(
+            f"The ward stays mounted. {error} To give the history up, run `kill {os.getpid()}`."
+        ) from error
     except WardError as error:  # a full disk must not lock anyone in
         log.error("The %s could not be recorded: %s", command.op, error)
     return Done(replies.Outcome(), stops=True)

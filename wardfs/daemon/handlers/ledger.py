@@ -1,12 +1,14 @@
 """Reading the ledger, and checking it with all that it vouches for."""
 
+from contextlib import suppress
 from typing import Any
 
 from wardfs.daemon.handlers.call import Call, Done, Handlers, Steps
-from wardfs.errors import BadInput
+from wardfs.errors import BadInput, StoreBroken
 from wardfs.gate import audit, checkpoints, records
 from wardfs.gate.signatures import Signatures
 from wardfs.messages import history, timestamp
+from wardfs.store import rescue
 from wardfs.store.store import Store
 
 _LONGEST_PAGE = 1000
@@ -88,6 +90,9 @@ def _verify(call: Call, query: history.Verify) -> Steps:
         if problem and len(problems) < _MOST_PROBLEMS and problem not in problems[-1:]:
             problems.append(problem)
         yield min(done, total), total
+    warnings = []
+    with suppress(StoreBroken):  # which is among the problems
+        warnings = rescue.warnings(store)
     found = history.Verification(
         ok=not problems,
         surfaces=len(store.catalog),
@@ -95,6 +100,7 @@ def _verify(call: Call, query: history.Verify) -> Steps:
         events=store.ledger.head(),
         problems=problems,
         partly_checked=signatures.partly_checked,
+        warnings=warnings,
     )
     return Done(found)
 

@@ -1,0 +1,125 @@
+"""Puts the ward's state folder back when it is removed under the daemon, so that the ward goes on.
+
+`Rescue` saves the store. Once it has had to, this also replaces whatever else has gone: the folder
+with its lock and record, the spool, the vault and the control socket.
+"""
+
+import logging
+import os
+import socket
+from collections.abc import Callable
+from contextlib import ExitStack
+from pathlib import Path
+
+import trio
+from inotify_simple import INotify, flags
+
+from wardfs.daemon import control
+from wardfs.errors import WardError
+from wardfs.gate.gate import Gate
+from wardfs.home import Record, opened_folder
+from wardfs.store.failures import Unsaved
+from wardfs.store.rescue import Rescue
+
+log = logging.getLogger(__name__)
+
+
+# Not each write, since the store's and the log's are our own.
+_EVENTS = flags.CLOSE_WRITE | flags.DELETE | flags.MOVED_FROM | flags.MOVED_TO | flags.MOVE_SELF
+_RETRY = 5  # seconds, while something cannot be put back
+
+
+class StateFolder:
+    def __init__(self, gate: Gate, record: Record, stack: ExitStack, warnings: list[str]) -> None:
+        """What it opens lasts as long as `stack`."""
+        self._gate, self._record, self._stack = gate, record, stack
+        self.on_new_vault: Callable[[], None] = lambda: None
+        self._warnings = warnings
+        self._locked = os.stat(record.state)
+        self._is_new = False  # the folder is another, and has no socket of ours yet
+        self._rescue = Rescue(gate.store, self._make_folder)
+
+    async def run(self, answer: Callable[[socket.socket], None]) -> None:
+        """Put back what goes, at once: until then, a kill would lose the store.
+
+        That is why it does not share the vault's watcher, which lets events gather.
+        `answer` is given each new control socket.
+        """
+        with ExitStack() as stack:
+            try:
+                inotify = stack.enter_context(INotify(nonblocking=True))
+                inotify.add_watch(self._record.state, _EVENTS)
+            except FileNotFoundError:
+                pass
+            except OSError as error:
+                self._warn(error)
+                return
+            while True:
+                inotify.read(timeout=0)
+                try:
+                    if self.save():
+                        inotify.add_watch(self._record.state, _EVENTS)
+                        self._make_socket(answer)
+                        self.save()  # what went before the watch began
+                except Unsaved:  # it has been logged, and each write is told
+                    await trio.sleep(_RETRY)
+                except (WardError, OSError) as error:
+                    log.error("The ward's state folder could not be put back: %s", error)
+                    await trio.sleep(_RETRY)
+                else:
+                    await trio.lowlevel.wait_readable(inotify)
+
+    def save(self) -> bool:
+        """Put back all but the socket. True if that was ever needed. Raises while it cannot."""
+        try:
+            self._rescue.check()
+        except Unsaved:
+            raise
+        except WardError:  # trying again would not help, and each write is told
+            return False
+        if self._rescue.has_acted:
+            self._make_folder()
+            self._make_vault()
+        return self._rescue.has_acted
+
+    def _warn(self, error: OSError) -> None:
+        warning = (
+            f"The store cannot be watched ({error.strerror}), so its loss is found only at the "
+            "next write, `status` or `verify`. Raise the fs.inotify limits."
+        )
+        log.warning("%s", warning)
+        self._warnings.append(warning)
+
+    def _make_folder(self) -> None:
+        record = self._record
+        for folder in (*reversed(record.state.parents), record.state):
+            if not folder.is_dir():
+                folder.mkdir(0o700)
+                _sync(folder.parent)
+        if not os.path.samestat(found := os.stat(record.state), self._locked):
+            self._stack.enter_context(record.locked(0))
+            self._locked, self._is_new = found, True
+        if not os.path.lexists(record.file):
+            record.enter(record.phase)
+            record.file.chmod(0o644)  # the daemon has no umask
+
+    def _make_vault(self) -> None:
+        store = self._gate.store
+        (self._record.state / "spool").mkdir(0o700, exist_ok=True)
+        if store.vault.reopen():
+            for path in [each.path for each in store.catalog if not store.vault.lstat(each.path)]:
+                store.catch_up(path)
+            self._gate.on_unsettled()
+            self.on_new_vault()
+            self._rescue.record_new_vault()
+
+    def _make_socket(self, answer: Callable[[socket.socket], None]) -> None:
+        record = self._record
+        if not record.is_system and (self._is_new or not record.socket_file.is_socket()):
+            answer(self._stack.enter_context(control.listen(record)))
+        self._is_new = False
+
+
+def _sync(folder: Path) -> None:
+    with opened_folder(folder) as descriptor:
+        os.fsync(descriptor)
