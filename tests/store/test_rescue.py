@@ -10,6 +10,7 @@ import pytest
 from tests.store import stores
 from tests.store.test_failures import small_ward  # noqa: F401
 from tests.wards import SAMPLE, eventually
+from wardfs.errors import StoreBroken
 from wardfs.gate.change import Append
 from wardfs.store.failures import Unsaved
 from wardfs.store.rescue import Rescue
@@ -75,6 +76,15 @@ def test_the_history_outlives_an_rm_that_races_with_the_daemon(used):
     used.mount()
     assert "no copy of the free ones" in used.client.status().warnings[0]
     assert used.client.read("MEMORY.md", 2).endswith(b"before\n")
+    assert used.read("MEMORY.md").endswith("before\nafter\n")
+
+
+def test_a_folder_above_that_is_moved_is_noticed_at_the_next_write(used):
+    (used.home / "wards").rename(used.home / "moved")
+    assert append(used, "after")
+    eventually(used.record.socket_file.exists)
+    used.kill()
+    used.mount()
     assert used.read("MEMORY.md").endswith("before\nafter\n")
 
 
@@ -173,6 +183,20 @@ def test_files_that_go_in_the_middle_of_a_commit_are_saved_before_it_returns(tmp
         shutil.copytree(folder, tmp_path / "as after a kill")
     with stores.opened(tmp_path / "as after a kill") as gate:
         assert stores.committed(gate)["MEMORY.md"].endswith(b"late\n")
+
+
+def test_an_overwrite_in_the_middle_of_a_commit_is_not_taken_for_our_own(tmp_path):
+    folder = stores.make(tmp_path / "state")
+    older = (folder / "store.db").read_bytes()
+    with stores.opened(folder) as gate:
+        rescue = Rescue(gate.store, lambda: None)
+        for _ in range(3):
+            stores.commit(gate, Append("MEMORY.md", os.urandom(3 << 20)))
+        assert gate.store.db.checkpoint()
+        assert not rescue.has_acted
+        with pytest.raises(StoreBroken, match="was overwritten"), gate.store.db.transaction():  # noqa: PT012
+            stores.commit(gate, Append("MEMORY.md", b"late\n"))
+            (folder / "store.db").write_bytes(older)
 
 
 def test_a_save_that_was_cut_off_is_finished_by_the_next_start(tmp_path, monkeypatch):

@@ -23,7 +23,6 @@ from wardfs.store.rescue import Rescue
 
 log = logging.getLogger(__name__)
 
-
 # Not each write, since the store's and the log's are our own.
 _EVENTS = flags.CLOSE_WRITE | flags.DELETE | flags.MOVED_FROM | flags.MOVED_TO | flags.MOVE_SELF
 _RETRY = 5  # seconds, while something cannot be put back
@@ -38,6 +37,8 @@ class StateFolder:
         self._locked = os.stat(record.state)
         self._is_new = False  # the folder is another, and has no socket of ours yet
         self._rescue = Rescue(gate.store, self._make_folder)
+        self._inotify: INotify | None = None
+        self._watch()
 
     async def run(self, answer: Callable[[socket.socket], None]) -> None:
         """Put back what goes, at once: until then, a kill would lose the store.
@@ -45,29 +46,18 @@ class StateFolder:
         That is why it does not share the vault's watcher, which lets events gather.
         `answer` is given each new control socket.
         """
-        with ExitStack() as stack:
+        while self._inotify:
+            self._inotify.read(timeout=0)
             try:
-                inotify = stack.enter_context(INotify(nonblocking=True))
-                inotify.add_watch(self._record.state, _EVENTS)
-            except FileNotFoundError:
-                pass
-            except OSError as error:
-                self._warn(error)
-                return
-            while True:
-                inotify.read(timeout=0)
-                try:
-                    if self.save():
-                        inotify.add_watch(self._record.state, _EVENTS)
-                        self._make_socket(answer)
-                        self.save()  # what went before the watch began
-                except Unsaved:  # it has been logged, and each write is told
-                    await trio.sleep(_RETRY)
-                except (WardError, OSError) as error:
-                    log.error("The ward's state folder could not be put back: %s", error)
-                    await trio.sleep(_RETRY)
-                else:
-                    await trio.lowlevel.wait_readable(inotify)
+                if self.save():
+                    self._make_socket(answer)
+            except Unsaved:  # it has been logged, and each write is told
+                await trio.sleep(_RETRY)
+            except (WardError, OSError) as error:
+                log.error("The ward's state folder could not be put back: %s", error)
+                await trio.sleep(_RETRY)
+            else:
+                await trio.lowlevel.wait_readable(self._inotify)
 
     def save(self) -> bool:
         """Put back all but the socket. True if that was ever needed. Raises while it cannot."""
@@ -81,6 +71,13 @@ class StateFolder:
             self._make_folder()
             self._make_vault()
         return self._rescue.has_acted
+
+    def _watch(self) -> None:
+        try:
+            self._inotify = self._inotify or self._stack.enter_context(INotify(nonblocking=True))
+            self._inotify.add_watch(self._record.state, _EVENTS)
+        except OSError as error:
+            self._warn(error)
 
     def _warn(self, error: OSError) -> None:
         warning = (
@@ -99,6 +96,7 @@ class StateFolder:
         if not os.path.samestat(found := os.stat(record.state), self._locked):
             self._stack.enter_context(record.locked(0))
             self._locked, self._is_new = found, True
+            self._watch()  # what is saved there next wakes `run`
         if not os.path.lexists(record.file):
             record.enter(record.phase)
             record.file.chmod(0o644)  # the daemon has no umask

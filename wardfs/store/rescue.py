@@ -41,8 +41,19 @@ _SQLITES = (_LOG, _INDEX, DATABASE)
 _DRAFT, _COPY = "rescue.draft", "rescue.db"
 _GONE, _REPLACED, _OVERWRITTEN = "deleted or moved", "replaced", "overwritten"
 _TRIES = 8  # an `rm` that is still at work takes what has just been saved
+_FULL_LOG = 1000 * 4096  # bytes, at which a commit makes SQLite run a checkpoint
 _TOLD_FOR = 7 * 24 * 3600 * 10**9
 _NO_VERDICT = (sqlite3.SQLITE_BUSY, sqlite3.SQLITE_FULL, sqlite3.SQLITE_CANTOPEN)
+_GAPS = (
+    "SELECT 1 FROM (SELECT count(*) AS n, max(seq) AS last FROM events) WHERE n != last",
+    "SELECT 1 FROM versions GROUP BY path HAVING count(*) != max(number)",
+    "SELECT 1 FROM surfaces WHERE (path, version) NOT IN (SELECT path, number FROM versions)",
+    "SELECT 1 FROM contents WHERE base NOT IN (SELECT id FROM contents)",
+    *(
+        f"SELECT 1 FROM {table} WHERE content > 0 AND content NOT IN (SELECT id FROM contents)"
+        for table in ("versions", "surfaces", "proposed_edits")
+    ),
+)
 
 
 class _Stamp(NamedTuple):
@@ -92,7 +103,9 @@ class Rescue:
         self._record()
 
     def _after_write(self, is_committed: bool) -> None:
-        if not self._is_at_work and self._look(has_written=True) and is_committed:
+        if self._is_at_work:
+            return
+        if self._look(has_written=True, is_commit=is_committed) and is_committed:
             try:
                 self.check()
             except WardError:
@@ -108,7 +121,7 @@ class Rescue:
             return self._known.get(name)
         return _Stamp((found.st_dev, found.st_ino), (found.st_size, found.st_mtime_ns))
 
-    def _look(self, *, has_written: bool) -> bool:
+    def _look(self, *, has_written: bool, is_commit: bool = False) -> bool:
         """True if anything is still to be saved."""
         for name, known in self._known.items():
             if (now := self._stamp(name)) is None:
@@ -119,11 +132,24 @@ class Rescue:
                 self._known[name] = now
             elif known is None or now.inode != known.inode:
                 self._lost[name] = _REPLACED
-            elif name != KEY and (has_written or name == _INDEX or self._is_sound(self._db.file)):
+            elif (
+                name == _INDEX
+                or (has_written and self._may_be_ours(name, now, is_commit))
+                or (name != KEY and self._is_sound(self._db.file, every_row=name == DATABASE))
+            ):
                 self._known[name] = now
             else:
                 self._lost[name] = _OVERWRITTEN
         return bool(self._lost)
+
+    def _may_be_ours(self, name: str, now: _Stamp, is_commit: bool) -> bool:
+        """Could our own write have changed it so? Only a checkpoint reaches the database's file."""
+        if name != DATABASE:
+            return name == _LOG
+        with suppress(WardError):
+            log_size = found.text[0] if (found := self._stamp(_LOG)) else 0
+            return now.text[0] == self._db.size() and (not is_commit or log_size >= _FULL_LOG)
+        return False
 
     def _has_key(self) -> bool:
         with suppress(OSError):
@@ -131,14 +157,18 @@ class Rescue:
             return file.stat().st_size == len(self._key) and file.read_bytes() == self._key
         return False
 
-    def _is_sound(self, file: Path) -> bool:
-        """Would a new daemon find it whole, and as far on as this one is?"""
+    def _is_sound(self, file: Path, *, every_row: bool) -> bool:
+        """Would a new daemon find it whole, and as far on as this one is?
+
+        Old pages under a newer log can make sound tables that lack rows: `every_row` finds that.
+        """
         try:
             newest = max([self._store.ledger.head(), *(each.seq for each in self._store.catalog)])
             with closing(connect(file, patience=0)) as sql:
                 (head,) = sql.execute("SELECT max(seq) FROM events").fetchone()
                 said = sql.execute("PRAGMA integrity_check(1)").fetchone()
-                return said == ("ok",) and (head or 0) >= newest
+                has_gaps = every_row and any(sql.execute(each).fetchone() for each in _GAPS)
+                return not has_gaps and said == ("ok",) and (head or 0) >= newest
         except (sqlite3.Error, UnicodeDecodeError, WardError) as error:
             return failures.code_of(error) in _NO_VERDICT
 
@@ -214,7 +244,9 @@ class Rescue:
             if not is_suspect or failures.code_of(error) in _NO_VERDICT:
                 raise
             self._is_ruined = True
-        self._is_ruined = self._is_ruined or (is_suspect and not self._is_sound(draft))
+        self._is_ruined = self._is_ruined or (
+            is_suspect and not self._is_sound(draft, every_row=True)
+        )
         if not self._is_ruined:
             _rename(self._folder, _DRAFT, _COPY)
 
