@@ -18,6 +18,7 @@ from wardfs import signing
 from wardfs.client import Refused
 from wardfs.daemon.handlers import HANDLERS
 from wardfs.messages import Envelope, line, requests
+from wardfs.messages.recorded import recorded
 
 KINDS = {kind.model_fields["op"].default: kind for kind in (*HANDLERS, requests.Upload)}
 ENDS_IT = {"unmount", "unprotect"}
@@ -61,6 +62,13 @@ def request_of(op, values, chance):
     return {name: chance.choice(values.get(name, ["some text"])) for name in wanted} | {"op": op}
 
 
+def to_sign(text):
+    with suppress(Exception):  # the daemon cannot read it either
+        said = json.loads(text)
+        return recorded(text, KINDS[said["op"]].model_validate(said))
+    return text
+
+
 def answer_to(ward, text, key, spoiled):
     with socket.socket(socket.AF_UNIX) as link, link.makefile("rb") as answers:
         link.settimeout(60)
@@ -68,7 +76,7 @@ def answer_to(ward, text, key, spoiled):
             link.connect(address)
         nonce, envelope = json.loads(answers.readline())["nonce"], Envelope(request=text)
         if key:
-            signature = key.sign(signing.statement(ward.record.id, nonce, text))
+            signature = key.sign(signing.statement(ward.record.id, nonce, to_sign(text)))
             name = signing.fingerprint(key.public_key())
             envelope = Envelope(request=text, key=name, signature=signature)
         with suppress(ConnectionError):
@@ -120,9 +128,10 @@ def test_no_request_makes_the_daemon_fail(make_ward, report):
     assert len(carried_out) > len(KINDS) / 2
 
 
-def test_a_prune_that_verify_could_not_match_with_its_signature_is_refused(ward):
+def test_a_prune_that_leaves_out_its_defaults_is_made_and_verifies(ward):
     ward.client.put("MEMORY.md", b"newer\n")
     request = json.dumps({"op": "prune", "path": "MEMORY.md", "versions": [1, 1]})
     with ward.acting():
-        assert answer_to(ward, request, own_key(), bytes)["error"][0] == "BadInput"
-    assert ward.client.read("MEMORY.md", 1).decode() == SAMPLE["MEMORY.md"]
+        assert answer_to(ward, request, own_key(), bytes)["result"]["versions"]
+    assert ward.client.log()[-1].detail["authorization"]["request"] == request
+    assert ward.client.verify().ok
