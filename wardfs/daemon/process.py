@@ -18,6 +18,8 @@ from wardfs.daemon.announcer import Announcer
 from wardfs.daemon.lookout import UNMOUNTED, Lookout
 from wardfs.daemon.service import Service
 from wardfs.daemon.starter import Starter
+from wardfs.daemon.state_folder import StateFolder
+from wardfs.daemon.tasks import Tasks
 from wardfs.daemon.watcher import Watcher
 from wardfs.errors import WardError
 from wardfs.fs import pump
@@ -32,21 +34,25 @@ log = logging.getLogger(__name__)
 
 _SETTLE_AFTER = 0.5  # seconds
 _PR_SET_DUMPABLE = 4
+_UNSAFE = "a bug in the daemon may have left newly guarded files open as free ones"
 
 
 def run(record: Record, starter: Starter) -> bool:
-    """False if it stopped because its mount was moved, and should be started again."""
+    """False if it stopped because its mount was moved or unsafe, and should be started again."""
     _harden()
     with ExitStack() as stack:
         lookout = stack.enter_context(closing(Lookout(record, starter)))
         site = (sites.System if record.is_system else sites.Plain)(record, stack)
+        held = stack.enter_context(ExitStack())  # as the lock is, until the store has closed
         store = stack.enter_context(closing(Store(record.state)))
         gate = Gate(store)
+        service = Service(gate, record, mounted=True)
+        folder = StateFolder(gate, record, held, service.warnings)
+        stack.callback(_best_effort, folder.save)
         stack.callback(_best_effort, store.repeats.seal_all)
         stack.callback(_best_effort, store.settle)
         alerts = Alerts(gate, record)
-        service = Service(gate, record, mounted=True)
-        watcher = stack.enter_context(closing(Watcher(gate, service.warnings)))
+        watcher = stack.enter_context(closing(Watcher(gate, folder, service.warnings)))
         watcher.watch()
         for _ in gate.inspector.sweep(deep=True):
             starter.working()
@@ -62,11 +68,11 @@ def run(record: Record, starter: Starter) -> bool:
         _best_effort(lambda: store.ledger.append(Entry("mount", reason=told)))
         log.info("Mounted %r", str(record.directory))
         if cause := trio.run(
-            _serve, record, service, operations, watcher, alerts, listener, lookout
+            _serve, record, service, operations, watcher, folder, alerts, listener, lookout
         ):
             _best_effort(lambda: store.ledger.append(Entry("unmount", reason=cause)))
         log.info("Stopping: %s", cause or "the owner asked")
-    return not lookout.was_moved
+    return not lookout.was_moved and cause != _UNSAFE
 
 
 def _harden() -> None:
@@ -83,6 +89,7 @@ async def _serve(
     service: Service,
     operations: WardOperations,
     watcher: Watcher,
+    folder: StateFolder,
     alerts: Alerts,
     listener: socket.socket,
     lookout: Lookout,
@@ -91,38 +98,49 @@ async def _serve(
     cause = None
     announcer = Announcer(operations, record.directory)
 
+    def stop(why: str | None = None) -> None:
+        nonlocal cause
+        cause = why
+        nursery.cancel_scope.cancel()
+
     async def announce(landed: Landed) -> None:
-        if landed.new_policy:
-            watcher.watch()
-        await announcer.announce(landed)
+        """The commit stands whatever comes of this."""
+        calls = None
+        try:
+            calls = announcer.absorb(landed)
+            if landed.new_policy:
+                watcher.watch()
+            await announcer.announce(calls)
+        except Exception as error:
+            tasks.report("announcing changes", error)
+            if calls is None and landed.reclassified:
+                stop(_UNSAFE)
+
+    def answer(listener: socket.socket) -> None:
+        tasks.start("answering commands", desk.run, listener)
 
     async def look_out() -> None:
-        nonlocal cause
-        cause = await lookout.run()
-        tasks.cancel_scope.cancel()
+        stop(await lookout.run())
 
     async def wait_for_signal() -> None:
-        nonlocal cause
         with trio.open_signal_receiver(signal.SIGTERM, signal.SIGINT, signal.SIGHUP) as signals:
-            tasks.start_soon(look_out)
-            cause = f"the daemon got {signal.Signals(await anext(signals)).name}"
-        tasks.cancel_scope.cancel()
+            tasks.start("watching the mount", look_out)
+            stop(f"the daemon got {signal.Signals(await anext(signals)).name}")
 
-    async with trio.open_nursery() as tasks:
-        desk = control.Control(
-            service, operations.view.callers, announce, tasks.cancel_scope.cancel
-        )
-        tasks.start_soon(desk.run, listener)
-        tasks.start_soon(watcher.run)
-        tasks.start_soon(alerts.run)
-        tasks.start_soon(service.porter.run)
-        tasks.start_soon(timekeeper.run, service.gate, announce)
-        tasks.start_soon(_settle, service.gate)
-        tasks.start_soon(operations.view.pauses.run)
-        tasks.start_soon(wait_for_signal)
+    async with trio.open_nursery() as nursery:
+        tasks = Tasks(nursery, service.warnings)
+        desk = control.Control(service, operations.view.callers, announce, stop)
+        answer(listener)
+        tasks.start("watching the store", folder.run, answer)
+        tasks.start("watching the vault", watcher.run)
+        tasks.start("sending alerts", alerts.run)
+        tasks.start("ending compactions", service.porter.run)
+        tasks.start("ending veto windows", timekeeper.run, service.gate, announce)
+        tasks.start("syncing the vault", _settle, service.gate)
+        tasks.start("landing open logs", operations.view.pauses.run)
+        nursery.start_soon(wait_for_signal)
         await pump.serve()
-        cause = cause or UNMOUNTED
-        tasks.cancel_scope.cancel()
+        stop(cause or UNMOUNTED)
     return cause
 
 

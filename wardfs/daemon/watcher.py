@@ -10,6 +10,7 @@ import trio
 from inotify_simple import INotify, flags
 
 from wardfs import paths
+from wardfs.daemon.state_folder import StateFolder
 from wardfs.errors import WardError
 from wardfs.gate.gate import Gate
 
@@ -21,11 +22,14 @@ _EVENTS |= flags.MOVED_FROM | flags.MOVED_TO | flags.ONLYDIR
 
 
 class Watcher:
-    def __init__(self, gate: Gate, warnings: list[str]) -> None:
+    def __init__(self, gate: Gate, state: StateFolder, warnings: list[str]) -> None:
         self._gate = gate
+        self._state = state
         self._warnings = warnings
+        state.on_new_vault = self.watch
         self._folders: dict[int, str] = {}
         self._inotify: INotify | None = None
+        self._is_behind = False  # events were read, and a failure came before all were followed
         try:
             self._inotify = INotify(nonblocking=True)
         except OSError as error:
@@ -41,22 +45,28 @@ class Watcher:
 
     async def run(self) -> None:
         while self._inotify:
-            await trio.lowlevel.wait_readable(self._inotify)
+            if not self._is_behind:
+                await trio.lowlevel.wait_readable(self._inotify)
             await trio.sleep(_LULL)
+            is_behind, self._is_behind = self._is_behind, True
+            with suppress(OSError, WardError):  # its own task tells of that
+                self._state.save()  # a vault that went with the store is put back, not snapped
             try:
-                for step, _ in enumerate(self._follow(self._inotify), 1):
+                for step, _ in enumerate(self._follow(self._inotify, is_behind), 1):
                     if not step % 50:
                         await trio.lowlevel.checkpoint()
             except (OSError, WardError) as error:
                 log.error("A change in the vault could not be checked: %s", error)
+            self._is_behind = False
 
     def close(self) -> None:
         if self._inotify:
             self._inotify.close()
+            self._inotify = None
 
-    def _follow(self, inotify: INotify) -> Iterator[None]:
+    def _follow(self, inotify: INotify, everything: bool) -> Iterator[None]:
         files: set[str] = set()
-        folders: set[str] = set()
+        folders = {""} if everything else set()
         for event in inotify.read(timeout=0):
             if event.mask & flags.Q_OVERFLOW:
                 folders.add("")
