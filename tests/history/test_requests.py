@@ -154,7 +154,8 @@ COMMANDS = {
 def test_every_command_has_a_rule_and_is_tried_here():
     signed = (kind for kind in HANDLERS if not issubclass(kind, asking.Query))
     ops = {kind.model_fields["op"].default for kind in signed}
-    assert ops == set(COMMANDS) == set(RULES) - {"protect", "import", "rebuild"}
+    assert ops == set(RULES) - {"protect", "import", "rebuild"}
+    assert set(COMMANDS) == {op for op in ops if RULES[op].events}
 
 
 @pytest.mark.parametrize("op", COMMANDS)
