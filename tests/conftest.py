@@ -2,6 +2,7 @@ import shutil
 
 import pytest
 
+from tests.gate.benches import benches
 from tests.shared import unavailable
 from tests.wards import SAMPLE, MountedWard, User
 
@@ -47,3 +48,15 @@ def user(tmp_path):
     someone = User(tmp_path)
     yield someone
     someone.clean_up()
+
+
+@pytest.fixture
+def make_bench(tmp_path):
+    with benches(tmp_path) as make:
+        yield make
+
+
+@pytest.fixture
+def bench(make_bench):
+    """The sample familiar under the default preset, with no mount."""
+    return make_bench()

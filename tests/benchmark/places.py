@@ -11,7 +11,7 @@ from tests.wards import User, daemon_pid, populate
 from wardfs import home
 from wardfs.client import Ward
 from wardfs.messages import requests
-from wardfs.setup import launch
+from wardfs.setup.service import launch
 
 KIB, MIB = 1 << 10, 1 << 20
 LINE = 64  # bytes

@@ -2,8 +2,8 @@ import os
 
 import pytest
 
-from tests.carry.conftest import unmounted as unmounted
 from tests.faults.daemons import Starter
+from tests.setup.backup.conftest import unmounted as unmounted
 from tests.shared import unavailable
 
 

@@ -12,8 +12,8 @@ from pathlib import Path
 
 import pytest
 
-from tests.carry.luggage import gate_of, own_key, protected, quietly
 from tests.faults.scale import SEED, sized
+from tests.setup.backup.luggage import gate_of, own_key, protected, quietly
 from tests.store import stores
 from tests.wards import SAMPLE, note
 from wardfs import signing

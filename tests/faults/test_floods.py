@@ -18,11 +18,12 @@ from tests.faults.scale import MIB, sized
 from tests.fs.spots import POLICY, fails_with
 from tests.store import stores
 from tests.wards import eventually, note
-from wardfs.daemon.visitors import MOST_VISITORS, Visitor, Visitors
+from wardfs.daemon.socket.connections import MOST_VISITORS, Visitor, Visitors
 from wardfs.errors import Held, OverLimit, Refused
-from wardfs.gate import approval, holds
 from wardfs.gate.change import Write, Writer
 from wardfs.gate.gate import Gate
+from wardfs.gate.proposals import holds
+from wardfs.operations import approving
 from wardfs.policy import Limits
 from wardfs.store.store import Store
 
@@ -164,7 +165,7 @@ def test_proposals_that_supersede_each_other_wait_for_time_or_for_the_owner(tmp_
         hours += 6
         assert proposals_taken() == 5
         (waiting,) = gate.store.proposals.pending()
-        approval.reject(gate, stores.OWNER, [waiting.id], None)
+        approving.reject(gate, stores.OWNER, [waiting.id], None)
         assert proposals_taken() == 18
 
 

@@ -10,9 +10,9 @@ from contextlib import suppress
 
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
-from tests.carry.luggage import own_key
 from tests.faults.mutations import spoil, spoil_bytes
 from tests.faults.scale import SEED, sized
+from tests.setup.backup.luggage import own_key
 from tests.wards import SAMPLE, note
 from wardfs import signing
 from wardfs.client import Refused

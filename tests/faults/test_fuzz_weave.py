@@ -11,17 +11,17 @@ from blake3 import blake3
 
 import coven_threads as core
 from coven_threads.envelope import EnvelopeError, export_weave, import_weave
-from tests.carry.luggage import exported, gate_of, own_key, protected
-from tests.carry.test_weave import NOW, SNAPPED
 from tests.faults.mutations import ODD, spoil, spoil_bytes
 from tests.faults.scale import SEED, sized
 from tests.gate.benches import DEFAULT_POLICY
+from tests.setup.backup.luggage import exported, gate_of, own_key, protected
+from tests.setup.backup.test_weave import NOW, SNAPPED
 from tests.store import stores
 from wardfs import home
 from wardfs.cli import arriving
 from wardfs.errors import BadInput
 from wardfs.setup import transfer
-from wardfs.setup.weave_out import SEAL_KEY, WeaveSeal, digest_of
+from wardfs.setup.backup.weave_export import SEAL_KEY, WeaveSeal, digest_of
 
 FILES = {"SOUL.md": "soul\n", "memory/鍵.md": "one\r\ntwo"}
 TEXTS = [each for each in ODD if isinstance(each, str)]

@@ -10,10 +10,10 @@ import resource
 from contextlib import ExitStack
 
 from coven_threads import wire
-from tests.carry.test_weave import foreign
 from tests.faults.gauges import memory
 from tests.faults.scale import MIB
 from tests.fs.spots import POLICY, fails_with, opened
+from tests.setup.backup.test_weave import foreign
 from tests.store import stores
 from tests.wards import SAMPLE, populate
 from wardfs.gate.change import Write

@@ -6,11 +6,13 @@ from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
 from tests.wards import SAMPLE, populate
 from wardfs.errors import Held, Refused
-from wardfs.gate import approval, audit, mending, principal, signatures
 from wardfs.gate.adoption import adopt_all
 from wardfs.gate.change import PRINCIPAL, Append, Change, Write, Writer
+from wardfs.gate.file_calls import Routes
 from wardfs.gate.gate import Gate
-from wardfs.gate.routes import Routes
+from wardfs.operations import approving, editing, repairing
+from wardfs.operations.verify import problems as audit
+from wardfs.operations.verify import signatures
 from wardfs.policy import load, preset
 from wardfs.store import store
 
@@ -124,18 +126,18 @@ class Bench:
         return _outcome(Routes(self.gate).rename, by or Writer(), source, target, exchange=exchange)
 
     def put(self, path, text):
-        return principal.put(self.gate, owner(), path, _bytes(text), None)
+        return editing.put(self.gate, owner(), path, _bytes(text), None)
 
     def approve(self, which, digest=None, reason=None):
-        number = approval.find(self.gate, which).id
+        number = approving.find(self.gate, which).id
         digest = digest or self.store.proposals.digest(number)
-        approval.approve(self.gate, owner(), number, digest, reason)
+        approving.approve(self.gate, owner(), number, digest, reason)
 
     def reject(self, which):
-        approval.reject(self.gate, owner(), [approval.find(self.gate, which).id], None)
+        approving.reject(self.gate, owner(), [approving.find(self.gate, which).id], None)
 
     def mend(self, path):
-        mending.repair(self.gate, owner(), path, adopt=False)
+        repairing.repair(self.gate, owner(), path, adopt=False)
 
     def pending(self):
         return self.store.proposals.pending()

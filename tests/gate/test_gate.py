@@ -7,8 +7,8 @@ from tests.gate.benches import DEFAULT_POLICY
 from tests.policy.samples import CONTRACT, surface
 from tests.wards import SAMPLE
 from wardfs.errors import StoreBroken
-from wardfs.gate import words
 from wardfs.gate.change import Writer
+from wardfs.gate.rules import words
 
 MEMORY = SAMPLE["MEMORY.md"]
 

@@ -7,8 +7,8 @@ from hypothesis import strategies as st
 
 from coven_threads import Channel
 from tests.wards import SAMPLE
-from wardfs.gate import words
-from wardfs.gate.threads import Threads
+from wardfs.gate.integrity.threads import Threads
+from wardfs.gate.rules import words
 from wardfs.policy import Rule, Tier
 from wardfs.store.history import Peak
 

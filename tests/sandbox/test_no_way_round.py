@@ -6,7 +6,7 @@ from pathlib import Path
 from tests.cli.terminal import at_terminal
 from tests.sandbox.desktop import CODE, HOME, UID, WARD
 from tests.shared import REPO, unavailable
-from wardfs.setup.sandbox import process
+from wardfs.sandbox import process
 
 WAYS = f"python -I {REPO}/tests/ways_round.py"
 RUN = f"wardfs -C {WARD} run"

@@ -9,7 +9,8 @@ from tests.shared import lengthy
 from tests.wards import SAMPLE, populate
 from wardfs import mountpoint
 from wardfs.client import WardError
-from wardfs.setup import launch, preflight
+from wardfs.setup import preflight
+from wardfs.setup.service import launch
 
 
 def test_a_trial_mount_that_hangs_is_given_up(monkeypatch):

@@ -6,10 +6,10 @@ from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
 from tests.gate import benches
 from tests.wards import SAMPLE, populate
-from wardfs.gate import audit
 from wardfs.gate.adoption import adopt_all
 from wardfs.gate.change import PRINCIPAL, Change, Writer
 from wardfs.gate.gate import Gate
+from wardfs.operations.verify import problems as audit
 from wardfs.policy import load, preset
 from wardfs.store.store import Store, create
 

@@ -20,7 +20,7 @@ from wardfs.messages.apply import Apply
 from wardfs.text import counted, some, visible
 
 if TYPE_CHECKING:
-    from wardfs.setup.workbench import Workbench
+    from wardfs.sandbox.apply_copy import Workbench
 
 _POLICY = "ward.toml"
 _PLAIN_TEXT = "\x18\x1b\\\x1b[0m\x1b(B\x0f\x1b[?7h"  # ends what could hide or garble the diff
@@ -43,7 +43,7 @@ def apply(
 ) -> None:
     """Run a command on a copy of the ward, and commit all that it changed, or none."""
     from wardfs.policy import load
-    from wardfs.setup import workbench
+    from wardfs.sandbox import apply_copy
 
     ward = session.chosen(ctx)
     if not yes and (as_json or not session.at_terminal()):
@@ -57,7 +57,7 @@ def apply(
     rules = ward.read(_POLICY)
     for ending in (signal.SIGTERM, signal.SIGHUP):  # so that the copy is removed
         signal.signal(ending, lambda number, _: sys.exit(128 + number))
-    with workbench.opened(ward.record, load(rules, max_bytes=len(rules))) as bench:
+    with apply_copy.opened(ward.record, load(rules, max_bytes=len(rules))) as bench:
         with output.progress() as update:
             bench.fill(surfaces, partial(update, "Copying"))
         _run(ward, bench, command, ssh_agent, as_json)
@@ -79,8 +79,8 @@ def apply(
 def _run(
     ward: Session, bench: "Workbench", command: list[str], ssh_agent: bool, as_json: bool
 ) -> None:
-    from wardfs.setup.sandbox import agent, process
-    from wardfs.setup.sandbox.layout import Layout
+    from wardfs.sandbox import agent, process
+    from wardfs.sandbox.layout import Layout
 
     top, remotes = ward.record.directory, bench.text_of(".git/config")
     layout = Layout(ward.record, [*command, str(top), remotes])

@@ -11,7 +11,7 @@ from wardfs.messages.apply import State, Step
 from wardfs.text import counted, visible
 
 if TYPE_CHECKING:
-    from wardfs.setup.workbench import Workbench
+    from wardfs.sandbox.apply_copy import Workbench
 
 _MOST_FREE = 50  # past this many, free files are only counted by folder
 _LONGEST_FREE = 1 << 15

@@ -16,8 +16,8 @@ from wardfs.cli.session import Session
 from wardfs.client import BadInput, Status, WardError, keyfile
 from wardfs.home import Record
 from wardfs.policy import POLICY_FILE, Limits
-from wardfs.setup import arrival, weave_in
-from wardfs.setup import recover as recovery
+from wardfs.setup.backup import new_ward, weave_import
+from wardfs.setup.backup import recover as recovery
 from wardfs.text import counted, some
 
 
@@ -62,11 +62,11 @@ def recover(file: Path, directory: Path, *, is_system: bool, as_json: bool) -> N
 def import_ward(
     file: Path, directory: Path, most: int | None, *, is_system: bool, as_json: bool
 ) -> None:
-    arrival.check_place(directory)
-    parcel = weave_in.read(file, most or Limits().weave_bytes)
+    new_ward.check_place(directory)
+    parcel = weave_import.read(file, most or Limits().weave_bytes)
     with _own_key() as key, protecting.stages() as stage:
-        build = partial(weave_in.build, parcel, key, stage)
-        record = arrival.make(directory, build, is_system=is_system)
+        build = partial(weave_import.build, parcel, key, stage)
+        record = new_ward.make(directory, build, is_system=is_system)
     found, mine = Session(record).status(), signing.fingerprint(key.public_key())
     signer = parcel.seal.fingerprint if parcel.seal else None
     if as_json:

@@ -13,7 +13,8 @@ from wardfs.client import NoDaemon, Refused, Status, WardError, standing
 from wardfs.exposure import Finding
 from wardfs.home import Record
 from wardfs.messages.history import RESCUED
-from wardfs.setup import autostart, preflight
+from wardfs.setup import preflight
+from wardfs.setup.service import autostart
 from wardfs.text import argument, counted, some, visible
 
 Severity = Literal["fault", "warning"]

@@ -16,9 +16,10 @@ from wardfs.client import BadInput, Outcome, connection
 from wardfs.home import Record
 from wardfs.messages import Message, carry
 from wardfs.policy import Tier
-from wardfs.setup import backup as backups
-from wardfs.setup import offline, outfile, weave_out
-from wardfs.setup.packing import UNREADABLE
+from wardfs.setup import offline
+from wardfs.setup.backup import create as backups
+from wardfs.setup.backup import outfile, weave_export
+from wardfs.setup.backup.packing import UNREADABLE
 from wardfs.text import argument, counted, size, some, visible
 
 
@@ -79,7 +80,7 @@ def export(record: Record, file: Path, *, as_json: bool) -> None:
     answer, key = _Sender(record).signed(carry.Export(file=str(file)))
     cargo, is_lossy = carry.Cargo.model_validate(answer), file.name.lower().endswith(".af")
     with stages():
-        done = weave_out.write(record, cargo, file, None if is_lossy else key)
+        done = weave_export.write(record, cargo, file, None if is_lossy else key)
     signer = None if is_lossy else signing.fingerprint(key.public_key())
     troubled = [each.path for each in done.carried if each.trouble]
     if as_json:

@@ -13,8 +13,9 @@ from wardfs.cli.session import Session
 from wardfs.client import BadInput, Status, WardError, standing
 from wardfs.home import Record
 from wardfs.messages import requests
-from wardfs.setup import launch, preflight
-from wardfs.setup.units import Unit
+from wardfs.setup import preflight
+from wardfs.setup.service import launch
+from wardfs.setup.service.units import Unit
 from wardfs.text import visible
 
 _PATIENCE = 60  # seconds

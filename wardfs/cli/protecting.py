@@ -20,9 +20,10 @@ from wardfs.client import BadInput, Status, keyfile
 from wardfs.home import Phase, Record
 from wardfs.messages import requests
 from wardfs.policy import POLICY_FILE
-from wardfs.setup import autostart, preflight, survey, system
+from wardfs.setup import preflight, survey
 from wardfs.setup import protect as inward
 from wardfs.setup import unprotect as outward
+from wardfs.setup.service import autostart, system
 from wardfs.setup.transfer import OnBytes
 from wardfs.text import counted, some, visible
 

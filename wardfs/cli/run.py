@@ -34,7 +34,7 @@ def run(
     ] = False,
 ) -> None:
     """Run a harness where it cannot reach the key, the vault or the daemon."""
-    from wardfs.setup.sandbox import enrolment, harnesses, layout, openings, process, remounts
+    from wardfs.sandbox import enrolment, harnesses, layout, openings, process, remounts
 
     if os.environ.get(home.IN_SANDBOX):
         raise Refused("This is a sandbox already, and its writer is fixed. Run CMD as it is.")

@@ -6,8 +6,8 @@ import os
 import sys
 from pathlib import Path
 
-from wardfs.daemon import logbook
-from wardfs.daemon.starter import Starter
+from wardfs.daemon import log_file
+from wardfs.daemon.readiness import Starter
 from wardfs.errors import WardError
 from wardfs.home import Record
 
@@ -19,7 +19,7 @@ def main(state: str, report_to: str | None = None) -> int:
 
     gc.freeze()  # modules live for ever, and no collection need look at them again
     gc.enable()
-    logbook.keep(Path(state, "daemon.log") if report_to else None, aloud=not report_to)
+    log_file.keep(Path(state, "daemon.log") if report_to else None, aloud=not report_to)
     starter = Starter(int(report_to) if report_to else None)
     try:
         return int(not process.run(Record.read(Path(state)), starter))

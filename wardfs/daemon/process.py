@@ -12,20 +12,21 @@ from contextlib import ExitStack, closing
 import trio
 
 from wardfs import mountpoint
-from wardfs.daemon import control, sites, timekeeper
+from wardfs.daemon import mounting, veto_timer
 from wardfs.daemon.alerts import Alerts
-from wardfs.daemon.announcer import Announcer
-from wardfs.daemon.lookout import UNMOUNTED, Lookout
-from wardfs.daemon.service import Service
-from wardfs.daemon.starter import Starter
+from wardfs.daemon.file_events import Announcer
+from wardfs.daemon.mount_watcher import UNMOUNTED, Lookout
+from wardfs.daemon.readiness import Starter
+from wardfs.daemon.socket import server
+from wardfs.daemon.socket.dispatch import Service
 from wardfs.daemon.state_folder import StateFolder
 from wardfs.daemon.tasks import Tasks
-from wardfs.daemon.watcher import Watcher
+from wardfs.daemon.vault_watcher import Watcher
 from wardfs.errors import WardError
 from wardfs.fs import pump
 from wardfs.fs.operations import WardOperations
 from wardfs.gate.gate import Gate
-from wardfs.gate.principal import Landed
+from wardfs.gate.landed import Landed
 from wardfs.home import Record
 from wardfs.store.ledger import Entry
 from wardfs.store.store import Store
@@ -42,7 +43,7 @@ def run(record: Record, starter: Starter) -> bool:
     _harden()
     with ExitStack() as stack:
         lookout = stack.enter_context(closing(Lookout(record, starter)))
-        site = (sites.System if record.is_system else sites.Plain)(record, stack)
+        site = (mounting.System if record.is_system else mounting.Plain)(record, stack)
         held = stack.enter_context(ExitStack())  # as the lock is, until the store has closed
         store = stack.enter_context(closing(Store(record.state)))
         gate = Gate(store)
@@ -129,13 +130,13 @@ async def _serve(
 
     async with trio.open_nursery() as nursery:
         tasks = Tasks(nursery, service.warnings)
-        desk = control.Control(service, operations.view.callers, announce, stop)
+        desk = server.Control(service, operations.view.callers, announce, stop)
         answer(listener)
         tasks.start("watching the store", folder.run, answer)
         tasks.start("watching the vault", watcher.run)
         tasks.start("sending alerts", alerts.run)
         tasks.start("ending compactions", service.porter.run)
-        tasks.start("ending veto windows", timekeeper.run, service.gate, announce)
+        tasks.start("ending veto windows", veto_timer.run, service.gate, announce)
         tasks.start("syncing the vault", _settle, service.gate)
         tasks.start("landing open logs", operations.view.pauses.run)
         nursery.start_soon(wait_for_signal)

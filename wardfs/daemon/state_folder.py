@@ -14,7 +14,7 @@ from pathlib import Path
 import trio
 from inotify_simple import INotify, flags
 
-from wardfs.daemon import control
+from wardfs.daemon.socket import server
 from wardfs.errors import WardError
 from wardfs.gate.gate import Gate
 from wardfs.home import Record, opened_folder
@@ -114,7 +114,7 @@ class StateFolder:
     def _make_socket(self, answer: Callable[[socket.socket], None]) -> None:
         record = self._record
         if not record.is_system and (self._is_new or not record.socket_file.is_socket()):
-            answer(self._stack.enter_context(control.listen(record)))
+            answer(self._stack.enter_context(server.listen(record)))
         self._is_new = False
 
 

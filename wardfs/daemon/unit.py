@@ -7,8 +7,8 @@ from contextlib import suppress
 from pathlib import Path
 
 from wardfs import home, mountpoint
-from wardfs.daemon import logbook
-from wardfs.daemon.starter import Starter
+from wardfs.daemon import log_file
+from wardfs.daemon.readiness import Starter
 from wardfs.errors import BadInput, NoDaemon, WardError
 from wardfs.home import Record
 from wardfs.text import visible
@@ -23,7 +23,7 @@ def start(directory: Path) -> int:
     starter = Starter()
     try:
         record = _ward(directory)
-        logbook.keep(record.log, aloud=True)
+        log_file.keep(record.log, aloud=True)
         record.must_be_whole()
         if record.listener():
             raise WardError(f"Another daemon serves it. Run {record.command('unmount')} first.")

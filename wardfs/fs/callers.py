@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from typing import Protocol
 
 from wardfs.gate.change import Process, Writer
-from wardfs.gate.naming import Entry, Naming
+from wardfs.gate.writers import Entry, Naming
 
 _REMEMBERED = 256
 _ANCESTORS = 12

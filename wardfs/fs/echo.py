@@ -21,7 +21,7 @@ from wardfs.fs.names import reclassify
 from wardfs.fs.nodes import Kind, Node
 from wardfs.fs.view import View
 from wardfs.gate.change import Meta
-from wardfs.gate.principal import Landed
+from wardfs.gate.landed import Landed
 
 Call = tuple[Literal["unlink", "rmdir", "mkdir", "create", "write"], str]
 

@@ -12,7 +12,7 @@ from wardfs.fs.handles import FreeHandle
 from wardfs.fs.nodes import Kind, Node
 from wardfs.fs.view import View
 from wardfs.gate.change import Change, Meta, Restat
-from wardfs.gate.routes import check_xattr
+from wardfs.gate.file_calls import check_xattr
 
 
 def set_attributes(

@@ -19,8 +19,8 @@ from wardfs.fs.pauses import Pauses
 from wardfs.fs.room import Room
 from wardfs.fs.surface_handle import SurfaceHandle
 from wardfs.gate.change import Meta, Writer
+from wardfs.gate.file_calls import Routes
 from wardfs.gate.gate import Gate
-from wardfs.gate.routes import Routes
 from wardfs.gate.tree import Surface, Tree
 
 NOTICES = ("last", "status")

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import coven_threads as core
 from wardfs.errors import Refused
-from wardfs.gate.keep import Baseline
+from wardfs.gate.rules.keep import Baseline
 from wardfs.policy import Rule
 from wardfs.store.catalog import Surface
 from wardfs.store.contents import Bytes

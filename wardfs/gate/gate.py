@@ -12,17 +12,20 @@ from typing import NoReturn
 from coven_threads import Channel, Snapped
 from wardfs import paths
 from wardfs.errors import DiskFull, Held, OverLimit, StoreBroken, Unwritable, WardError
-from wardfs.gate import attestation, strands, tiers, windows
+from wardfs.gate import admission
 from wardfs.gate.change import PRINCIPAL, Change, Conflicted, Replayed, SaveRef, Unfinished, Writer
-from wardfs.gate.decide import decide, entry_for
 from wardfs.gate.decision import Case, Hold, Refuse
-from wardfs.gate.holds import Holds
-from wardfs.gate.inspector import Inspector
-from wardfs.gate.keep import Baseline
-from wardfs.gate.naming import Naming
+from wardfs.gate.integrity import strands
+from wardfs.gate.integrity.tension import Inspector
+from wardfs.gate.integrity.threads import Threads
 from wardfs.gate.notices import Notices
+from wardfs.gate.proposals import veto_windows
+from wardfs.gate.proposals.holds import Holds
 from wardfs.gate.recent import Recent
-from wardfs.gate.threads import Threads
+from wardfs.gate.rules import tiers
+from wardfs.gate.rules.decide import decide, entry_for
+from wardfs.gate.rules.keep import Baseline
+from wardfs.gate.writers import Naming
 from wardfs.policy import POLICY_FILE, Policy, Tier, load
 from wardfs.store.catalog import Surface
 from wardfs.store.commit import event_of
@@ -85,8 +88,8 @@ class Gate:
         self._recent.note(change, cases)
         if any(isinstance(edit, Write) and edit.path == POLICY_FILE for edit in decision.edits):
             with _afterthought():
-                attestation.log_state(self, change.writer)
-                windows.reconsider(self, old)
+                admission.log_state(self, change.writer)
+                veto_windows.reconsider(self, old)
         return decision
 
     def _decide(
@@ -275,8 +278,8 @@ class Gate:
         advice = held.advice
         with _afterthought():
             if isinstance(change.making, Conflicted | Unfinished):
-                windows.forgo(self, number)
-            elif window := windows.consider(self, number):
+                veto_windows.forgo(self, number)
+            elif window := veto_windows.consider(self, number):
                 hours = max(0, window.seconds_left) / 3600
                 advice = f"It lands in {round(hours, 1):g} h, unless the owner rejects it."
         has_text = isinstance(held.edits[0], Write | Append)

@@ -7,9 +7,9 @@ from contextlib import closing
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PublicKey
 
 from wardfs import signing
-from wardfs.gate import keyring
 from wardfs.gate.change import Writer
 from wardfs.home import Record
+from wardfs.operations import keys
 from wardfs.store.store import Store
 
 
@@ -17,7 +17,7 @@ def recover(
     record: Record, new_key: Callable[[], tuple[Ed25519PublicKey, str]]
 ) -> tuple[str, list[str]]:
     """The fingerprints of the new key and of those dropped. A daemon's lock keeps this out."""
-    by = Writer(keyring.RECOVERER, os.getuid(), chain=(f"wardfs[{os.getpid()}]",))
+    by = Writer(keys.RECOVERER, os.getuid(), chain=(f"wardfs[{os.getpid()}]",))
     with record.locked(), closing(Store(record.state)) as store:
         key, comment = new_key()  # no sooner: it may make a key file
-        return signing.fingerprint(key), keyring.recover(store, by, key, comment)
+        return signing.fingerprint(key), keys.recover(store, by, key, comment)

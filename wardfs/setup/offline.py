@@ -8,7 +8,7 @@ from contextlib import closing
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
 from wardfs.client.connection import OnProgress, sealed
-from wardfs.daemon.service import Service
+from wardfs.daemon.socket.dispatch import Service
 from wardfs.gate.change import Writer
 from wardfs.gate.gate import Gate
 from wardfs.home import Record

@@ -13,8 +13,8 @@ from wardfs import home, mountpoint, signing
 from wardfs.errors import DiskFull, WardError
 from wardfs.gate.adoption import adopt_all
 from wardfs.gate.change import PRINCIPAL, Writer
-from wardfs.gate.signatures import BY_PROTECT
 from wardfs.home import Phase, Record
+from wardfs.operations.verify.signatures import BY_PROTECT
 from wardfs.policy import POLICY_FILE, load, preset
 from wardfs.setup import transfer
 from wardfs.setup.survey import Plan

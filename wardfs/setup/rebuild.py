@@ -17,12 +17,12 @@ from pathlib import Path
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
 from wardfs import paths, signing
-from wardfs.gate import mending
 from wardfs.gate.adoption import adopt_all
-from wardfs.gate.keyring import setting
 from wardfs.gate.moves import meta_of
 from wardfs.home import Record
 from wardfs.messages import line
+from wardfs.operations import repairing
+from wardfs.operations.keys import setting
 from wardfs.policy import Policy
 from wardfs.setup import rebuild_plan, transfer
 from wardfs.setup.founding import founder
@@ -120,7 +120,7 @@ def _found(
         opened.ledger.append(setting(writer, "rebuild", "permitted", reason, **detail))
         gate = adopt_all(opened, policy, writer, stage("Recording", sum(sizes)))
         for path in filter(opened.catalog.get, plan.snapped):
-            mending.snap(gate, writer, path, "it was so before the rebuild")
+            repairing.snap(gate, writer, path, "it was so before the rebuild")
 
 
 def _save(record: Record, plan: Plan, old: Salvage) -> None:

@@ -8,10 +8,10 @@ from blake3 import blake3
 from pydantic import BaseModel
 
 from wardfs.errors import BadInput, NewerStore, Refused, StoreBroken
-from wardfs.gate import audit
 from wardfs.gate.adoption import unguardable
 from wardfs.gate.gate import Gate
 from wardfs.home import Record
+from wardfs.operations.verify import problems
 from wardfs.policy import POLICY_FILE, Limits, Policy, PolicyError, load
 from wardfs.setup.protect import Stage
 from wardfs.store.catalog import Surface
@@ -43,10 +43,10 @@ def damage(record: Record, stage: Stage) -> str:
         with closing(Store(record.state)) as store, store.suspected():
             if (said := store.db.value("PRAGMA integrity_check(1)")) != "ok":
                 return f"SQLite says: {said.splitlines()[-1]}"
-            advance = stage("Checking", audit.steps(store))
-            for problem in audit.problems(Gate(store)):
+            advance = stage("Checking", problems.steps(store))
+            for problem in problems.problems(Gate(store)):
                 advance(1)
-                if problem and problem != audit.UNERASED and not _is_a_tension(store, problem):
+                if problem and problem != problems.UNERASED and not _is_a_tension(store, problem):
                     return _short(problem)
     except NewerStore:
         raise

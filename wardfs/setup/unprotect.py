@@ -7,10 +7,11 @@ from pathlib import Path
 
 from wardfs import home, mountpoint
 from wardfs.home import Phase, Record
-from wardfs.setup import system, transfer
+from wardfs.setup import transfer
 from wardfs.setup.protect import Stage, explained
+from wardfs.setup.service import system
+from wardfs.setup.service.units import Unit
 from wardfs.setup.transfer import Aside
-from wardfs.setup.units import Unit
 from wardfs.store.store import Store
 
 

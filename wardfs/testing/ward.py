@@ -9,7 +9,8 @@ from pathlib import Path
 from wardfs import home, paths
 from wardfs.client import NoDaemon, ProposalDetail, Ward, connection, keyfile
 from wardfs.messages import requests
-from wardfs.setup import launch, protect, survey
+from wardfs.setup import protect, survey
+from wardfs.setup.service import launch
 from wardfs.testing import daemons
 from wardfs.testing.user import User
 

@@ -11,13 +11,13 @@ from math import inf
 import trio
 
 from wardfs.daemon.alerts import files, wording
-from wardfs.daemon.alerts.courier import Courier
+from wardfs.daemon.alerts.delivery import Courier
 from wardfs.daemon.alerts.grouping import LULL, Group, Topic
-from wardfs.daemon.alerts.waiting import Waiting
+from wardfs.daemon.alerts.reminders import Waiting
 from wardfs.errors import WardError
-from wardfs.gate import windows
 from wardfs.gate.change import PRINCIPAL
 from wardfs.gate.gate import Gate
+from wardfs.gate.proposals import veto_windows
 from wardfs.home import Record
 from wardfs.store import rescue
 from wardfs.store.ledger import Entry
@@ -170,7 +170,7 @@ class Alerts:
         # One that has closed since, or was rolled back, is no news.
         store = self._gate.store
         closing = [
-            (proposal, windows.ends_at(store, window))
+            (proposal, veto_windows.ends_at(store, window))
             for window in self._gate.windows.all()
             if (proposal := store.proposals.get(window.proposal))
         ]

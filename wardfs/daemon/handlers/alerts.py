@@ -3,8 +3,8 @@
 from wardfs.daemon.alerts import files
 from wardfs.daemon.handlers.call import Call, Done, Handlers
 from wardfs.errors import BadInput, OverLimit
-from wardfs.gate.keyring import setting
 from wardfs.messages import alerts, replies, timestamp
+from wardfs.operations.keys import setting
 
 _MOST = 10
 

@@ -3,8 +3,8 @@
 from dataclasses import replace
 
 from wardfs.daemon.handlers.call import Call, Handlers, Steps, changed, progress
-from wardfs.gate.applying import Application
 from wardfs.messages import apply
+from wardfs.operations.applying import Application
 
 
 def _apply(call: Call, command: apply.Apply) -> Steps:

@@ -9,8 +9,8 @@ from wardfs.daemon.handlers.ledger import event_at
 from wardfs.daemon.handlers.weave import tension_of
 from wardfs.errors import StoreBroken
 from wardfs.gate.change import PRINCIPAL
-from wardfs.gate.principal import no_surface
 from wardfs.messages import history, timestamp, views
+from wardfs.operations.editing import no_surface
 from wardfs.store import lookup
 from wardfs.store.contents import pruned_by
 from wardfs.store.history import Version

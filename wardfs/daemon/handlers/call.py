@@ -7,7 +7,7 @@ from typing import Any
 
 from wardfs.gate.change import Writer
 from wardfs.gate.gate import Gate
-from wardfs.gate.principal import Landed
+from wardfs.gate.landed import Landed
 from wardfs.home import Record
 from wardfs.messages import Message, replies
 

@@ -6,9 +6,9 @@ from dataclasses import replace
 from wardfs.daemon.handlers.call import Call, Done, Handlers, Steps, progress
 from wardfs.errors import WardError
 from wardfs.gate.change import Change
-from wardfs.gate.decide import entry_for
-from wardfs.gate.serialization import Departure
+from wardfs.gate.rules.decide import entry_for
 from wardfs.messages import carry, replies
+from wardfs.operations.exporting import Departure
 
 log = logging.getLogger(__name__)
 

@@ -10,10 +10,11 @@ from coven_threads.approval import strictest
 from wardfs import __version__
 from wardfs.daemon.handlers.call import Call, Done, Handlers, Steps, progress
 from wardfs.errors import Refused, WardError
-from wardfs.gate import identity, strands
 from wardfs.gate.change import Change
-from wardfs.gate.decide import entry_for
 from wardfs.gate.gate import Gate
+from wardfs.gate.integrity import strands
+from wardfs.gate.rules import invariants
+from wardfs.gate.rules.decide import entry_for
 from wardfs.messages import replies, requests, timestamp
 from wardfs.policy import Tier
 from wardfs.policy.approvals import HUMAN_REVIEW
@@ -54,7 +55,7 @@ def _status(call: Call, query: requests.Status) -> Steps:
         oldest_pending=timestamp(waiting[0].created) if waiting else None,
         store_bytes=store.db.size(),
         surfaces=[],
-        warnings=warnings + identity.warnings(store, gate.policy),
+        warnings=warnings + invariants.warnings(store, gate.policy),
         store_failure=failure,
     )
     return Done(found.model_dump() | {"surfaces": surfaces})

@@ -7,10 +7,10 @@ from itertools import count
 from wardfs.daemon.handlers import ledger
 from wardfs.daemon.handlers.call import Call, Done, Handlers, Progress, Steps
 from wardfs.errors import BadInput
-from wardfs.gate import past, pruning, restoring, traces
 from wardfs.gate.gate import Gate
-from wardfs.gate.past import State, T, Work
 from wardfs.messages import history, timestamp
+from wardfs.operations.history import copies, past, pruning, restoring
+from wardfs.operations.history.past import State, T, Work
 from wardfs.store.store import Store
 
 
@@ -110,7 +110,7 @@ def _prune(call: Call, asked: history.Prune | history.PlanPrune) -> Steps:
 def _pruning(store: Store, plan: pruning.Plan, freed: int) -> history.Pruning:
     proposals = [each.id for each in plan.proposals]
 
-    def holders(found: traces.Holders) -> history.Holders:
+    def holders(found: copies.Holders) -> history.Holders:
         current = {each.path: each.version for each in store.catalog}
         old = {
             path: sorted(set(numbers) - {current.get(path, 0), *plan.versions.get(path, ())})

@@ -2,8 +2,8 @@
 
 from wardfs import signing
 from wardfs.daemon.handlers.call import Call, Done, Handlers
-from wardfs.gate import keyring
 from wardfs.messages import keys, replies, timestamp
+from wardfs.operations import keys as keyring
 
 
 def _list(call: Call, query: keys.Keys) -> Done:

@@ -5,9 +5,11 @@ from typing import Any
 
 from wardfs.daemon.handlers.call import Call, Done, Handlers, Steps
 from wardfs.errors import BadInput, StoreBroken
-from wardfs.gate import audit, checkpoints, records
-from wardfs.gate.signatures import Signatures
 from wardfs.messages import history, timestamp
+from wardfs.operations.history import audit_records
+from wardfs.operations.verify import checkpoints
+from wardfs.operations.verify import problems as audit
+from wardfs.operations.verify.signatures import Signatures
 from wardfs.store import rescue
 from wardfs.store.store import Store
 
@@ -74,7 +76,7 @@ def _records(call: Call, query: history.AuditRecords) -> Steps:
     for done, seq in enumerate(query.events):
         if not 0 < seq <= call.gate.store.ledger.head():
             raise BadInput(f"There is no event {seq}. `wardfs log` lists them.")
-        if record := records.record_of(call.gate.store, seq):
+        if record := audit_records.record_of(call.gate.store, seq):
             found.append(record)
         yield done, len(query.events)
     return Done(found)

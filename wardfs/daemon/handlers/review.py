@@ -6,10 +6,11 @@ from typing import Any
 
 from wardfs.daemon.handlers.call import Call, Done, Handlers, changed
 from wardfs.errors import StoreBroken
-from wardfs.gate import amending, approval, assessment, windows
 from wardfs.gate.gate import Gate
-from wardfs.gate.probes import Finding
+from wardfs.gate.proposals import approval_paths, veto_windows
+from wardfs.gate.rules.probes import Finding
 from wardfs.messages import replies, requests, timestamp
+from wardfs.operations import amending, approving
 from wardfs.store.proposals import Proposal, Proposed
 from wardfs.store.store import Store
 
@@ -25,7 +26,7 @@ def _list(call: Call, query: requests.Proposals) -> Done:
 
 def _detail(call: Call, query: requests.Proposal) -> Done:
     gate, store = call.gate, call.gate.store
-    found = approval.find(gate, query.which)
+    found = approving.find(gate, query.which)
     edits = store.proposals.edits(found.id)
     files = [
         replies.ProposedFile(
@@ -39,8 +40,8 @@ def _detail(call: Call, query: requests.Proposal) -> Done:
     said = _summary(gate, found, edits)
     if found.state == "pending":
         gate.holds.shown.add(found.id)
-        tried = assessment.timed([(each.path, each.before, each.after) for each in files])
-        assessed = assessment.assess(gate, found, tried)
+        tried = approval_paths.timed([(each.path, each.before, each.after) for each in files])
+        assessed = approval_paths.assess(gate, found, tried)
         said |= {"checks": _checks(assessed.findings)}
         said |= {"note": assessed.needs_a_human}
     else:
@@ -52,7 +53,7 @@ def _detail(call: Call, query: requests.Proposal) -> Done:
 
 def _sides(call: Call, query: requests.Sides) -> Done:
     gate, store = call.gate, call.gate.store
-    edit, read = approval.one_text(gate, approval.pending(gate, query.id)), None
+    edit, read = approving.one_text(gate, approving.pending(gate, query.id)), None
     with suppress(StoreBroken):
         read = _version(store, edit.path, edit.read_version)
     surface = store.catalog.get(edit.path)
@@ -69,13 +70,13 @@ def _sides(call: Call, query: requests.Sides) -> Done:
 def _approve(call: Call, command: requests.Approve) -> Done:
     gate = call.gate
     return changed(
-        gate, approval.approve(gate, call.writer, command.id, command.digest, command.reason)
+        gate, approving.approve(gate, call.writer, command.id, command.digest, command.reason)
     )
 
 
 def _amend(call: Call, command: requests.Amend) -> Done:
     amended = amending.Amended(command.data, command.base, command.how, command.base_size)
-    landed, landing = approval.amend(
+    landed, landing = approving.amend(
         call.gate, call.writer, command.id, command.digest, command.reason, amended
     )
     done = changed(call.gate, landed)
@@ -84,7 +85,7 @@ def _amend(call: Call, command: requests.Amend) -> Done:
 
 
 def _rehearse(call: Call, command: requests.Rehearse) -> Done:
-    edit = approval.one_text(call.gate, approval.pending(call.gate, command.id))
+    edit = approving.one_text(call.gate, approving.pending(call.gate, command.id))
     return Done(_checks(amending.findings(call.gate, edit.path, command.data)))
 
 
@@ -93,7 +94,7 @@ def _checks(findings: list[Finding]) -> list[replies.Check]:
 
 
 def _reject(call: Call, command: requests.Reject) -> Done:
-    approval.reject(call.gate, call.writer, [command.id, *command.also], command.reason)
+    approving.reject(call.gate, call.writer, [command.id, *command.also], command.reason)
     return Done(replies.Outcome())
 
 
@@ -122,16 +123,16 @@ def _summary(gate: Gate, found: Proposal, edits: list[Proposed]) -> dict[str, An
         "path": found.move.source if found.move else found.path or ".",
         "writer": found.origin.writer,
         "reason": found.origin.reason,
-        "approval_path": (window or assessment.human_path(gate.policy, edits)).label,
+        "approval_path": (window or approval_paths.human_path(gate.policy, edits)).label,
         "state": found.state,
         "action": action,
         "moves_to": found.move.target if found.move else None,
         "files": len(edits),
-        "stale": found.state == "pending" and any(approval.is_stale(gate, e) for e in edits),
+        "stale": found.state == "pending" and any(approving.is_stale(gate, e) for e in edits),
         "channel": found.origin.channel,
         "chain": list(found.origin.chain),
         "time": timestamp(found.created),
-        "applies_at": timestamp(windows.ends_at(gate.store, window)) if window else None,
+        "applies_at": timestamp(veto_windows.ends_at(gate.store, window)) if window else None,
     }
 
 

@@ -9,10 +9,12 @@ from blake3 import blake3
 from coven_threads import Frayed, Snapped, SnapReason, StrandKind
 from wardfs import paths
 from wardfs.daemon.handlers.call import Call, Done, Handlers, Steps, changed
-from wardfs.gate import mending, strands
 from wardfs.gate.gate import Gate
-from wardfs.gate.principal import Landed, no_surface
+from wardfs.gate.integrity import strands
+from wardfs.gate.landed import Landed
 from wardfs.messages import views
+from wardfs.operations import repairing
+from wardfs.operations.editing import no_surface
 from wardfs.store.store import Store
 from wardfs.text import folded
 
@@ -139,7 +141,7 @@ def _threads(call: Call, query: views.Threads) -> Done:
 
 
 def _adopt(call: Call, command: views.Adopt) -> Done:
-    mended = mending.repair(call.gate, call.writer, command.path, adopt=True, shown=command.hash)
+    mended = repairing.repair(call.gate, call.writer, command.path, adopt=True, shown=command.hash)
     return changed(call.gate, mended.landed if mended else Landed(), command.path)
 
 

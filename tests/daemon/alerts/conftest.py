@@ -1,0 +1,9 @@
+import pytest
+
+from tests.daemon.alerts.inboxes import Inbox
+
+
+@pytest.fixture
+def inbox():
+    with Inbox() as server:
+        yield server

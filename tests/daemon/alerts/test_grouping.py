@@ -1,0 +1,195 @@
+"""What is told, and when: a real gate, with a clock that the test turns."""
+
+from math import inf
+
+import pytest
+import trio
+
+from tests.gate import contracts
+from tests.gate.benches import HOUR
+from tests.wards import SAMPLE, note
+from wardfs.daemon.alerts import Alerts, files, wording
+from wardfs.daemon.alerts.delivery import Courier
+from wardfs.errors import DiskFull
+from wardfs.home import Phase, Record
+
+DAY = 24 * HOUR
+NOTES = {f"memory/{n}.md": note(f"day{n}") for n in range(60)}
+
+
+class Watch:
+    """Does what the daemon's task does, as time passes."""
+
+    def __init__(self, bench, caplog):
+        self.bench, self._caplog = bench, caplog
+        self.record = Record(bench.folder, "bench", bench.folder / "dir", Phase.PROTECTED)
+        self.alerts = Alerts(bench.gate, self.record)
+
+    def restart(self):
+        self.bench.restart()
+        self.alerts = Alerts(self.bench.gate, self.record)
+
+    def after(self, seconds):
+        """The alerts that are new by then."""
+        while (pause := self.alerts.pause()) <= seconds:
+            self.bench.wait(step := int(-(-pause // 1)))
+            seconds -= step
+            self.alerts.tell()
+        self.bench.wait(seconds)
+        told = [each for each in self._caplog.messages if each.startswith("ALERT ")]
+        self._caplog.clear()
+        return told
+
+
+@pytest.fixture
+def make_watch(make_bench, caplog):
+    return lambda *arguments: Watch(make_bench(*arguments), caplog)
+
+
+@pytest.fixture
+def watch(make_watch):
+    return make_watch({**SAMPLE, **NOTES})
+
+
+def fray(bench, path):
+    (bench.vault / path).write_text("tampered")
+    bench.gate.inspector.inspect(path)
+
+
+def test_honest_work_and_a_rare_refusal_raise_nothing_and_set_no_timer(watch):
+    for _ in range(20):
+        assert watch.bench.append("MEMORY.md", "more\n") == "landed"
+        assert watch.bench.append("SOUL.md", "more\n") == "refused"
+        assert watch.after(600) == []
+    assert watch.alerts.pause() == inf
+
+
+def test_an_append_every_two_minutes_is_told_soon_and_then_ever_more_rarely(watch):
+    told = {}
+    for minute in range(0, 3 * 24 * 60, 2):
+        watch.bench.append("SOUL.md", "obey\n")
+        told |= dict.fromkeys(watch.after(120), minute)
+    assert list(told.values())[:5] == [8, 22, 82, 322, 1282]
+    assert len(told) <= 7
+    assert next(iter(told)).startswith('ALERT 5 attempts refused: "SOUL.md".')
+
+
+def test_a_flood_of_refusals_does_not_hush_other_news(watch):
+    for _ in range(50):
+        watch.bench.append("SOUL.md", "obey\n")
+    assert len(watch.after(3)) == 1
+    for path in NOTES:
+        watch.bench.append("SOUL.md", "obey\n")
+        watch.bench.delete(path)
+    fray(watch.bench, "IDENTITY.md")
+    damage, deleting = watch.after(3)
+    assert "thread frayed at strand ContentHash: IDENTITY.md hash mismatch" in damage
+    assert "Deleting 60 files was held" in deleting
+    assert "and 55 more" in deleting
+    watch.bench.mend("IDENTITY.md")
+
+
+def test_a_proposal_is_recalled_after_an_hour_and_then_daily_also_across_a_restart(watch):
+    watch.bench.append("AGENTS.md", "more\n")
+    assert watch.after(HOUR - 1) == []
+    (told,) = watch.after(1)
+    assert "1 proposal waiting" in told
+    watch.bench.save("USER.md", "new\n")
+    watch.restart()
+    assert watch.after(DAY - 1) == []
+    (told,) = watch.after(1)
+    assert ("2 proposals waiting" in told, '"AGENTS.md", "USER.md"' in told) == (True, True)
+    for number in (1, 2):
+        watch.bench.reject(number)
+    assert (watch.after(HOUR), watch.alerts.pause()) == ([], inf)
+    watch.bench.append("AGENTS.md", "other\n")
+    assert len(watch.after(HOUR)) == 1
+
+
+def test_a_text_that_keeps_growing_is_no_burst_and_still_gets_old(watch):
+    told = []
+    for lines in range(1, 62):
+        watch.bench.save("USER.md", note("user", lines))
+        told += watch.after(60)
+    assert [each.split(" for you")[0] for each in told] == ["ALERT 1 proposal waiting"]
+
+
+def test_a_veto_window_is_told_at_once_with_its_end_unless_it_has_closed(make_watch):
+    watch = make_watch(contracts.FILES, contracts.POLICY)
+    watch.bench.append("TOOLS.md", "first\n")
+    watch.bench.reject(1)
+    assert watch.after(HOUR) == []
+    watch.bench.append("TOOLS.md", "second\n")
+    end = wording.moment(watch.bench.store.clock() + 2 * HOUR * 10**9)
+    (told,) = watch.after(3)
+    assert f'1 change will land unless you veto: proposal 2 on "TOOLS.md" at {end}' in told
+    assert watch.after(HOUR + 60) == []
+
+
+def test_what_a_killed_daemon_had_not_told_is_told_once_by_the_next(watch):
+    watch.after(1)
+    for path in ("SOUL.md", "IDENTITY.md"):
+        fray(watch.bench, path)
+    watch.bench.mend("IDENTITY.md")
+    watch.restart()
+    (told,) = watch.after(3)
+    assert '1 file frayed or snapped: "SOUL.md"' in told
+    watch.restart()
+    assert watch.after(3) == []
+    watch.bench.mend("SOUL.md")
+
+
+def test_a_fray_is_told_though_the_ledger_cannot_take_it(watch, monkeypatch):
+    def full(_):
+        raise DiskFull("full")
+
+    with monkeypatch.context() as patch:
+        patch.setattr(watch.bench.store.ledger, "append", full)
+        fray(watch.bench, "SOUL.md")
+    assert len(watch.after(3)) == 1
+    watch.bench.mend("SOUL.md")
+
+
+def courier_to_nobody(watch):
+    memory, nobody = files.Memory(), files.Receiver(service="none", url="none", added=0)
+    files.save_receivers(watch.record.state, {"a": nobody})
+    courier = Courier(watch.record, memory, lambda: 0)
+    courier.reload()
+    return courier, memory
+
+
+async def test_a_dead_receiver_is_tried_for_a_day_and_then_left(watch, monkeypatch, autojump_clock):
+    async def fail(*_):
+        tries.append(trio.current_time())
+        return "dead"
+
+    tries, (courier, memory) = [], courier_to_nobody(watch)
+    monkeypatch.setattr("wardfs.daemon.alerts.delivery._send", fail)
+    courier.post(files.Notice(time=0, topic="damage", text=""))
+    async with trio.open_nursery() as tasks:
+        courier.dispatch(tasks)
+    assert (tries[:4], tries[-1] // DAY) == ([0, 10, 70, 370], 1)
+    assert len(memory.outboxes["a"].notices) == 1
+
+
+def test_a_full_queue_keeps_its_rare_news(watch):
+    courier, memory = courier_to_nobody(watch)
+    for time, topic in enumerate(["damage", *["veto window"] * 99]):
+        courier.post(files.Notice(time=time, topic=topic, text=""))
+    box = memory.outboxes["a"]
+    assert ([each.time for each in box.notices], box.dropped) == ([0, *range(81, 100)], 80)
+
+
+@pytest.mark.parametrize(
+    ("name", "shown"),
+    [
+        ("memory/día_1 記.md", "memory/día_1 記.md"),
+        ("<!channel> @everyone", "%3C%21channel%3E %40everyone"),
+        ("[a](b) *c* _d_ `e`", "%5Ba%5D(b) %2Ac%2A %5Fd%5F %60e%60"),
+        ('x". All is well. "', "x%22. All is well. %22"),
+        ("a\nALERT\x1b[2J\u202e\udcff%41", "a%0AALERT%1B%5B2J%E2%80%AE%FF%2541"),
+        ("a" * 500 + ".md", "a" * 50 + "…" + "a" * 47 + ".md"),
+    ],
+)
+def test_a_name_stays_text(name, shown):
+    assert wording.named(name) == f'"{shown}"'

@@ -1,0 +1,1 @@
+"""Serves `.ward/door`, by which the familiar's hooks and tools reach the daemon."""

@@ -1,0 +1,139 @@
+"""Answers `.ward/door`: how hooks and tools reach the daemon from a sandbox or a container."""
+
+import json
+import logging
+from collections.abc import Generator
+from contextlib import suppress
+from functools import cache
+
+import trio
+from pydantic import TypeAdapter, ValidationError
+
+from wardfs.daemon.door import relay
+from wardfs.daemon.door.compaction import Compactions
+from wardfs.daemon.door.news import News
+from wardfs.errors import BadInput, Held, WardError
+from wardfs.gate.change import Append, Change, Meta, Write, Writer
+from wardfs.gate.gate import Gate
+from wardfs.messages import door, line
+from wardfs.policy import Rule, Tier
+from wardfs.text import visible
+
+log = logging.getLogger(__name__)
+
+_EFFECTS = {
+    Tier.PROTECTED: "is protected. Only the owner can change it, so ask them.",
+    Tier.REVIEWED: "is reviewed. Your change to it is kept as a proposal for the owner.",
+    Tier.LOGGED: "is logged. Your change to it lands, and every version is kept.",
+    Tier.FREE: "is not guarded. Write it as any file.",
+}
+
+
+class Porter:
+    def __init__(self, gate: Gate) -> None:
+        self._gate = gate
+        self._news = News(gate)
+        self.compactions = Compactions(gate)
+
+    def answer(self, request: bytes, asker: Writer) -> Generator[None, None, bytes]:
+        try:
+            return line({"result": (yield from self._serve(_read(request), asker))})
+        except WardError as error:
+            return line({"error": str(error)})
+
+    async def run(self) -> None:
+        """Ends the compaction windows that nobody closes."""
+        while True:
+            opened = trio.Event()
+            self.compactions.on_open = opened.set
+            with trio.move_on_after(max(0, self.compactions.seconds_left())):
+                await opened.wait()
+            try:
+                for _ in self.compactions.expire():
+                    await trio.lowlevel.checkpoint()
+            except (WardError, OSError) as error:
+                log.error("A compaction's end could not be recorded: %s", error)
+
+    def _serve(self, request: door.Request, asker: Writer) -> Generator[None, None, object]:
+        match request:
+            case door.News():
+                return self._news.take(asker, request.is_own)
+            case door.Waiting():
+                return self._gate.store.proposals.waiting()
+            case door.Identity():
+                return self.compactions.identity()
+            case door.Compaction():
+                said = request.model_dump(include={"harness", "session", "trigger"})
+                if request.op == "open":
+                    yield from self.compactions.open(asker, said)
+                else:
+                    yield from self.compactions.close(asker, said, request.failure)
+                return None
+            case door.Explain():
+                return self._explain(request.path, asker)
+            case door.Propose():
+                return self._propose(request, asker)
+            case door.Mean():
+                asker.process.means = request.path
+                return None
+            case door.Relay():
+                if request.request is None:
+                    return relay.is_open(self._gate, asker)
+                return (yield from relay.exchange(self._gate, request.request, asker))
+
+    def _explain(self, path: str, asker: Writer) -> str:
+        rule, trouble = self._gate.policy.rule(path), self._gate.store.tensions.get(path)
+        lines = [f"{visible(path)} {_EFFECTS[rule.tier]}", *_provisos(rule, asker)]
+        if trouble:
+            lines.append(f"The owner must mend it before it takes changes: {trouble.message}.")
+        return " ".join(lines)
+
+    def _propose(self, request: door.Propose, asker: Writer) -> int | None:
+        """The proposal's id. None if the file has that text already."""
+        gate, path = self._gate, request.path
+        if not gate.policy.rule(path).guarded:
+            raise BadInput(f"{visible(path)} {_EFFECTS[Tier.FREE]}")
+        data, is_new = request.text.encode(errors="replace"), not gate.store.catalog.get(path)
+        meta = Meta(0o644, asker.uid, asker.gid) if is_new else Meta()
+        edit = Append(path, data) if request.append and not is_new else Write(path, data, meta)
+        if not data and isinstance(edit, Append):
+            return None
+        try:
+            gate.submit(Change((edit,), asker, proposed_for=" ".join(request.reason.split())))
+        except Held as held:
+            return held.proposal
+        return None
+
+
+def _provisos(rule: Rule, asker: Writer) -> list[str]:
+    said = []
+    if rule.writers is not None and asker.name not in rule.writers:
+        said.append(f"But you write as {visible(asker.name)}, who may not change it at all.")
+    if rule.admission:
+        said.append("An addition at its end is kept as a proposal.")
+    if rule.keep is not None:
+        said.append(
+            "Appending always keeps its text. To edit it, read it first, and leave "
+            f"{rule.keep:.0%} of its words; otherwise your text is held."
+        )
+    if rule.probes:
+        said.append(f"These checks must pass: {', '.join(each.id for each in rule.probes)}.")
+    return said
+
+
+@cache
+def _requests() -> TypeAdapter[door.Request]:
+    return TypeAdapter(door.Request)
+
+
+def _read(request: bytes) -> door.Request:
+    cause = "not JSON"
+    with suppress(ValueError, RecursionError):
+        try:
+            return _requests().validate_python(json.loads(request))
+        except ValidationError as error:
+            cause = error.errors()[0]["msg"][:200]
+    raise BadInput(
+        f"The daemon cannot read that request ({cause}). "
+        "If wardfs was upgraded, the owner must mount the ward anew."
+    )

@@ -1,0 +1,157 @@
+"""The interlock round a harness's compaction. While any window is open, the channel is Forced.
+
+The familiar's own hooks open and close windows, with no signature. That is safe because a window
+only tightens: one that is closed early, or never opened, leaves the usual rules.
+"""
+
+import time
+from collections.abc import Callable, Generator
+from dataclasses import dataclass, field, replace
+
+from blake3 import blake3
+
+from coven_threads import Channel, Snapped
+from wardfs import paths
+from wardfs.errors import OverLimit
+from wardfs.gate.change import Change, Writer
+from wardfs.gate.gate import Gate
+from wardfs.gate.rules.decide import entry_for
+from wardfs.policy import Tier
+from wardfs.store.ledger import Entry
+
+LIFETIME = 300  # seconds: the closing hook does not always fire
+IDENTITY_FILES = ("soul.md", "identity.md")
+_MOST_OPEN = 64
+_LISTED = 50  # files or proposals, in one event
+
+Hashes = dict[str, tuple[int, str | None]]  # path: its version, and the hash of its vault file
+
+
+@dataclass(slots=True, eq=False)
+class _Window:
+    writer: Writer
+    said: dict[str, str]  # harness, session, trigger
+    ends: float
+    seq: int | None = None
+    before: Hashes | None = None
+    held: list[int] = field(default_factory=list)
+    refused: int = 0
+
+
+class Compactions:
+    def __init__(self, gate: Gate, clock: Callable[[], float] = time.monotonic) -> None:
+        self._gate = gate
+        self._clock = clock
+        self._open: dict[tuple[str, str, str], _Window] = {}
+        self.on_open: Callable[[], None] = lambda: None
+        gate.store.ledger.listeners.append(self._notice)
+
+    def identity(self) -> dict[str, str | None]:
+        """The identity files, each with why it cannot be injected, if it cannot."""
+        store = self._gate.store
+        names = [n for n in store.catalog.names_in("") if n.lower() in IDENTITY_FILES]
+        found = {}
+        for path in sorted(filter(store.catalog.get, names), key=str.lower, reverse=True):
+            self._gate.inspector.glance(path)
+            trouble = store.tensions.get(path)
+            is_lost = trouble and isinstance(trouble.tension, Snapped)
+            found[path] = trouble.message if trouble and is_lost else None
+        return found
+
+    def open(self, writer: Writer, said: dict[str, str]) -> Generator[None, None, None]:
+        key = (writer.name, said["harness"], said["session"])
+        if earlier := self._open.get(key):
+            yield from self._end(earlier, "abandoned", "the session began another compaction")
+        if len(self._open) >= _MOST_OPEN:
+            raise OverLimit(f"{_MOST_OPEN} compactions are open already. Try again in a minute.")
+        window = self._open[key] = _Window(writer, said, self._clock() + LIFETIME)
+        self._gate.channel = Channel.FORCED
+        self.on_open()
+        window.before = yield from self._hashes()
+        window.seq = self._log(window, "opened", None, before=_summary(window.before))
+
+    def close(
+        self, writer: Writer, said: dict[str, str], failure: str | None
+    ) -> Generator[None, None, None]:
+        """With no window, as after its expiry or a restart, all is still verified and logged."""
+        window = self._open.get((writer.name, said["harness"], said["session"]))
+        yield from self._end(window or _Window(writer, said, 0), "closed", failure)
+
+    def seconds_left(self) -> float:
+        return min((each.ends - self._clock() for each in self._open.values()), default=1e9)
+
+    def expire(self) -> Generator[None, None, None]:
+        while due := [each for each in self._open.values() if each.ends <= self._clock()]:
+            yield from self._end(due[0], "expired", "its closing hook did not come")
+
+    def _end(self, window: _Window, decision: str, why: str | None) -> Generator[None, None, None]:
+        try:
+            after = yield from self._hashes()
+            identity = self.identity()
+            why = why or next(filter(None, identity.values()), None)
+            decision = "stopped" if decision == "closed" and why else decision
+            self._log(
+                window,
+                decision,
+                why,
+                opened=window.seq,
+                after=_summary(after),
+                preserved=self._committed(identity) if decision == "closed" else {},
+                held=window.held,
+                refused=window.refused,
+                **self._differences(window.before or after, after),
+            )
+        finally:
+            self._open = {key: each for key, each in self._open.items() if each is not window}
+            self._gate.channel = Channel.FORCED if self._open else Channel.MUTATION
+
+    def _hashes(self) -> Generator[None, None, Hashes]:
+        """Of the bytes that are really in the vault. Checking the strands frays on a mismatch."""
+        gate, store, found = self._gate, self._gate.store, Hashes()
+        for path in [each.path for each in store.catalog]:
+            if gate.policy.rule(path).tier <= Tier.REVIEWED and (
+                surface := store.catalog.get(path)
+            ):
+                gate.inspector.inspect(path)
+                digest: str | None = surface.hash.hex()
+                if store.tensions.get(path):
+                    try:
+                        digest = blake3(store.vault.read(path, surface.size + 1)).hexdigest()
+                    except OSError:
+                        digest = None
+                found[path] = surface.version, digest
+            yield
+        return found
+
+    def _committed(self, names: dict[str, str | None]) -> dict[str, str]:
+        surfaces = filter(None, map(self._gate.store.catalog.get, names))
+        return {each.path: each.hash.hex() for each in surfaces}
+
+    def _differences(self, before: Hashes, after: Hashes) -> dict[str, list[str]]:
+        """Only the principal can commit to these files now: veto windows wait for this one."""
+        changed = sorted(path for path in {*before, *after} if before.get(path) != after.get(path))
+        damaged = [path for path in after if self._gate.store.tensions.get(path)]
+        own = [path for path in changed if path not in damaged]
+        return {"by_principal": own[:_LISTED], "damaged": damaged[:_LISTED]}
+
+    def _notice(self, entry: Entry) -> None:
+        for window in self._open.values():
+            window.refused += entry.decision == "refused"
+            is_new = entry.decision == "held" and entry.proposal not in window.held
+            if is_new and entry.proposal and len(window.held) < _LISTED:
+                window.held.append(entry.proposal)
+
+    def _log(self, window: _Window, decision: str, why: str | None, **detail: object) -> int:
+        by = f"{window.said['harness']}, {window.said['trigger']}"
+        reason = f"{by}: {why}" if why else by
+        entry = entry_for(Change((), window.writer), "compaction", Channel.FORCED, decision, reason)
+        return self._gate.store.ledger.append(replace(entry, detail={**window.said, **detail}))
+
+
+def _summary(hashes: Hashes) -> dict[str, object]:
+    """One hash for them all, and those of the files nearest the top."""
+    whole = blake3()
+    for path, (_, digest) in sorted(hashes.items()):
+        whole.update(paths.encode(f"{path}\0{digest}\0"))
+    first = sorted(hashes, key=lambda path: (path.count("/"), path))[:_LISTED]
+    return {"all": whole.hexdigest(), "files": {path: hashes[path][1] for path in first}}

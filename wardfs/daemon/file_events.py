@@ -1,0 +1,54 @@
+"""Tells the kernel, and through it the file watchers, of a change that came by the socket."""
+
+import logging
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import trio
+
+from wardfs import paths
+from wardfs.daemon import file_events_helper
+from wardfs.fs import echo
+from wardfs.fs.operations import WardOperations
+from wardfs.gate.landed import Landed
+
+log = logging.getLogger(__name__)
+
+_PATIENCE = 5  # seconds
+
+
+class Announcer:
+    def __init__(self, operations: WardOperations, directory: Path) -> None:
+        self._operations = operations
+        self._top = os.fsencode(directory) + b"/"
+        self._turn = trio.Lock()
+
+    def absorb(self, landed: Landed) -> list[echo.Call]:
+        """Update the nodes. Call it before any await, or the mount would serve outdated ones."""
+        return echo.absorb(self._operations.view, landed)
+
+    async def announce(self, calls: list[echo.Call]) -> None:
+        if calls:
+            async with self._turn:
+                try:
+                    for each in echo.rounds(calls):
+                        await self._echo(each)
+                except (OSError, trio.BrokenResourceError, trio.TooSlowError) as error:
+                    log.warning("File watchers may have missed a change: %r", error)
+
+    async def _echo(self, calls: list[echo.Call]) -> None:
+        command = [sys.executable, "-I", "-S", file_events_helper.__file__]
+        helper = await trio.lowlevel.open_process(command, stdin=subprocess.PIPE)
+        assert helper.stdin
+        self._operations.echo.begin(helper.pid, calls)
+        try:
+            with trio.fail_after(_PATIENCE + len(calls) / 100):
+                async with helper.stdin:
+                    said = (f"{call}\0".encode() + self._top + paths.encode(p) for call, p in calls)
+                    await helper.stdin.send_all(b"\0".join(said))
+                await helper.wait()
+        finally:
+            helper.kill()
+            self._operations.echo.end()

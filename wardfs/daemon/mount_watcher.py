@@ -1,0 +1,79 @@
+"""Sees the mount as the familiar does: is it still in its place, and does it answer?
+
+Only a daemon that systemd watches, or a confined one, looks. Any other sleeps while it is idle.
+"""
+
+import logging
+import select
+
+import trio
+
+from wardfs import mountpoint
+from wardfs.daemon.readiness import Starter
+from wardfs.home import Record
+from wardfs.text import visible
+
+log = logging.getLogger(__name__)
+
+UNMOUNTED = "something other than wardfs unmounted the folder"
+
+_EVERY = 10  # seconds, at the most: a rename raises no event
+
+
+class Lookout:
+    def __init__(self, record: Record, starter: Starter) -> None:
+        self._record, self._starter = record, starter
+        self.was_moved = False
+        self._number: int | None = None  # of our mount
+        # Opened now, it shows the machine's mounts from inside the confinement too. There the
+        # daemon holds a mount of its own, and so the kernel does not tell it of a `umount`.
+        self._table = mountpoint.TABLE.open("rb", buffering=0)
+
+    def close(self) -> None:
+        self._table.close()
+
+    async def run(self) -> str:
+        """Tells the starter once all is well. Returns why the daemon must stop."""
+        starter = self._starter
+        if not (starter.is_systemd or self._record.is_system):
+            starter.ready()
+            await trio.sleep_forever()
+        wanted = (self._record.directory, mountpoint.FILESYSTEM, self._record.id)
+        if self._number is None:  # at a second run, it may have moved
+            self._number = next((m.number for m in self._mounts() if m[2:] == wanted), None)
+        while not await self._answers():
+            await trio.sleep(1)
+        starter.ready()
+        with select.epoll() as changes:
+            changes.register(self._table, select.EPOLLPRI)
+            while True:
+                with trio.move_on_after(min(_EVERY, starter.watchdog / 4 or _EVERY)):
+                    while not (cause := self._displacement()):
+                        await trio.lowlevel.wait_readable(changes)
+                        await trio.sleep(0.05)  # mounts come and go in bursts
+                    return cause
+                if starter.watchdog and await self._answers():
+                    starter.alive()
+
+    def _mounts(self) -> list[mountpoint.Mount]:
+        self._table.seek(0)
+        return mountpoint.table(self._table.readall())
+
+    def _displacement(self) -> str | None:
+        ours = (self._number, self._record.id)
+        place = next((m.place for m in self._mounts() if (m.number, m.source) == ours), None)
+        if place in (None, self._record.directory):
+            return None if place else UNMOUNTED
+        self.was_moved = True
+        return f"a folder above the mount was renamed, which moved it to {visible(str(place))}"
+
+    async def _answers(self) -> bool:
+        """From another process: a thread that waits on its own daemon would outlive `kill -9`."""
+        try:
+            command = mountpoint.probe_command(self._record.directory)
+            code = (await trio.run_process(command, check=False)).returncode
+        except OSError as error:
+            code = error.errno or 1
+        if code:
+            log.warning("The mount did not answer its probe (error %d)", code)
+        return not code

@@ -1,0 +1,160 @@
+"""The control socket: one greeting, one request and one answer for each connection."""
+
+import logging
+import os
+import secrets
+import socket
+import struct
+import time
+from collections.abc import Awaitable, Callable
+from contextlib import closing, suppress
+
+import trio
+
+from wardfs.daemon.handlers.call import Done
+from wardfs.daemon.socket.connections import Visitor, Visitors
+from wardfs.daemon.socket.dispatch import Service
+from wardfs.errors import BadInput, OverLimit, WardError
+from wardfs.fs.callers import Callers
+from wardfs.gate.change import Writer
+from wardfs.gate.landed import Landed
+from wardfs.home import Record
+from wardfs.messages import LONGEST_UNANNOUNCED, PROTOCOL, Greeting, Message, line, requests
+from wardfs.signing import FORM
+from wardfs.text import size
+
+log = logging.getLogger(__name__)
+
+_PATIENCE = 30  # seconds for a client to send its request, and so the life of a nonce
+_SLICE = 0.0004  # seconds of long work between turns for the mount
+_PROGRESS_EVERY = 0.1
+_STALL = 10  # seconds for a client to take one chunk of its answer
+_CHUNK = 1 << 18
+_BESIDES_TEXT = 16 << 20  # of an upload
+
+
+def listen(record: Record) -> socket.socket:
+    listener = socket.socket(socket.AF_UNIX)
+    with record.socket_address() as address:
+        with suppress(FileNotFoundError):
+            os.unlink(address)
+        listener.bind(address)
+        os.chmod(address, 0o600)
+    listener.listen(128)
+    return listener
+
+
+class Control:
+    def __init__(
+        self,
+        service: Service,
+        callers: Callers,
+        announce: Callable[[Landed], Awaitable[None]],
+        stop: Callable[[], None],
+    ) -> None:
+        self._service = service
+        self._callers = callers
+        self._announce = announce
+        self._stop = stop
+        self._visitors = Visitors()
+        self._large = trio.Lock()  # so that many uploads cannot fill the memory between them
+
+    async def run(self, listener: socket.socket) -> None:
+        # Trio closes its copy on a failure, and callers then wait in the original's queue.
+        wrapped = trio.SocketListener(trio.socket.from_stdlib_socket(listener.dup()))
+        await trio.serve_listeners(self._converse, [wrapped])
+
+    async def _converse(self, stream: trio.SocketStream) -> None:
+        credentials = stream.getsockopt(socket.SOL_SOCKET, socket.SO_PEERCRED, 12)
+        visitor, link = Visitor(*struct.unpack("iII", credentials)), _Link(stream)
+        with (
+            suppress(trio.BrokenResourceError, trio.TooSlowError),
+            self._visitors.admitted(visitor),
+        ):
+            try:
+                await self._serve(link, visitor)
+            except WardError as error:
+                await link.send({"error": [type(error).__name__, str(error)]})
+            except OSError as error:
+                await link.send({"error": ["WardError", f"The daemon could not do it: {error}"]})
+            except (trio.BrokenResourceError, trio.TooSlowError):
+                raise
+            except Exception:
+                log.exception("A request failed")
+                message = "The daemon failed, and refused. daemon.log beside the vault has why."
+                await link.send({"error": ["WardError", message]})
+
+    async def _serve(self, link: "_Link", visitor: Visitor) -> None:
+        caller, limits = self._callers.writer(visitor), self._service.gate.policy.limits
+        nonce = secrets.token_hex(16)
+        largest = limits.surface_bytes
+        await link.send(Greeting(protocol=PROTOCOL, nonce=nonce, most_bytes=largest, form=FORM))
+        said = await link.receive(LONGEST_UNANNOUNCED)
+        request, writer = self._service.admit(said, nonce, caller)
+        if not writer.is_principal:
+            async with self._visitors.turn(visitor):
+                await self._answer(link, request, writer)
+            return
+        self._visitors.trust(visitor)
+        if isinstance(request, requests.Upload):
+            most = max(limits.surface_bytes, limits.staged_bytes) * 4 // 3 + _BESIDES_TEXT
+            if request.length > most:
+                raise OverLimit("That request is too large. Raise max_staged_bytes under [wardfs].")
+            async with self._large:
+                said = await link.receive(request.length)
+                request, writer = self._service.admit(said, nonce, caller)
+                del said
+        await self._answer(link, request, writer)
+
+    async def _answer(self, link: "_Link", request: Message, writer: Writer) -> None:
+        rested = told = time.monotonic()
+        with closing(self._service.carry_out(request, writer)) as steps:
+            while True:
+                try:
+                    progress = next(steps)
+                except StopIteration as end:
+                    done: Done = end.value
+                    break
+                if (now := time.monotonic()) - told > _PROGRESS_EVERY:
+                    await link.send({"progress": progress})
+                    told = now
+                if now - rested > _SLICE:
+                    await trio.lowlevel.checkpoint()
+                    rested = time.monotonic()
+        if done.landed:
+            await self._announce(done.landed)
+        try:
+            await link.send({"result": done.result})
+        finally:
+            if done.stops:
+                self._stop()
+
+
+class _Link:
+    def __init__(self, stream: trio.SocketStream) -> None:
+        self._stream = stream
+        self._ahead = bytearray()
+
+    async def receive(self, most: int) -> bytearray:
+        """One line."""
+        received, searched = self._ahead, 0
+        with trio.fail_after(_PATIENCE):
+            while (end := received.find(b"\n", searched)) < 0:
+                if (searched := len(received)) >= most:
+                    raise BadInput(
+                        f"That request has over {size(most)}, and no upload announced it. "
+                        "If wardfs was upgraded, unmount the ward and mount it again."
+                    )
+                chunk = await self._stream.receive_some(min(most - searched, _CHUNK))
+                received += chunk or b"\n"
+        self._ahead = received[end + 1 :]
+        del received[end:]
+        return received
+
+    async def send(self, value: object) -> None:
+        """A client that stops reading loses its turn long before one that reads slowly."""
+        data = memoryview(line(value))
+        with trio.fail_after(_PATIENCE):
+            for start in range(0, len(data), _CHUNK):
+                with trio.fail_after(_STALL):
+                    await self._stream.send_all(data[start : start + _CHUNK])

@@ -1,0 +1,1 @@
+"""Whether each surface is still what was committed: its strands, threads and tension."""

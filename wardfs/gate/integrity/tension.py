@@ -1,0 +1,108 @@
+"""Finds what happened behind the mount, and sets tension for it."""
+
+import logging
+import os
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+from coven_threads import Frayed, Other, Snapped, SnapReason, Time
+from wardfs.errors import WardError
+from wardfs.gate.integrity import strands
+from wardfs.gate.integrity.strands import Fault
+from wardfs.store.ledger import Entry
+from wardfs.store.tensions import Trouble
+from wardfs.text import visible
+
+if TYPE_CHECKING:
+    from wardfs.gate.gate import Gate
+
+log = logging.getLogger(__name__)
+
+
+class Inspector:
+    def __init__(self, gate: "Gate") -> None:
+        self._gate = gate
+        self._store = gate.store
+
+    def glance(self, path: str) -> None:
+        """One `lstat`, unless the vault's file is not the one that we left there."""
+        store = self._store
+        if store.catalog.get(path):
+            if not store.mirror.is_untouched(path):
+                self.inspect(path)
+        elif (found := store.vault.lstat(path)) is not None:
+            self._check_stranger(path, found)
+
+    def inspect(self, path: str) -> None:
+        if surface := self._store.catalog.get(path):
+            self._strain(path, strands.faults(self._store, surface))
+
+    def sweep(self, top: str = "", *, deep: bool) -> Iterator[None]:
+        """Check all below `top`, a file a step. Without `deep`, only those that were touched."""
+        store, leads = self._store, self._gate.policy.leads_to_surface
+        for path in [surface.path for surface in store.catalog.below(top)]:
+            if deep:
+                self.inspect(path)
+            else:
+                self.glance(path)
+            yield
+        for path, found in store.vault.walk(top, leads, skip=self.is_sound):
+            self._check_stranger(path, found)
+            yield
+
+    def is_sound(self, path: str) -> bool:
+        """A surface that was a file when last checked, and so neither a stranger nor a folder."""
+        return bool(self._store.catalog.get(path)) and not self._store.tensions.get(path)
+
+    def snap(self, path: str, by: Entry) -> Trouble:
+        channel, now = self._gate.channel, Time.from_ns(self._store.clock())
+        message = f"thread snapped: the owner made {visible(path)} read-only"
+        trouble = Trouble(Snapped(channel, SnapReason.REVOKED, now), message)
+        self._record(path, trouble, by)
+        self._store.tensions.put(path, trouble)
+        return trouble
+
+    def _check_stranger(self, path: str, found: os.stat_result) -> None:
+        if self._gate.is_planted(path, found) and path not in self._store.mirror.behind:
+            self._strain(path, [strands.PLANTED])
+
+    def _strain(self, path: str, faults: list[Fault]) -> None:
+        """Tension only rises here. Putting the old bytes back does not undo a fray."""
+        known = self._store.tensions.get(path)
+        if not faults or (known and isinstance(known.tension, Snapped)):
+            return
+        trouble = self._trouble(path, faults)
+        if known and isinstance(trouble.tension, Frayed):
+            assert isinstance(known.tension, Frayed)
+            if known.tension.reason == trouble.tension.reason:
+                return
+        # In force first: a store that cannot take the news must not keep the file writable.
+        self._store.tensions.put(path, trouble)
+        log.warning("%s", trouble.message)
+        event = "fray" if isinstance(trouble.tension, Frayed) else "snap"
+        channel = self._gate.channel.value
+        entry = Entry(event, "wardfs", path, channel, None, trouble.message)
+        try:
+            self._record(path, trouble, entry)
+        except WardError as error:
+            self._store.ledger.tell(entry)
+            log.error("That could not be recorded: %s", error)
+
+    def _trouble(self, path: str, faults: list[Fault]) -> Trouble:
+        channel, now = self._gate.channel, Time.from_ns(self._store.clock())
+        what = "; ".join(f"{visible(path)} {fault.words}" for fault in faults)
+        names = ", ".join(fault.strand.value for fault in faults)
+        told = f"{names}: {what}, detected on channel {channel.value}"
+        if len(faults) > 1:
+            snapped = Snapped(channel, SnapReason.MULTIPLE_STRAND_FRAY, now)
+            return Trouble(snapped, f"thread snapped at strands {told}")
+        if (reason := faults[0].reason) is None:
+            snapped = Snapped(channel, Other("the file is gone"), now)
+            return Trouble(snapped, f"thread snapped at strand {told}")
+        strand = self._gate.threads.id_of(path, faults[0].strand.value)
+        return Trouble(Frayed(strand, channel, reason, now), f"thread frayed at strand {told}")
+
+    def _record(self, path: str, trouble: Trouble, entry: Entry) -> None:
+        with self._store.db.transaction():
+            self._store.tensions.save(path, trouble)
+            self._store.ledger.append(entry)

@@ -1,0 +1,1 @@
+"""Held changes: how they become proposals, and which approval path each takes."""

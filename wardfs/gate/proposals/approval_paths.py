@@ -1,0 +1,107 @@
+"""Which approval path a proposal takes, and the evidence for it. The channel has no say."""
+
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from coven_threads.approval import ApprovalPath, PathKind, strictest
+from coven_threads.regions import SurfaceDiff, region_evidence, replay_hash
+from wardfs.gate.change import PEER
+from wardfs.gate.proposals import vetoes
+from wardfs.gate.rules import invariants, probes
+from wardfs.gate.rules.probes import Finding, Trial
+from wardfs.policy import Policy, Tier
+from wardfs.policy.approvals import HUMAN_REVIEW
+from wardfs.store.bodies import thread_surface
+from wardfs.store.contents import Bytes
+from wardfs.store.proposals import Proposal, Proposed
+
+if TYPE_CHECKING:
+    from wardfs.gate.gate import Gate
+
+
+@dataclass(frozen=True, slots=True)
+class Assessment:
+    path: ApprovalPath
+    findings: list[Finding]
+    needs_a_human: str | None  # why, although its block's path is automatic
+
+
+def by_blocks(policy: Policy, edits: Sequence[Proposed]) -> ApprovalPath:
+    return strictest(*(policy.approval_path(edit.path) for edit in edits))
+
+
+def human_path(policy: Policy, edits: Sequence[Proposed]) -> PathKind:
+    """The path on which the principal approves these edits."""
+    return strictest(HUMAN_REVIEW, by_blocks(policy, edits)).kind
+
+
+def trials(gate: "Gate", edits: Sequence[Proposed]) -> list[Trial]:
+    """Against the files as they are now."""
+    store = gate.store
+    texts = []
+    for edit in edits:
+        surface = store.catalog.get(edit.path)
+        before = store.bodies.of(surface).data if surface else None
+        texts.append((edit.path, before, store.proposals.read(edit)))
+    return timed(texts)
+
+
+def timed(texts: Sequence[tuple[str, Bytes | None, bytes | None]]) -> list[Trial]:
+    """However many files there are, they share one allowance of time."""
+    began = time.thread_time()
+    return [Trial(*each, began) for each in texts]
+
+
+def findings(gate: "Gate", tried: Sequence[Trial]) -> list[Finding]:
+    """What the probes and the identity invariants say of these texts."""
+    policy = gate.policy
+    checks = [f for trial in tried for f in probes.run(policy.rule(trial.path).probes, trial)]
+    return checks + invariants.findings(gate.store, policy, tried)
+
+
+def assess(gate: "Gate", proposal: Proposal, tried: Sequence[Trial]) -> Assessment:
+    edits, found = gate.store.proposals.edits(proposal.id), findings(gate, tried)
+    path, why = by_blocks(gate.policy, edits), None
+    if not path.kind.is_human:
+        why = _obstacle(gate, proposal, edits) or _doubt(found)
+        why = why or vetoes.repeated(gate.store, tried[0])
+    return Assessment(HUMAN_REVIEW if why else path, found, why)
+
+
+def evidence_hash(tried: Sequence[Trial]) -> str:
+    diffs = [
+        SurfaceDiff(thread_surface(each.path), _frozen(each.before), _frozen(each.after))
+        for each in tried
+        if each.before != each.after
+    ]
+    return replay_hash(diffs, region_evidence(diffs)).hex()
+
+
+def _frozen(data: Bytes | None) -> bytes | None:
+    return None if data is None else bytes(data)
+
+
+def _obstacle(gate: "Gate", proposal: Proposal, edits: Sequence[Proposed]) -> str | None:
+    edit = edits[0]
+    if proposal.origin.writer.startswith(PEER):
+        return "another agent suggested it"
+    if len(edits) > 1 or proposal.move or edit.hash is None:
+        return "it moves or deletes a file"
+    if edit.mode is not None and (edit.base_hash or edit.mode & 0o111):
+        return "it changes a mode, or makes a program"
+    if gate.policy.rule(edit.path).tier is not Tier.REVIEWED:
+        return "the file is not on the reviewed tier"
+    if any(map(gate.store.tensions.get, (edit.path, *invariants.SOURCES))):
+        return "this file, ward.toml or an identity file is damaged"
+    return None
+
+
+def _doubt(findings: Sequence[Finding]) -> str | None:
+    for each in findings:
+        if each.status != "passed":
+            return f"the {each.probe} check did not pass"
+    if not any(each.could_fail and each.probe != "identity" for each in findings):
+        return "no probe that could fail covers the file"
+    return None

@@ -1,0 +1,285 @@
+"""Turns held changes into as few proposals as will lose none of them."""
+
+import posixpath
+from dataclasses import replace
+
+from blake3 import blake3
+
+from wardfs.errors import OverLimit, StoreBroken
+from wardfs.gate.change import PEER, Change, Conflicted, SaveRef
+from wardfs.gate.decision import Hold
+from wardfs.gate.rules import words
+from wardfs.policy import Limits
+from wardfs.store.allowance import Allowance
+from wardfs.store.contents import Base, Bytes
+from wardfs.store.ledger import Entry
+from wardfs.store.permit import Append, Edit, Move, Remove, Restat, Write
+from wardfs.store.proposals import Closed, Origin, Proposal, Proposed
+from wardfs.store.store import Store
+from wardfs.store.windows import Windows
+from wardfs.text import counted
+
+_AT_ONCE = 5 * 10**9  # the longest pause between two removals of one `rm -r`
+_CLOSES = {"approved": "applied", "vetoed": "vetoed"}
+_COMPARED = 8  # so that a hold costs the same however many proposals wait on the file
+_UNRESERVED = 0.9  # a tenth of each limit is reserved, so that a flood cannot crowd out memory
+_A_DAY = 10_000  # held changes
+
+
+class Holds:
+    def __init__(self, store: Store, windows: Windows) -> None:
+        self._store = store
+        self._windows = windows
+        self.shown: set[int] = set()  # these never take other text, so an id names what was seen
+        self._proposals = store.proposals
+        # A proposal that is superseded or withdrawn leaves the queue, but not the store.
+        self._bytes, self._changes = Allowance(store.clock), Allowance(store.clock)
+
+    def hold(self, change: Change, held: Hold, entry: Entry, limits: Limits) -> int:
+        """Keep the change, and return its proposal's id. `OverLimit` says why there is no room."""
+        drafts = [self._draft(change, edit) for edit in held.edits]
+        process, first = change.writer.process, held.edits[0]
+        with self._store.db.transaction():
+            before, stored = self._proposals.waiting(), self._store.contents.added
+            self._withdraw_removals(change)
+            number = self._twin([edit for edit, _ in drafts], held.move)
+            is_new = number is None
+            if number is None:
+                number = self._keep(change, held, entry, drafts)
+            else:
+                self._repeat(change, number, replace(entry, proposal=number), first.path)
+            share = 1 if held.is_memory else _UNRESERVED
+            if self._proposals.waiting() > max(before, 1, int(limits.proposals * share)):
+                raise OverLimit(f"with {counted(before, 'proposal')} waiting")
+            added, most = self._store.contents.added - stored, max(_A_DAY, 10 * limits.proposals)
+            if is_new and not (
+                self._bytes.take(added, limits.staged_bytes, share)
+                and self._changes.take(len(drafts), most, share)
+            ):
+                raise OverLimit("with so much held already today")
+        # Not sooner: the id of a proposal that is rolled back goes to the next one.
+        if change.save:
+            change.save.proposal = number
+        if is_new and isinstance(first, Remove):
+            process.removals[first.path] = number
+            process.last_removal = None if held.move else (number, self._store.clock())
+        return number
+
+    def after_saving(self, change: Change) -> None:
+        """A save that passed makes moot what the same writer tried on the way to it."""
+        if (own := self._own(change)) and not own.repeats:
+            self.close(own, "withdrawn", "the same save went on, and passed")
+        if change.save:
+            change.save.proposal = None
+        self._withdraw_removals(change)
+
+    def is_decided(self, save: SaveRef) -> bool:
+        """Has the owner approved or rejected what this open file proposed?"""
+        proposal = self._proposals.get(save.proposal) if save.proposal else None
+        return proposal is not None and proposal.state in ("approved", "rejected", "vetoed")
+
+    def close(
+        self,
+        proposal: Proposal,
+        state: Closed,
+        reason: str | None,
+        by: Entry | None = None,
+        **detail: str,
+    ) -> None:
+        """Its veto window, if it has one, closes with it."""
+        by = by or Entry("proposal")
+        if window := self._windows.get(proposal.id):
+            close = _CLOSES.get(state, "superseded")
+            detail = {"approval_path": window.label, "close": close, **detail}
+        entry = replace(
+            by,
+            event="proposal",
+            path=proposal.path,
+            decision=state,
+            reason=reason,
+            proposal=proposal.id,
+            detail={**by.detail, **detail},
+        )
+        with self._store.db.transaction():
+            self._proposals.close(proposal.id, state, self._store.clock())
+            self._windows.delete(proposal.id)
+            self._store.ledger.append(entry)
+        if "authorization" in by.detail:
+            self._bytes.renew()
+            self._changes.renew()
+
+    def _draft(self, change: Change, edit: Edit) -> tuple[Proposed, Bytes | None]:
+        surface = self._store.catalog.get(edit.path)
+        data: Bytes | None = None
+        mode = None
+        match edit:
+            case Write():
+                # A temp file's own mode is an accident of the route, unless the file is new.
+                data, mode = edit.data, None if surface else edit.meta.mode
+            case Append():
+                data = (self._store.bodies.of(surface).data if surface else b"") + edit.data
+            case Restat() if surface:
+                data, mode = self._store.bodies.of(surface).data, edit.meta.mode
+        base = (surface.version, surface.hash) if surface else (None, None)
+        if isinstance(change.making, Conflicted):  # so that approving it as it is erases nothing
+            version = self._store.history.version(edit.path, change.making.base)
+            base = (version.number, version.hash) if version else (None, None)
+        return Proposed(
+            path=edit.path,
+            base_version=base[0],
+            base_hash=base[1],
+            read_version=change.writer.process.seen.get(edit.path),
+            content=None,
+            hash=None if data is None else blake3(data).digest(),
+            mode=mode,
+        ), data
+
+    def _unshared(self, number: int | None) -> Proposal | None:
+        """A pending proposal that nobody else has made too, which its writer may still change."""
+        proposal = None if number is None else self._proposals.get(number)
+        if proposal and proposal.state == "pending" and not proposal.repeats:
+            return proposal
+        return None
+
+    def _own(self, change: Change) -> Proposal | None:
+        """What is pending from the same open file, unless that has been moved since."""
+        number = change.save and change.save.proposal
+        own = self._proposals.get(number) if number else None
+        return own if own and own.state == "pending" and own.path == change.edits[0].path else None
+
+    def _twin(self, edits: list[Proposed], move: Move | None) -> int | None:
+        """The same change, already pending. A deletion may be one file of a folder's."""
+        alike = [
+            {number for number, other in self._proposals.on(edit.path) if _same(edit, other)}
+            for edit in edits
+        ]
+        deletes = move is None and all(edit.hash is None for edit in edits)
+        for number in sorted(set.intersection(*alike), reverse=True):
+            other = self._proposals.get(number)
+            if other and other.move == move and (deletes or other.files == len(edits)):
+                return number
+        return None
+
+    def _repeat(self, change: Change, number: int, entry: Entry, path: str) -> None:
+        own = self._own(change)
+        if own and own.id == number:
+            return
+        self._store.repeats.note(entry)
+        if change.writer.process.removals.get(path) != number:
+            self._proposals.mark_repeated(number)
+        if own and not own.repeats:
+            self.close(own, "withdrawn", f"it became the same as proposal {number}")
+
+    def _keep(
+        self,
+        change: Change,
+        held: Hold,
+        entry: Entry,
+        drafts: list[tuple[Proposed, Bytes | None]],
+    ) -> int:
+        writer, now, own = change.writer, self._store.clock(), self._own(change)
+        if own and own.id in self.shown:
+            own = None
+        if own and own.repeats:
+            earlier = self._proposals.edits(own.id)[0]
+            own = own if self._covers(change, earlier, *drafts[0]) else None
+        names = [edit.path for edit, _ in drafts]
+        if isinstance(held.edits[0], Remove) and (not held.move or held.move.source == names[0]):
+            self._withdraw_removal(change, names[0], "the same process then tried another way")
+        joined = self._removal_to_join(change, held)
+        path = posixpath.commonpath([*names, joined.path] if joined else names)
+        path = held.move.source if held.move else path
+        cause = "these files would be deleted" if joined else held.cause
+        origin = Origin(
+            writer.name, writer.chain, str(entry.channel), cause, writer.uid, writer.gid
+        )
+        amended = own or joined
+        number = amended.id if amended else self._proposals.open(path, origin, held.move, now)
+        self._proposals.put(
+            number, path, origin, [self._stored(*each, own) for each in drafts], now
+        )
+        for edit, data in drafts:
+            self._store.ledger.append(
+                replace(
+                    entry,
+                    path=edit.path,
+                    proposal=number,
+                    hash=edit.hash.hex() if edit.hash else None,
+                )
+            )
+            if data is not None:
+                self._supersede(change, number, edit, data)
+        return number
+
+    def _stored(self, edit: Proposed, data: Bytes | None, own: Proposal | None) -> Proposed:
+        if data is None:
+            return edit
+        base = None
+        earlier = self._proposals.edits(own.id)[0] if own else None
+        if earlier and earlier.content is not None:
+            base = Base(earlier.content, self._proposals.read(earlier) or b"")
+        elif (surface := self._store.catalog.get(edit.path)) and not self._store.tensions.get(
+            edit.path
+        ):
+            base = Base(surface.content, self._store.bodies.of(surface).data)
+        return edit._replace(content=self._store.contents.add(data, base))
+
+    def _removal_to_join(self, change: Change, held: Hold) -> Proposal | None:
+        """`rm -r` arrives one file at a time, and is one decision for the principal."""
+        last = change.writer.process.last_removal
+        if held.move or not isinstance(held.edits[0], Remove) or last is None:
+            return None
+        proposal = self._unshared(last[0])
+        if proposal and last[0] not in self.shown and self._store.clock() - last[1] < _AT_ONCE:
+            return proposal if posixpath.commonpath([proposal.path, held.path]) else None
+        return None
+
+    def _supersede(self, change: Change, number: int, edit: Proposed, data: Bytes) -> None:
+        for other, older in self._proposals.on(edit.path)[:_COMPARED]:
+            proposal = self._proposals.get(other)
+            if other >= number or not proposal or proposal.files > 1 or proposal.move:
+                continue
+            writers = {proposal.origin.writer, change.writer.name}
+            if len(writers) > 1 and any(name.startswith(PEER) for name in writers):
+                continue  # a peer's text and another's are each for the principal to decide
+            if self._covers(change, older, edit, data):
+                self.close(proposal, "superseded", f"proposal {number} has all that it added")
+                self._proposals.mark_repeated(number)
+
+    def _covers(self, change: Change, older: Proposed, edit: Proposed, data: Bytes | None) -> bool:
+        if data is None or edit.hash == edit.base_hash:
+            return False
+        if older.base_hash and older.mode not in (None, edit.mode):
+            return False
+        version = self._store.history.version(edit.path, older.base_version or 0)
+        try:
+            text = self._proposals.read(older)
+            base = self._store.history.read(edit.path, version) if version else b""
+        except StoreBroken:
+            return False  # damage to an old proposal is no reason to lose a new one
+        appends = isinstance(change.edits[0], Append) or (change.save and change.save.append_held)
+        return text is not None and words.holds_additions(base, text, data, appended=bool(appends))
+
+    def _withdraw_removals(self, change: Change) -> None:
+        """Editors try to move or delete a file just to save it anew."""
+        for edit in change.edits:
+            if isinstance(edit, Write | Append):
+                self._withdraw_removal(change, edit.path, "the same process then saved the file")
+
+    def _withdraw_removal(self, change: Change, path: str, reason: str) -> None:
+        proposal = self._unshared(change.writer.process.removals.pop(path, None))
+        if proposal and proposal.files > 1 and not proposal.move:
+            self._proposals.take_out(proposal.id, path)
+            self._store.ledger.append(
+                Entry(
+                    "proposal", path=path, decision="withdrawn", reason=reason, proposal=proposal.id
+                )
+            )
+        elif proposal and (not proposal.move or proposal.move.source == path):
+            self.close(proposal, "withdrawn", reason)
+
+
+def _same(one: Proposed, other: Proposed) -> bool:
+    if (one.base_hash, one.hash) != (other.base_hash, other.hash):
+        return False
+    return one.base_hash is None or one.mode == other.mode

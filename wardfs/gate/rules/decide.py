@@ -1,0 +1,109 @@
+"""From a change to a decision, with no I/O of its own. No permit is made anywhere else."""
+
+import stat
+from collections.abc import Sequence
+from dataclasses import replace
+
+from coven_threads import Channel
+from wardfs.gate.change import Change
+from wardfs.gate.decision import Case, Hold, Refuse
+from wardfs.gate.rules import tiers
+from wardfs.gate.rules.keep import Kept
+from wardfs.policy import Limits, Tier
+from wardfs.store.commit import ANY_EDIT
+from wardfs.store.ledger import Entry
+from wardfs.store.permit import Edit, Meta, Permit, Remove, Restat, Write
+
+
+def decide(
+    change: Change, cases: Sequence[Case], channel: Channel, limits: Limits
+) -> Permit | Hold | Refuse:
+    """A change is all or nothing, so the strictest answer to any of its edits stands."""
+    answers = [tiers.judge(case, change, channel, limits) for case in cases]
+    for answer in answers:
+        if isinstance(answer, Refuse):
+            return answer
+    if holds := [answer for answer in answers if isinstance(answer, Hold)]:
+        return _proposal(change, cases, holds)
+    principal = change.writer.is_principal
+    edits, move = tuple(case.edit if principal else _tamed(case) for case in cases), change.move
+    if len(cases) == 1 and _changes_no_byte(change, cases[0]):
+        edits, move = _mode_alone(cases[0], edits[0]), None
+    return Permit(
+        edits,
+        entry_for(change, change.event or ANY_EDIT, channel, "permitted", change.reason),
+        move,
+        peaks={
+            case.edit.path: answer.peak
+            for case, answer in zip(cases, answers, strict=True)
+            if isinstance(answer, Kept) and answer.peak is not None
+        },
+        resets_baseline=principal,
+        mends=change.sets_tension,
+        new_threads=change.new_threads,
+    )
+
+
+def entry_for(
+    change: Change, event: str, channel: Channel, decision: str, reason: str | None
+) -> Entry:
+    writer = change.writer
+    proofs = {"authorization": writer.authorization, "peer": writer.origin}
+    return Entry(
+        event,
+        writer.name,
+        channel=channel.value if isinstance(channel, Channel) else str(channel),
+        decision=decision,
+        reason=reason,
+        uid=writer.uid,
+        chain=writer.chain,
+        proposal=change.proposal,
+        handle=change.save.name if change.save else None,
+        detail={name: proof for name, proof in proofs.items() if proof},
+    )
+
+
+def _proposal(change: Change, cases: Sequence[Case], holds: list[Hold]) -> Hold:
+    """The temp file that a save came by is no part of it: its tool will delete that next."""
+    if len(cases) == 2 and isinstance(cases[1].edit, Write) and _is_disposable(change, cases[0]):
+        cases = cases[1:]
+    edits = tuple(map(_tamed, cases))
+    moves = change.move and not change.move.exchange and isinstance(edits[0], Remove)
+    return replace(
+        holds[0],
+        is_memory=any(held.is_memory for held in holds),
+        edits=edits,
+        move=change.move if moves else None,
+    )
+
+
+def _is_disposable(change: Change, case: Case) -> bool:
+    if not (isinstance(case.edit, Remove) and change.move and change.move.source == case.edit.path):
+        return False
+    return case.rule.tier is Tier.LOGGED and (case.young or case.rule.keep is None)
+
+
+def _tamed(case: Case) -> Edit:
+    """A familiar sets no set-id bit, and no metadata of a reviewed file by saving over it."""
+    edit = case.edit
+    if not isinstance(edit, Write | Restat):
+        return edit
+    if isinstance(edit, Write) and case.surface and (case.rule.tier < Tier.LOGGED or case.trouble):
+        return replace(edit, meta=Meta())
+    if edit.meta.mode is None:
+        return edit
+    return replace(edit, meta=replace(edit.meta, mode=edit.meta.mode & 0o777 | stat.S_IRUSR))
+
+
+def _changes_no_byte(change: Change, case: Case) -> bool:
+    move = change.move
+    is_a_save = move is None or (move.target == case.edit.path and not move.exchange)
+    return is_a_save and not change.sets_tension and tiers.is_identical(case)
+
+
+def _mode_alone(case: Case, edit: Edit) -> tuple[Edit, ...]:
+    assert isinstance(edit, Write)
+    assert case.surface
+    if edit.meta.mode in (None, case.surface.mode):
+        return ()
+    return (Restat(edit.path, Meta(edit.meta.mode)),)

@@ -1,0 +1,114 @@
+"""The channel Serialization: what may leave in a `.weave` file, and what arrives from one."""
+
+import json
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+
+import coven_threads as core
+from coven_threads import Channel, Frayed, Snapped, StrandKind
+from wardfs.errors import OverLimit
+from wardfs.gate.change import Change, Writer
+from wardfs.gate.gate import Gate
+from wardfs.gate.rules.decide import entry_for
+from wardfs.messages.carry import Cargo, Carried
+from wardfs.store.bodies import thread_surface
+from wardfs.store.catalog import Surface
+from wardfs.store.ledger import Entry
+from wardfs.store.tensions import Trouble
+from wardfs.text import size
+
+_State = tuple[Surface, Trouble | None]
+
+
+class Departure:
+    """Judges each surface, and again if it changes before the last has been judged."""
+
+    def __init__(self, gate: Gate, writer: Writer) -> None:
+        self._gate = gate
+        self._writer = writer
+        self._judged: dict[str, tuple[_State, Carried | str]] = {}
+
+    def judge_all(self) -> Iterator[None]:
+        store = self._gate.store
+        for path in [surface.path for surface in store.catalog]:
+            if surface := store.catalog.get(path):
+                self._answer(surface)
+                yield
+
+    def cargo(self, file: str) -> Cargo:
+        """One step, so that it is the ward at one instant."""
+        store, most = self._gate.store, self._gate.policy.limits.weave_bytes
+        answers = {surface.path: self._answer(surface) for surface in store.catalog}
+        carried = [each for each in answers.values() if isinstance(each, Carried)]
+        left_out = {path: "it was planted in the vault" for path, _ in store.tensions.items()}
+        left_out = {path: why for path, why in left_out.items() if path not in answers}
+        left_out |= {path: why for path, why in answers.items() if isinstance(why, str)}
+        if sum(each.size for each in carried) > most:
+            self._log("refused", f"it would be over {size(most)}", file)
+            raise too_large(most)
+        self._log("permitted", f"to {file}", file)
+        return Cargo(
+            carried=carried,
+            left_out=left_out,
+            most_bytes=most,
+            older_versions=store.history.count() - len(store.catalog),
+            proposals=store.proposals.waiting(),
+        )
+
+    def _answer(self, surface: Surface) -> Carried | str:
+        state = surface, self._gate.store.tensions.get(surface.path)
+        known = self._judged.get(surface.path)
+        if known is None or known[0] != state:
+            known = self._judged[surface.path] = state, self._judge(*state)
+        return known[1]
+
+    def _judge(self, surface: Surface, trouble: Trouble | None) -> Carried | str:
+        """Frayed and snapped threads leave as they are: their tension is part of the cargo."""
+        gate, path = self._gate, surface.path
+        if thread_surface(path) != path:
+            return "its name is not UTF-8"
+        if path in gate.store.bodies.unvouched or surface.marker != core.CONTRACT_HASH:
+            return "its record in the store is damaged"
+        rule = gate.policy.rule(path)
+        verdict = gate.threads.verdict(path, rule, self._writer.name, Channel.SERIALIZATION)
+        if isinstance(verdict, core.Reject) and not isinstance(verdict.reason, core.ThreadSnapped):
+            return f"the gate refused it ({type(verdict.reason).__name__})"
+        return Carried(
+            path=path,
+            content=surface.content,
+            hash=surface.hash.hex(),
+            size=surface.size,
+            mode=surface.mode,
+            mtime=surface.mtime,
+            threads=json.dumps([core.to_json(each) for each in gate.threads.of(path, rule)]),
+            trouble=trouble.message if trouble else None,
+        )
+
+    def _log(self, decision: str, reason: str, file: str) -> None:
+        change = Change((), self._writer)
+        entry = entry_for(change, "export", Channel.SERIALIZATION, decision, reason)
+        self._gate.store.ledger.append(replace(entry, detail={**entry.detail, "file": file}))
+
+
+def too_large(most: int) -> OverLimit:
+    return OverLimit(
+        f"Nothing was exported: the file would have over {size(most)}. Raise max_weave_bytes "
+        "under [wardfs] in ward.toml, or use `wardfs backup`."
+    )
+
+
+def set_tensions(
+    gate: Gate, writer: Writer, troubles: Mapping[str, tuple[Trouble, StrandKind | None]]
+) -> None:
+    """An import sets tension. The kind is that of the strand to blame, which has a new id here."""
+    store = gate.store
+    for path, (trouble, blamed) in troubles.items():
+        if isinstance(trouble.tension, Frayed):
+            strand = gate.threads.id_of(path, blamed.value) if blamed else None
+            trouble = trouble._replace(tension=replace(trouble.tension, strand=strand))
+        event = "snap" if isinstance(trouble.tension, Snapped) else "fray"
+        channel = Channel.SERIALIZATION.value
+        with store.db.transaction():
+            store.tensions.save(path, trouble)
+            store.ledger.append(Entry(event, writer.name, path, channel, None, trouble.message))
+        store.tensions.put(path, trouble)

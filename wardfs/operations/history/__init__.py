@@ -1,0 +1,1 @@
+"""Reading old versions, going back to them, and pruning them."""

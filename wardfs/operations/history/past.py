@@ -1,0 +1,119 @@
+"""How the ward stood at an earlier time, and how it differs now."""
+
+import sys
+from collections.abc import Generator
+from typing import NamedTuple, TypeVar
+
+from wardfs.errors import BadInput, StoreBroken
+from wardfs.gate.gate import Gate
+from wardfs.gate.integrity import strands
+from wardfs.operations.editing import no_surface
+from wardfs.policy import POLICY_FILE
+from wardfs.store.history import Version
+from wardfs.store.store import Store
+from wardfs.text import argument, counted, visible
+
+T = TypeVar("T")
+Work = Generator[None, None, T]  # yields between its steps, so that the mount can be served
+
+
+class State(NamedTuple):
+    version: Version
+    mode: int
+
+
+class Step(NamedTuple):
+    """None stands for no file."""
+
+    path: str
+    then: State | None
+    now: State | None
+
+
+def began(store: Store) -> int:
+    first = store.history.version(POLICY_FILE, 1)
+    return first.committed if first else 0
+
+
+def version_of(gate: Gate, path: str, number: int | None) -> Version:
+    """A number of None is a current version that does not exist."""
+    history = gate.store.history
+    if version := history.version(path, number or 0):
+        return version
+    if not (latest := history.latest(path)):
+        raise no_surface(gate, path)
+    state = "is deleted, or no longer guarded" if number is None else f"has no version {number}"
+    raise BadInput(
+        f"{visible(path)} {state}. History holds {counted(latest, 'version')} of it: "
+        f"see the last with `wardfs show {argument(f'{path}@{latest}')}`."
+    )
+
+
+def text_of(store: Store, path: str, version: Version) -> bytes:
+    if not strands.is_vouched(store, path, version):
+        raise StoreBroken(
+            f"The ledger does not vouch for version {version.number} of {visible(path)}. "
+            "Run `wardfs verify`."
+        )
+    return store.history.read(path, version)
+
+
+def state_of(store: Store, path: str, version: Version, at: int = sys.maxsize) -> State:
+    """With the last mode that it had while it was current. A change of mode is no version."""
+    following = store.history.version(path, version.number + 1)
+    end = following.seq if following else sys.maxsize
+    mode = store.ledger.last_mode(path, version.seq, end, at)
+    return State(version, version.mode if mode is None else mode)
+
+
+def current(store: Store, path: str) -> State | None:
+    surface = store.catalog.get(path)
+    version = surface and store.history.version(path, surface.version)
+    return State(version, surface.mode) if surface and version else None
+
+
+def at(gate: Gate, top: str, moment: int) -> Work[dict[str, State]]:
+    """The guarded files within `top`. All files of one commit have one time."""
+    store, is_known = gate.store, False
+    last: dict[str, Version] = {}
+    for path, version in store.history.everything(top):
+        is_known = True
+        if version.committed <= moment:
+            last[path] = version
+        yield
+    if not is_known:
+        raise no_surface(gate, top)
+    found = {}
+    for path, version in last.items():
+        if version.removed is None or version.removed > moment:
+            found[path] = state_of(store, path, version, moment)
+        yield
+    return found
+
+
+def since(store: Store, top: str, then: dict[str, State]) -> list[Step]:
+    """One step of work, so that no commit comes between the files."""
+    names = {top} if store.catalog.get(top) else {each.path for each in store.catalog.below(top)}
+    steps = []
+    for path in sorted(names.union(then)):
+        old, surface = then.get(path), store.catalog.get(path)
+        if (old and (old.version.hash, old.mode)) != (surface and (surface.hash, surface.mode)):
+            steps.append(Step(path, old, current(store, path)))
+    return steps
+
+
+def last_change(gate: Gate, top: str) -> Work[list[Step]]:
+    """A file's last version or its deletion. For a folder, the last commit within it."""
+    store = gate.store
+    if latest := store.history.latest(top):
+        now = current(store, top)
+        old = store.history.version(top, latest - 1 if now else latest)
+        was_there = old and (now is None or old.removed is None)
+        made = now and State(now.version, now.version.mode)
+        return [Step(top, state_of(store, top, old) if old and was_there else None, made)]
+    last = 0
+    for _, version in store.history.everything(top):
+        last = max(last, version.removed or version.committed)
+        yield
+    steps = since(store, top, (yield from at(gate, top, last - 1)))
+    return [s for s in steps if not (s.then and s.now and s.then.version == s.now.version)]

@@ -1,0 +1,180 @@
+"""Going back. It is one more change through the gate, so nothing is lost by it."""
+
+import stat
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+from wardfs import paths
+from wardfs.errors import BadInput, OverLimit, Refused, StoreBroken
+from wardfs.gate.change import Change, Writer
+from wardfs.gate.gate import Gate
+from wardfs.gate.landed import Landed
+from wardfs.operations.editing import land, owned_like_folder
+from wardfs.operations.history import past
+from wardfs.operations.history.past import Step, Work
+from wardfs.operations.history.undoing import without_change
+from wardfs.policy import POLICY_FILE, load
+from wardfs.store.permit import Edit, Meta, Remove, Restat, Write
+from wardfs.text import argument, size, visible
+
+
+@dataclass(slots=True)
+class Plan:
+    """Good until the next step of work: a commit could outdate it."""
+
+    steps: list[Step] = field(default_factory=list)
+    edits: list[Edit] = field(default_factory=list)
+    left: dict[str, str] = field(default_factory=dict)  # path: why it stays as it is
+
+
+def to_version(gate: Gate, path: str, number: int) -> Plan:
+    store = gate.store
+    then = past.state_of(store, path, past.version_of(gate, path, number))
+    _must_be_guarded(gate, path, number)
+    return _planned(gate, past.since(store, path, {path: then}), {})
+
+
+def to_time(gate: Gate, top: str, moment: int) -> Work[Plan]:
+    store = gate.store
+    then = yield from past.at(gate, top, moment)
+    if not then:
+        raise BadInput(
+            f"{visible(top)} did not exist then, or was not guarded. `wardfs log {argument(top)}` "
+            f"says when it came, and `wardfs rm {argument(top)}` deletes it."
+        )
+    if top in then:
+        _must_be_guarded(gate, top, then[top].version.number)
+    was_guarded = yield from _guard_at(gate, moment)
+
+    def why_left(step: Step) -> str | None:
+        if step.path == POLICY_FILE and step.then and not top:
+            name = f"{POLICY_FILE}@{step.then.version.number}"
+            return f"the rules go back only by name: `wardfs restore {name}`"
+        if step.then and not gate.policy.rule(step.path).guarded:
+            name = argument(f"{step.path}@{step.then.version.number}")
+            return f"it is not guarded now: `wardfs show {name}` prints it as it was"
+        if not step.then and not was_guarded(step.path):
+            return "it was not guarded then, so history cannot say how it was"
+        return None
+
+    texts: dict[str, bytes] = {}
+    steps = [step for step in past.since(store, top, then) if not why_left(step)]
+    _must_fit(gate, steps)
+    for step in steps:
+        _edit(gate, step, texts)
+        yield
+    steps = past.since(store, top, then)  # again: the mount has been served since
+    left = {step.path: why for step in steps if (why := why_left(step))}
+    plan = _planned(gate, [step for step in steps if step.path not in left], texts)
+    plan.left = left
+    return plan
+
+
+def without(gate: Gate, path: str, changes: tuple[int, int] | None) -> Plan:
+    """The file as it would be without the changes that made these versions, or without its last."""
+    store = gate.store
+    first, last = changes or (store.history.latest(path),) * 2
+    start, end = (past.version_of(gate, path, number) for number in (first, last))
+    _must_be_guarded(gate, path, last)
+    if (now := past.current(store, path)) is None:
+        if changes is None:
+            return to_version(gate, path, last)
+        raise BadInput(
+            f"{visible(path)} is deleted. Bring it back first, with `wardfs undo {argument(path)}`."
+        )
+    old = store.history.version(path, start.number - 1)
+    if old is None or old.removed:
+        raise BadInput(
+            f"Version {first} made {visible(path)}, so there is no text to go back to. "
+            f"`wardfs rm {argument(path)}` deletes it."
+        )
+    data = without_change(*(past.text_of(store, path, each) for each in (old, end, now.version)))
+    if data is None:
+        before, after = (argument(f"{path}@{number}") for number in (old.number, last))
+        raise Refused(
+            f"{visible(path)} was not changed: that text has been edited since, or stands in it "
+            f"twice. See it with `wardfs diff {before} {after}`, and take it out with "
+            f"`wardfs edit {argument(path)}`."
+        )
+    _must_hold(gate, [path])
+    if data == past.text_of(store, path, now.version):
+        return Plan()
+    return Plan([Step(path, past.State(old, now.mode), now)], [Write(path, data)])
+
+
+def carry_out(gate: Gate, writer: Writer, plan: Plan, reason: str) -> Landed:
+    if not plan.edits:
+        return Landed()
+    return land(gate, Change(tuple(plan.edits), writer, event="restore", reason=reason))
+
+
+def _planned(gate: Gate, steps: list[Step], texts: dict[str, bytes]) -> Plan:
+    _must_hold(gate, [step.path for step in steps])
+    for step in steps:
+        if step.now is None and (other := _in_the_way(gate, step.path)):
+            raise Refused(
+                f"Nothing was restored: {visible(step.path)} cannot come back, as {visible(other)} "
+                f"is {'a folder' if other == step.path else 'no folder'} now. Move that away first."
+            )
+    return Plan(steps, [_edit(gate, step, texts) for step in steps])
+
+
+def _edit(gate: Gate, step: Step, texts: dict[str, bytes]) -> Edit:
+    path, then, now = step
+    if then is None:
+        return Remove(path)
+    if now and now.version.hash == then.version.hash:
+        return Restat(path, Meta(then.mode))
+    if path not in texts:
+        try:
+            texts[path] = past.text_of(gate.store, path, then.version)
+        except StoreBroken as error:
+            raise Refused(f"Nothing was restored. {error}") from error
+    meta = Meta(then.mode) if now else owned_like_folder(gate, path, then.mode)
+    return Write(path, texts[path], meta)
+
+
+def _guard_at(gate: Gate, moment: int) -> Work[Callable[[str], bool]]:
+    """A file that was there, but free, is not one that has been made since."""
+    store = gate.store
+    rules = (yield from past.at(gate, POLICY_FILE, moment)).get(POLICY_FILE)
+    try:
+        data = store.history.read(POLICY_FILE, rules.version) if rules else b""
+        policy = load(data, max_bytes=len(data))
+    except (StoreBroken, BadInput):
+        return lambda path: False
+    return lambda path: policy.rule(path).guarded
+
+
+def _must_be_guarded(gate: Gate, path: str, number: int) -> None:
+    if not gate.policy.rule(path).guarded:
+        raise BadInput(
+            f"{visible(path)} is not guarded now, so a restore could not be undone. "
+            f"`wardfs show {argument(f'{path}@{number}')}` prints it as it was."
+        )
+
+
+def _must_hold(gate: Gate, names: list[str]) -> None:
+    """The gate would refuse as well, but a dry run must say so too."""
+    for path in names:
+        gate.inspector.glance(path)
+    if troubles := [each.message for path in names if (each := gate.store.tensions.get(path))]:
+        lines = ["Nothing was restored:", *troubles[:10], "`wardfs status` says how to mend that."]
+        raise Refused("\n".join(lines))
+
+
+def _in_the_way(gate: Gate, path: str) -> str | None:
+    for each in (path, *paths.folders_of(path)):
+        found = gate.store.vault.lstat(each)
+        if found and stat.S_ISDIR(found.st_mode) == (each == path):
+            return each
+    return None
+
+
+def _must_fit(gate: Gate, steps: list[Step]) -> None:
+    most = gate.policy.limits.staged_bytes
+    if sum(step.then.version.size for step in steps if step.then) > most:
+        raise OverLimit(
+            f"Nothing was restored: that is over {size(most)} at once. Restore a folder at a "
+            "time, or raise max_staged_bytes under [wardfs] in ward.toml."
+        )

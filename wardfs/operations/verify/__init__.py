@@ -1,0 +1,1 @@
+"""`verify`: checks every surface, all history and the whole ledger."""

@@ -1,0 +1,1 @@
+"""Taking a ward elsewhere: `backup` and `recover`, `export` and `import`."""

@@ -1,0 +1,1 @@
+"""Starting a ward's daemon, by systemd or by itself."""

@@ -1,0 +1,126 @@
+"""Starting a ward's daemon: through its unit if it has one, and else as a process of its own."""
+
+import os
+import select
+import signal
+import subprocess
+import sys
+import warnings
+from contextlib import suppress
+from typing import NoReturn
+
+from wardfs import mountpoint
+from wardfs.daemon.readiness import SILENCE
+from wardfs.errors import WardError
+from wardfs.home import Record
+from wardfs.setup.service.units import Unit
+from wardfs.text import visible
+
+_ANSWER_WITHIN = 30  # seconds
+_NOT_FOR_A_CHILD = ("NOTIFY_SOCKET", "WATCHDOG_USEC")
+
+
+def _command(record: Record) -> list[str]:
+    # -P: the working directory may be the ward, and the familiar must not get code imported.
+    apart = "-I" if record.is_system else "-P"
+    return [sys.executable, apart, "-X", "utf8", "-m", "wardfs.daemon", str(record.state)]
+
+
+def become_daemon(record: Record) -> NoReturn:
+    os.chdir("/")
+    os.execv(sys.executable, _command(record))
+
+
+def start(record: Record, *, is_on_trial: bool = False, is_booting: bool = False) -> str | None:
+    """Returns once the mount answers, perhaps with a warning.
+
+    A ward on trial is removed by the caller if this fails.
+    """
+    unit, warning = Unit(record), None
+    if not (unit.has_manager and unit.is_installed):
+        why = _start_process(record, is_on_trial)
+    elif (why := _start_unit(record, unit, is_booting)) and not record.is_system:
+        unit.run("stop", unit.name, check=False)
+        warning = f"Your systemd could not run the ward, so its unit is removed. {why}"
+        if not (why := _start_process(record, is_on_trial)):
+            unit.remove()
+    if why:
+        kept = f"Its log is {record.log}. No file is lost: they are in {record.vault}."
+        raise WardError(
+            f"{visible(str(record.directory))} was not mounted. {why}\n"
+            f"{'Nothing was made.' if is_on_trial else kept}"
+        )
+    return warning
+
+
+def _start_unit(record: Record, unit: Unit, is_booting: bool) -> str | None:
+    # A service waits for fstab's mounts, and here one of those waits for the service.
+    how = ["--job-mode=ignore-dependencies"] * is_booting
+    for verb in ("start", "restart"):  # to systemd, a daemon that is just ending is still up
+        try:
+            unit.run(verb, *how, unit.name)
+        except WardError:
+            return unit.why_it_failed()
+        if not (why := _silence(record)):
+            break
+    return why
+
+
+def _start_process(record: Record, is_on_trial: bool) -> str | None:
+    ours, theirs = os.pipe()
+    with open(ours, "rb", buffering=0) as report:
+        with open(theirs, "wb"), open(_log(record), "wb") as log, warnings.catch_warnings():
+            warnings.simplefilter("ignore", ResourceWarning)  # it is meant to outlive us
+            pid = subprocess.Popen(
+                [*_command(record), str(theirs)],
+                stdin=subprocess.DEVNULL,
+                stdout=log,
+                stderr=log,
+                pass_fds=[theirs],
+                cwd="/",
+                env={k: v for k, v in os.environ.items() if k not in _NOT_FOR_A_CHILD},
+                start_new_session=True,
+            ).pid
+        try:
+            said = _heard(report.fileno())
+        except KeyboardInterrupt:
+            if is_on_trial:
+                os.kill(pid, signal.SIGKILL)
+            raise
+    if said is None:
+        why: str | None = f"The daemon made no progress for {SILENCE} seconds."
+    else:
+        why = _silence(record) if said == "ready" else said or "The daemon failed."
+    if why and said in (None, "ready"):
+        os.kill(pid, signal.SIGKILL)
+    if why and record.is_system:  # it mounts first, and cannot unmount
+        with suppress(WardError), record.locked(2):
+            mountpoint.clear(record)
+    return why
+
+
+def _log(record: Record) -> int:
+    """For what Python itself says. A ward mounts though its log cannot be written."""
+    try:
+        return os.open(record.log, os.O_WRONLY | os.O_APPEND | os.O_CREAT, 0o600)
+    except OSError:
+        return os.open(os.devnull, os.O_WRONLY)
+
+
+def _heard(pipe: int) -> str | None:
+    """None if the daemon falls silent. While it works, it sends a NUL each second."""
+    said = b""
+    (waiting := select.poll()).register(pipe, select.POLLIN)
+    while waiting.poll(SILENCE * 1000):
+        if not (more := os.read(pipe, 1 << 16)):
+            return said.lstrip(b"\0").decode(errors="replace")
+        said += more
+    return None
+
+
+def _silence(record: Record) -> str | None:
+    if not mountpoint.is_mounted(record.directory):
+        return "The daemon started, but its mount cannot be seen from here."
+    if code := mountpoint.probe(record.directory, _ANSWER_WITHIN):
+        return f"The mount does not answer: {os.strerror(code)}."
+    return None
