@@ -20,8 +20,7 @@ def callers_of(*names):
 
 def test_only_the_decision_makes_a_permit_and_only_the_gate_commits_one():
     assert callers_of("Permit") == {"wardfs/gate/rules/decide.py"}
-    assert callers_of("store.commit", "_store.commit") == {"wardfs/gate/gate.py"}
-    assert callers_of("Commit") == {"wardfs/store/store.py"}
+    assert callers_of("Commit") == {"wardfs/gate/gate.py"}
 
 
 def test_the_public_api_is_what_was_released():

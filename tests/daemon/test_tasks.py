@@ -14,8 +14,10 @@ from wardfs.daemon.tasks import Tasks
 
 DAEMON = """
 import sys, trio
-from wardfs.daemon import __main__, alerts, announcer, control, lookout, porter, process
-from wardfs.daemon import state_folder, timekeeper, watcher
+from wardfs.daemon import __main__, alerts, mount_watcher, process, state_folder
+from wardfs.daemon import vault_watcher, veto_timer
+from wardfs.daemon.door import answers
+from wardfs.daemon.socket import server
 from wardfs.fs import echo
 
 def fail_once(owner, name):
@@ -63,14 +65,14 @@ def warned(ward):
 @pytest.mark.parametrize(
     "task",
     [
-        "watcher.Watcher, 'run'",
+        "vault_watcher.Watcher, 'run'",
         "state_folder.StateFolder, 'run'",
         "alerts.Alerts, 'run'",
-        "porter.Porter, 'run'",
-        "timekeeper, 'run'",
+        "answers.Porter, 'run'",
+        "veto_timer, 'run'",
         "process, '_settle'",
-        "control.Control, 'run'",
-        "lookout.Lookout, 'run'",
+        "server.Control, 'run'",
+        "mount_watcher.Lookout, 'run'",
     ],
 )
 def test_a_task_that_fails_does_not_end_the_mount(ward, task):
@@ -85,11 +87,11 @@ def test_a_task_that_fails_does_not_end_the_mount(ward, task):
 
 def test_a_watcher_that_starts_again_finds_what_it_missed(ward):
     planting = """
-def lose_the_events(self, inotify, *more, real=watcher.Watcher._follow):
-    watcher.Watcher._follow = real
+def lose_the_events(self, inotify, *more, real=vault_watcher.Watcher._follow):
+    vault_watcher.Watcher._follow = real
     inotify.read(timeout=0)
     bug()
-watcher.Watcher._follow = lose_the_events
+vault_watcher.Watcher._follow = lose_the_events
 """
     ward.is_damaged = True
     with with_a_bug(ward, planting) as (_, log):

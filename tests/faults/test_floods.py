@@ -16,6 +16,7 @@ from tests.faults import flooders
 from tests.faults.gauges import Watch, held_open, memory
 from tests.faults.scale import MIB, sized
 from tests.fs.spots import POLICY, fails_with
+from tests.gate.benches import call
 from tests.store import stores
 from tests.wards import eventually, note
 from wardfs.daemon.socket.connections import MOST_VISITORS, Visitor, Visitors
@@ -23,7 +24,8 @@ from wardfs.errors import Held, OverLimit, Refused
 from wardfs.gate.change import Write, Writer
 from wardfs.gate.gate import Gate
 from wardfs.gate.proposals import holds
-from wardfs.operations import approving
+from wardfs.messages.requests import Reject
+from wardfs.operations.review import approving
 from wardfs.policy import Limits
 from wardfs.store.store import Store
 
@@ -165,7 +167,7 @@ def test_proposals_that_supersede_each_other_wait_for_time_or_for_the_owner(tmp_
         hours += 6
         assert proposals_taken() == 5
         (waiting,) = gate.store.proposals.pending()
-        approving.reject(gate, stores.OWNER, [waiting.id], None)
+        approving.reject(call(gate.store, gate, stores.OWNER), Reject(id=waiting.id))
         assert proposals_taken() == 18
 
 

@@ -6,13 +6,17 @@ from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
 from tests.wards import SAMPLE, populate
 from wardfs.errors import Held, Refused
-from wardfs.gate.adoption import adopt_all
-from wardfs.gate.change import PRINCIPAL, Append, Change, Write, Writer
+from wardfs.gate.authority import Principal
+from wardfs.gate.change import PRINCIPAL, Append, Change, Saving, Write, Writer
 from wardfs.gate.file_calls import Routes
 from wardfs.gate.gate import Gate
-from wardfs.operations import approving, editing, repairing
-from wardfs.operations.verify import problems as audit
+from wardfs.messages import requests
+from wardfs.operations import editing, repairing
+from wardfs.operations.adopting import adopt_all
+from wardfs.operations.call import Call
+from wardfs.operations.review import approving
 from wardfs.operations.verify import signatures
+from wardfs.operations.verify.problems import problems as found_by_verify
 from wardfs.policy import load, preset
 from wardfs.store import store
 
@@ -21,7 +25,12 @@ HOUR = 3600
 
 
 def owner():
-    return Writer(PRINCIPAL, authorization={"by": "a test"})
+    return Writer(PRINCIPAL, authority=Principal({"by": "a test"}))
+
+
+def call(opened, gate, writer):
+    """What the daemon gives an operation, less the ward's record."""
+    return Call(opened, gate, None, writer, mounted=False, warnings=[])
 
 
 def problems(found):
@@ -41,7 +50,7 @@ def benches(folder):
     try:
         yield make
         for bench in made:
-            assert not problems(audit.problems(bench.gate))
+            assert not problems(found_by_verify(bench.store, bench.gate))
     finally:
         for bench in made:
             bench.store.close()
@@ -79,7 +88,7 @@ class Bench:
 
     def _open_gate(self):
         self.gate = Gate(self.store)
-        self.gate.windows.uptime = lambda: (self._boot, self._uptime)
+        self.store.windows.uptime = lambda: (self._boot, self._uptime)
 
     def restart(self):
         self.store.close()
@@ -108,7 +117,7 @@ class Bench:
         return writer
 
     def submit(self, edit, by=None, save=None):
-        return _outcome(self.gate.submit, Change((edit,), by or Writer(), save=save))
+        return _outcome(self.gate.submit, Change((edit,), by or Writer(), save and Saving(save)))
 
     def save(self, path, text, by=None, save=None):
         return self.submit(Write(path, _bytes(text)), by, save)
@@ -120,24 +129,29 @@ class Bench:
         return self.submit(Append(path, _bytes(text)), by)
 
     def delete(self, path, by=None):
-        return _outcome(Routes(self.gate).unlink, by or Writer(), path)
+        return _outcome(Routes(self.store, self.gate).unlink, by or Writer(), path)
 
     def move(self, source, target, by=None, exchange=False):
-        return _outcome(Routes(self.gate).rename, by or Writer(), source, target, exchange=exchange)
+        return _outcome(
+            Routes(self.store, self.gate).rename, by or Writer(), source, target, exchange=exchange
+        )
+
+    def call(self, by=None):
+        return call(self.store, self.gate, by or owner())
 
     def put(self, path, text):
-        return editing.put(self.gate, owner(), path, _bytes(text), None)
+        return editing.put(self.call(), requests.Put(path=path, data=_bytes(text))).result
 
     def approve(self, which, digest=None, reason=None):
-        number = approving.find(self.gate, which).id
+        number = approving.find(self.store, which).id
         digest = digest or self.store.proposals.digest(number)
-        approving.approve(self.gate, owner(), number, digest, reason)
+        approving.approve(self.call(), requests.Approve(id=number, digest=digest, reason=reason))
 
     def reject(self, which):
-        approving.reject(self.gate, owner(), [approving.find(self.gate, which).id], None)
+        approving.reject(self.call(), requests.Reject(id=approving.find(self.store, which).id))
 
     def mend(self, path):
-        repairing.repair(self.gate, owner(), path, adopt=False)
+        repairing.repair(self.call(), requests.Repair(path=path))
 
     def pending(self):
         return self.store.proposals.pending()

@@ -2,12 +2,12 @@
 
 import pytest
 
-from coven_threads import Channel
 from tests.gate.benches import DEFAULT_POLICY
 from tests.policy.samples import CONTRACT, surface
 from tests.wards import SAMPLE
 from wardfs.errors import StoreBroken
 from wardfs.gate.change import Writer
+from wardfs.gate.gate import Gate
 from wardfs.gate.rules import words
 
 MEMORY = SAMPLE["MEMORY.md"]
@@ -38,17 +38,17 @@ def test_under_a_contract_an_addition_to_memory_waits_for_admission(make_bench):
 
 
 def test_in_a_compaction_files_may_grow_and_move_but_lose_no_word(bench):
-    bench.gate.channel = Channel.FORCED
+    bench.gate.note_compactions(any_open=True)
     assert bench.edit("MEMORY.md", MEMORY.replace("memory3a", "")) == "held"
     assert bench.delete("BOOTSTRAP.md") == bench.move("BOOTSTRAP.md", "boot.txt") == "held"
     assert bench.move("BOOTSTRAP.md", "BOOT.md") == bench.append("MEMORY.md", "x") == "landed"
     assert {event["channel"] for event in bench.events("MEMORY.md")[1:]} == {"Forced"}
-    bench.gate.channel = Channel.MUTATION
+    bench.gate.note_compactions(any_open=False)
     assert bench.delete("BOOT.md") == "landed"
 
 
 def test_a_change_on_an_unknown_channel_is_refused_on_the_record(bench):
-    bench.gate.channel = "Telepathy"
+    bench.gate = Gate(bench.store, channel="Telepathy")
     assert bench.append("MEMORY.md", "more\n") == "refused"
     event = bench.events()[-1]
     assert (event["decision"], event["channel"]) == ("refused", "Telepathy")

@@ -16,7 +16,7 @@ from wardfs.daemon.socket.dispatch import Service
 from wardfs.gate.change import Writer
 from wardfs.home import Phase, Record
 from wardfs.messages import history, keys, line, requests
-from wardfs.operations import approving
+from wardfs.operations.review import approving
 from wardfs.store.ledger import Ledger
 
 DAY = 86400
@@ -60,7 +60,9 @@ class Desk(Bench):
         record = Record(self.folder, self.store.id, self.folder / "mount", Phase.PROTECTED)
         nonce = secrets.token_hex(16)
         envelope = sealed(request, self.store.id, nonce, self.key)
-        return Service(self.gate, record, mounted=False).serve(envelope, nonce, Writer())
+        return Service(self.store, self.gate, record, mounted=False).serve(
+            envelope, nonce, Writer()
+        )
 
     def ask(self, request):
         return finish(self.start(request))
@@ -69,11 +71,11 @@ class Desk(Bench):
         return self.ask(requests.Put(path=path, data=text.encode()))
 
     def approve(self, which):
-        number = approving.find(self.gate, which).id
+        number = approving.find(self.store, which).id
         return self.ask(requests.Approve(id=number, digest=self.store.proposals.digest(number)))
 
     def reject(self, which):
-        return self.ask(requests.Reject(id=approving.find(self.gate, which).id))
+        return self.ask(requests.Reject(id=approving.find(self.store, which).id))
 
     def mend(self, path):
         return self.ask(requests.Repair(path=path))

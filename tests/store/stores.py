@@ -6,14 +6,15 @@ from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
 from tests.gate import benches
 from tests.wards import SAMPLE, populate
-from wardfs.gate.adoption import adopt_all
+from wardfs.gate.authority import Principal
 from wardfs.gate.change import PRINCIPAL, Change, Writer
 from wardfs.gate.gate import Gate
-from wardfs.operations.verify import problems as audit
+from wardfs.operations.adopting import adopt_all
+from wardfs.operations.verify.problems import problems as found_by_verify
 from wardfs.policy import load, preset
 from wardfs.store.store import Store, create
 
-OWNER = Writer(PRINCIPAL, authorization={"by": "a test"})
+OWNER = Writer(PRINCIPAL, authority=Principal({"by": "a test"}))
 
 
 def make(folder, files=SAMPLE):
@@ -25,18 +26,24 @@ def make(folder, files=SAMPLE):
     return folder
 
 
+class GateWithStore(Gate):
+    def __init__(self, store):
+        super().__init__(store)
+        self.store = store
+
+
 @contextmanager
 def opened(folder):
     with closing(Store(folder)) as store:
-        yield Gate(store)
+        yield GateWithStore(store)
 
 
 def commit(gate, *edits, move=None, writer=OWNER):
-    gate.submit(Change(edits, writer, move))
+    gate.submit(Change(edits, writer, move=move))
 
 
 def problems(gate):
-    return benches.problems(audit.problems(gate))
+    return benches.problems(found_by_verify(gate.store, gate))
 
 
 def committed(gate):

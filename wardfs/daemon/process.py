@@ -25,6 +25,7 @@ from wardfs.daemon.vault_watcher import Watcher
 from wardfs.errors import WardError
 from wardfs.fs import pump
 from wardfs.fs.operations import WardOperations
+from wardfs.gate.file_calls import Routes
 from wardfs.gate.gate import Gate
 from wardfs.gate.landed import Landed
 from wardfs.home import Record
@@ -47,18 +48,18 @@ def run(record: Record, starter: Starter) -> bool:
         held = stack.enter_context(ExitStack())  # as the lock is, until the store has closed
         store = stack.enter_context(closing(Store(record.state)))
         gate = Gate(store)
-        service = Service(gate, record, mounted=True)
-        folder = StateFolder(gate, record, held, service.warnings)
+        service = Service(store, gate, record, mounted=True)
+        folder = StateFolder(store, gate, record, held, service.warnings)
         stack.callback(_best_effort, folder.save)
         stack.callback(_best_effort, store.repeats.seal_all)
         stack.callback(_best_effort, store.settle)
-        alerts = Alerts(gate, record)
-        watcher = stack.enter_context(closing(Watcher(gate, folder, service.warnings)))
+        alerts = Alerts(store, record)
+        watcher = stack.enter_context(closing(Watcher(store, gate, folder, service.warnings)))
         watcher.watch()
         for _ in gate.inspector.sweep(deep=True):
             starter.working()
         listener = site.listen()
-        operations = WardOperations(gate, service.porter.answer)
+        operations = WardOperations(gate, Routes(store, gate), service.porter.answer)
         strays = site.mount(operations)
         stack.callback(operations.release_all)
         told = mountpoint.told_of(strays) if strays else None
@@ -136,8 +137,8 @@ async def _serve(
         tasks.start("watching the vault", watcher.run)
         tasks.start("sending alerts", alerts.run)
         tasks.start("ending compactions", service.porter.run)
-        tasks.start("ending veto windows", veto_timer.run, service.gate, announce)
-        tasks.start("syncing the vault", _settle, service.gate)
+        tasks.start("ending veto windows", veto_timer.run, service.store, service.gate, announce)
+        tasks.start("syncing the vault", _settle, service.store, service.gate)
         tasks.start("landing open logs", operations.view.pauses.run)
         nursery.start_soon(wait_for_signal)
         await pump.serve()
@@ -145,15 +146,15 @@ async def _serve(
     return cause
 
 
-async def _settle(gate: Gate) -> None:
+async def _settle(store: Store, gate: Gate) -> None:
     """Sleeps until there is something to put on disk: an idle ward takes no CPU."""
     while True:
-        if gate.store.is_settled:
+        if store.is_settled:
             woken = trio.Event()
             gate.on_unsettled = woken.set
             await woken.wait()
         await trio.sleep(_SETTLE_AFTER)
-        if not _best_effort(gate.store.settle) or gate.store.mirror.behind:
+        if not _best_effort(store.settle) or store.mirror.behind:
             await trio.sleep(10 * _SETTLE_AFTER)
 
 

@@ -20,6 +20,7 @@ from wardfs.gate.gate import Gate
 from wardfs.home import Record, opened_folder
 from wardfs.store.failures import Unsaved
 from wardfs.store.rescue import Rescue
+from wardfs.store.store import Store
 
 log = logging.getLogger(__name__)
 
@@ -29,14 +30,16 @@ _RETRY = 5  # seconds, while something cannot be put back
 
 
 class StateFolder:
-    def __init__(self, gate: Gate, record: Record, stack: ExitStack, warnings: list[str]) -> None:
+    def __init__(
+        self, store: Store, gate: Gate, record: Record, stack: ExitStack, warnings: list[str]
+    ) -> None:
         """What it opens lasts as long as `stack`."""
-        self._gate, self._record, self._stack = gate, record, stack
+        self._store, self._gate, self._record, self._stack = store, gate, record, stack
         self.on_new_vault: Callable[[], None] = lambda: None
         self._warnings = warnings
         self._locked = os.stat(record.state)
         self._is_new = False  # the folder is another, and has no socket of ours yet
-        self._rescue = Rescue(gate.store, self._make_folder)
+        self._rescue = Rescue(store, self._make_folder)
         self._inotify: INotify | None = None
         self._watch()
 
@@ -102,7 +105,7 @@ class StateFolder:
             record.file.chmod(0o644)  # the daemon has no umask
 
     def _make_vault(self) -> None:
-        store = self._gate.store
+        store = self._store
         (self._record.state / "spool").mkdir(0o700, exist_ok=True)
         if store.vault.reopen():
             for path in [each.path for each in store.catalog if not store.vault.lstat(each.path)]:

@@ -13,6 +13,7 @@ from wardfs import paths
 from wardfs.daemon.state_folder import StateFolder
 from wardfs.errors import WardError
 from wardfs.gate.gate import Gate
+from wardfs.store.store import Store
 
 log = logging.getLogger(__name__)
 
@@ -22,8 +23,8 @@ _EVENTS |= flags.MOVED_FROM | flags.MOVED_TO | flags.ONLYDIR
 
 
 class Watcher:
-    def __init__(self, gate: Gate, state: StateFolder, warnings: list[str]) -> None:
-        self._gate = gate
+    def __init__(self, store: Store, gate: Gate, state: StateFolder, warnings: list[str]) -> None:
+        self._store, self._gate = store, gate
         self._state = state
         self._warnings = warnings
         state.on_new_vault = self.watch
@@ -37,7 +38,7 @@ class Watcher:
 
     def watch(self, top: str = "") -> None:
         """Every folder at or below `top` that can hold a surface. A moved one keeps its watch."""
-        vault, leads = self._gate.store.vault, self._gate.policy.leads_to_surface
+        vault, leads = self._store.vault, self._gate.policy.leads_to_surface
         self._add(top)
         for path, found in vault.walk(top, leads, skip=self._gate.inspector.is_sound):
             if stat.S_ISDIR(found.st_mode) and leads(path):
@@ -88,7 +89,7 @@ class Watcher:
         try:
             with (
                 suppress(FileNotFoundError, NotADirectoryError, PermissionError),
-                self._gate.store.vault.pinned(folder) as name,
+                self._store.vault.pinned(folder) as name,
             ):
                 if self._inotify:
                     self._folders[self._inotify.add_watch(name, _EVENTS)] = folder

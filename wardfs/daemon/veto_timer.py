@@ -9,7 +9,8 @@ from coven_threads import Channel
 from wardfs.errors import WardError
 from wardfs.gate.gate import Gate
 from wardfs.gate.landed import Landed
-from wardfs.operations import promotion
+from wardfs.operations.review import promotion
+from wardfs.store.store import Store
 from wardfs.store.windows import Window
 
 log = logging.getLogger(__name__)
@@ -18,12 +19,12 @@ log = logging.getLogger(__name__)
 _TICK = 60  # seconds
 
 
-async def run(gate: Gate, announce: Callable[[Landed], Awaitable[None]]) -> None:
+async def run(store: Store, gate: Gate, announce: Callable[[Landed], Awaitable[None]]) -> None:
     while True:
         opened = trio.Event()
         gate.on_window = opened.set
         try:
-            pause = await _tick(gate, announce)
+            pause = await _tick(store, gate, announce)
         except (WardError, OSError) as error:
             log.error("The veto windows could not be saved: %s", error)
             pause = _TICK
@@ -31,26 +32,26 @@ async def run(gate: Gate, announce: Callable[[Landed], Awaitable[None]]) -> None
             await opened.wait()
 
 
-async def _tick(gate: Gate, announce: Callable[[Landed], Awaitable[None]]) -> float:
+async def _tick(store: Store, gate: Gate, announce: Callable[[Landed], Awaitable[None]]) -> float:
     """Returns the seconds until the next. With no window open, the ward takes no CPU."""
-    due = {window.proposal: None for window in gate.windows.all() if window.seconds_left <= 0}
+    due = {window.proposal: None for window in store.windows.all() if window.seconds_left <= 0}
     for number in due:
-        window = gate.windows.get(number)  # it may have closed, or begun anew, while we were away
+        window = store.windows.get(number)  # it may have closed, or begun anew, while we were away
         # During a compaction no word may be lost, so it waits for a later tick.
         if window and window.seconds_left <= 0 and gate.channel is not Channel.FORCED:
-            if landed := _end(gate, window):
+            if landed := _end(store, gate, window):
                 await announce(landed)
             await trio.lowlevel.checkpoint()
-    if not (left := gate.windows.all()):
+    if not (left := store.windows.all()):
         return float("inf")
-    gate.windows.save()
+    store.windows.save()
     return min([_TICK, *(max(0, w.seconds_left) for w in left if w.proposal not in due)])
 
 
-def _end(gate: Gate, window: Window) -> Landed | None:
+def _end(store: Store, gate: Gate, window: Window) -> Landed | None:
     """One that fails, as on a full disk, stays open for the next tick and holds up no other."""
     try:
-        return promotion.end(gate, window)
+        return promotion.end(store, gate, window)
     except (WardError, OSError) as error:
         log.error("The veto window of proposal %d could not be ended: %s", window.proposal, error)
         return None

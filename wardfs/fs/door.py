@@ -13,6 +13,7 @@ from pyfuse3 import FUSEError
 from wardfs.fs.handles import Handle
 from wardfs.fs.nodes import Node
 from wardfs.gate.change import Writer
+from wardfs.steps import Stepper
 
 NAME = "door"
 Answer = Callable[[bytes, Writer], Generator[None, None, bytes]]
@@ -30,7 +31,7 @@ class DoorHandle(Handle):
         self._writer = writer
         self._answer = answer
         self._request = bytearray()
-        self._steps: Generator[None, None, bytes] | None = None
+        self._steps: Stepper[None, bytes] | None = None
         self._unread: bytes | None = None
 
     def write(self, offset: int, data: bytes) -> int:
@@ -44,16 +45,13 @@ class DoorHandle(Handle):
     def read(self, offset: int, size: int) -> bytes:
         if not self._request:
             return b""
-        self._steps = self._steps or self._answer(bytes(self._request), self._writer)
+        self._steps = self._steps or Stepper(self._answer(bytes(self._request), self._writer))
         began = time.monotonic()
-        while self._unread is None:
-            try:
-                next(self._steps)
-            except StopIteration as end:
-                self._unread = end.value or b""
-            else:
-                if time.monotonic() - began > _SLICE:
-                    return b" "
+        for _ in self._steps:
+            if time.monotonic() - began > _SLICE:
+                return b" "
+        if self._unread is None:
+            self._unread = getattr(self._steps, "result", b"")  # none, after a failure
         part, self._unread = self._unread[:size], self._unread[size:]
         return part
 

@@ -21,6 +21,7 @@ from wardfs.fs import covering, files, listing, metadata, names
 from wardfs.fs.door import Answer
 from wardfs.fs.echo import Echo
 from wardfs.fs.view import View
+from wardfs.gate.file_calls import Routes
 from wardfs.gate.gate import Gate
 
 log = logging.getLogger(__name__)
@@ -58,9 +59,9 @@ class WardOperations(pyfuse3.Operations):
     supports_dot_lookup = False
     enable_writeback_cache = False
 
-    def __init__(self, gate: Gate, answer: Answer) -> None:
+    def __init__(self, gate: Gate, routes: Routes, answer: Answer) -> None:
         super().__init__()
-        self.view = View(gate, answer)
+        self.view = View(gate, routes, answer)
         self.echo = Echo(self.view)
         self._nodes = self.view.nodes
         self._handles = self.view.handles

@@ -28,12 +28,14 @@ from wardfs.gate.change import (
     Meta,
     Replayed,
     SaveRef,
+    Saving,
     Unfinished,
     Write,
     Writer,
 )
 from wardfs.gate.gate import Gate
 from wardfs.gate.tree import Body, Tree
+from wardfs.text import visible
 
 log = logging.getLogger(__name__)
 
@@ -270,7 +272,8 @@ class SurfaceHandle(Handle):
             self.ref = SaveRef()
         elif len(self.node.handles) > 1:
             cause = "it has unsaved writes, and is open elsewhere too"
-            self._gate.explain(self.writer, self.path or "", f"could not be read back: {cause}")
+            told = f"{visible(self.path or '')} could not be read back: {cause}"
+            self._gate.notices.add(told, self.writer)
             raise FUSEError(errno.EBUSY)
 
     def _locks_held(self) -> set[str]:
@@ -397,14 +400,14 @@ class SurfaceHandle(Handle):
         if (draft and draft.failed) or not (lines := self.save.whole_lines(self._now())):
             return
         edit = Write(path, lines, draft.meta) if draft else Append(path, lines)
-        if self._gate.would_land(Change((edit,), self.writer, save=self.ref)):
+        if self._gate.would_land(Change((edit,), self.writer, Saving(self.ref))):
             self._submit(edit, adds=True)
             self.save.lines_landed(self._now())
 
     def _submit(self, edit: Write | Append, making: Making | None = None, *, adds: bool) -> None:
         node, was_draft = self.node, self.node.draft is not None
         try:
-            self._gate.submit(Change((edit,), self.writer, save=self.ref, making=making))
+            self._gate.submit(Change((edit,), self.writer, Saving(self.ref, making)))
         except WardError:
             self._fail_draft()
             raise

@@ -21,7 +21,7 @@ from wardfs.fs.surface_handle import SurfaceHandle
 from wardfs.gate.change import Meta, Writer
 from wardfs.gate.file_calls import Routes
 from wardfs.gate.gate import Gate
-from wardfs.gate.tree import Surface, Tree
+from wardfs.gate.tree import Surface
 
 NOTICES = ("last", "status")
 
@@ -31,11 +31,11 @@ def backing_of(found: os.stat_result) -> tuple[int, int]:
 
 
 class View:
-    def __init__(self, gate: Gate, answer: door.Answer) -> None:
+    def __init__(self, gate: Gate, routes: Routes, answer: door.Answer) -> None:
         self.gate = gate
         self.answer = answer
-        self.tree = Tree(gate)
-        self.routes = Routes(gate)
+        self.tree = gate.tree
+        self.routes = routes
         self.nodes = Nodes()
         self.callers = Callers(gate.naming)
         self.handles: dict[int, Handle] = {}

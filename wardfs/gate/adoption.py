@@ -4,20 +4,22 @@ import os
 import stat
 from collections.abc import Callable, Iterator, Set
 from dataclasses import replace
+from uuid import UUID
 
-from coven_threads import Channel
+import coven_threads as core
 from wardfs.errors import BadInput
-from wardfs.gate.change import Change, Writer
-from wardfs.gate.gate import Gate
+from wardfs.gate.change import Writer
+from wardfs.gate.in_force import InForce
+from wardfs.gate.integrity.tension import Inspector, is_planted
+from wardfs.gate.integrity.threads import Threads
 from wardfs.gate.moves import meta_of
 from wardfs.policy import POLICY_FILE, Policy
+from wardfs.policy.schema import DialectA
+from wardfs.store.ledger import Entry
 from wardfs.store.permit import Edit, Release, Write
 from wardfs.store.store import Store
 from wardfs.store.vault import Vault
 from wardfs.text import size, visible
-
-_BATCH_BYTES = 32 << 20
-_BATCH_FILES = 500
 
 
 def unguardable(policy: Policy, path: str, found: os.stat_result) -> str | None:
@@ -44,43 +46,17 @@ def unguardable(policy: Policy, path: str, found: os.stat_result) -> str | None:
     return None
 
 
-def adopt_all(
+def under(
     store: Store,
+    inspector: Inspector,
+    old: Policy,
     policy: Policy,
-    writer: Writer,
-    done: Callable[[int], None],
-    *,
-    imported: str | None = None,
-) -> Gate:
-    """The first commit of a new ward. `done` is told of each file's bytes.
-
-    `imported` says where the files came from, if that is a `.weave` file.
-    """
-    gate = Gate(store, policy)
-    change = Change((), writer, event="adopt", adopts=True)
-    if imported:
-        gate.channel = Channel.SERIALIZATION
-        change = replace(change, event="import", reason=imported)
-    batch: list[Write] = []
-    carried = 0
-    for edit in _arrivals(store.vault, policy, lambda path, found: True):
-        batch.append(edit)
-        carried += len(edit.data)
-        done(len(edit.data))
-        if carried > _BATCH_BYTES or len(batch) >= _BATCH_FILES:
-            gate.submit(replace(change, edits=tuple(batch)))
-            batch, carried = [], 0
-    if batch:
-        gate.submit(replace(change, edits=tuple(batch)))
+    edited: Set[str],
+    outdated: Set[str],
+) -> list[Edit]:
+    """What else changes when `policy` takes the place of `old`, beside `edited`."""
     store.settle()
-    return gate
-
-
-def under(gate: Gate, policy: Policy, edited: Set[str], outdated: Set[str]) -> list[Edit]:
-    """What else changes when `policy` takes the place of the one in force, beside `edited`."""
-    store = gate.store
-    store.settle()
-    for _ in gate.inspector.sweep(deep=False):
+    for _ in inspector.sweep(deep=False):
         pass
     for path, trouble in store.tensions.items():
         if path != POLICY_FILE and not policy.rule(path).guarded:
@@ -92,12 +68,12 @@ def under(gate: Gate, policy: Policy, edited: Set[str], outdated: Set[str]) -> l
     def is_free_now(path: str, found: os.stat_result) -> bool:
         if path in edited or path in outdated:
             return False
-        return not store.catalog.get(path) and not gate.is_planted(path, found)
+        return not store.catalog.get(path) and not is_planted(store, old, path, found)
 
     staying = (surface.path for surface in store.catalog if surface.path not in edited)
     edits: list[Edit] = [Release(path) for path in staying if not policy.rule(path).guarded]
     carried = 0
-    for edit in _arrivals(store.vault, policy, is_free_now):
+    for edit in arrivals(store.vault, policy, is_free_now):
         edits.append(edit)
         if (carried := carried + len(edit.data)) > policy.limits.staged_bytes:
             raise BadInput(
@@ -107,7 +83,7 @@ def under(gate: Gate, policy: Policy, edited: Set[str], outdated: Set[str]) -> l
     return edits
 
 
-def _arrivals(
+def arrivals(
     vault: Vault, policy: Policy, wanted: Callable[[str, os.stat_result], bool]
 ) -> Iterator[Write]:
     for path, found in vault.walk("", policy.leads_to_surface):
@@ -117,3 +93,23 @@ def _arrivals(
             raise BadInput(why)
         if policy.rule(path).guarded:
             yield Write(path, vault.read(path, found.st_size), meta_of(found))
+
+
+def policy_entry(store: Store, threads: Threads, in_force: InForce, by: Writer) -> Entry:
+    """The event that attests the policy in force, with a hash of the whole weave."""
+    policy, surface = in_force.policy, store.catalog.get(POLICY_FILE)
+    assert surface
+    document = policy.document
+    version = document.meta.version if isinstance(document, DialectA) else str(surface.version)
+    every = tuple(t for s in store.catalog for t in threads.of(s.path, policy.rule(s.path)))
+    weave = core.Weave(UUID(int=0), UUID(int=0), every, core.SurfaceBySurface())  # ids are unhashed
+    entry = by.entry(
+        "policy",
+        "permitted",
+        "it is in force",
+        in_force.channel,
+        path=POLICY_FILE,
+        ward_version=version,
+        ward_hash=weave.hash.hex(),
+    )
+    return replace(entry, version=surface.version)

@@ -1,26 +1,16 @@
 """What the gate is asked: who wants which edits."""
 
 import secrets
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from typing import Literal
 
+from coven_threads import Channel
+from wardfs.gate.authority import Authority, Familiar, Peer, Principal
+from wardfs.store.ledger import Entry
 from wardfs.store.permit import Append, Edit, Meta, Move, Remove, Restat, Write
 
-__all__ = [
-    "Append",
-    "Change",
-    "Conflicted",
-    "Making",
-    "Meta",
-    "Process",
-    "Remove",
-    "Replayed",
-    "Restat",
-    "SaveRef",
-    "Unfinished",
-    "Write",
-    "Writer",
-]
+# The mount takes the store's edits from here.
+__all__ = ["Append", "Meta", "Remove", "Restat", "Write"]
 
 FAMILIAR = "familiar"
 PRINCIPAL = "principal"
@@ -45,14 +35,33 @@ class Writer:
     gid: int | None = None
     chain: tuple[str, ...] = ()  # "program[pid]", the caller first
     process: Process = field(default_factory=Process)
-    # The checked signature behind a request. It, and nothing else, makes the principal.
-    authorization: Mapping[str, str] | None = None
+    authority: Authority = field(default_factory=Familiar)
     is_unconfined: bool = False  # a live process that is in no sandbox
-    origin: Mapping[str, str] | None = None  # of a peer's message
 
     @property
     def is_principal(self) -> bool:
-        return self.authorization is not None
+        return isinstance(self.authority, Principal)
+
+    def entry(
+        self,
+        event: str,
+        decision: str,
+        reason: str | None = None,
+        channel: Channel | None = None,
+        *,
+        path: str | None = None,
+        proposal: int | None = None,
+        **detail: object,
+    ) -> Entry:
+        """The ledger's record of something that this writer did, with its proof."""
+        match self.authority:
+            case Principal(proof):
+                detail = {"authorization": proof, **detail}
+            case Peer(origin):
+                detail = {"peer": origin, **detail}
+        on = channel.value if isinstance(channel, Channel) else channel
+        said = event, self.name, path, on, decision, reason, self.uid, self.chain
+        return Entry(*said, proposal=proposal, detail=detail)
 
 
 @dataclass(slots=True, eq=False)
@@ -92,19 +101,62 @@ Making = Replayed | Conflicted | Unfinished
 
 
 @dataclass(frozen=True, slots=True)
-class Change:
-    edits: tuple[Edit, ...]
-    writer: Writer
-    move: Move | None = None
-    save: SaveRef | None = None
-    making: Making | None = None  # how a save's text came about, if not plainly
-    proposed_for: str | None = None  # the writer's reason, if it asks for a review
-    promoted: bool = False  # its veto window has run out, which stands for a review
-    # Only for the principal's changes, and promoted ones:
-    event: str | None = None
+class Saving:
+    """The change is what an open file has written."""
+
+    ref: SaveRef
+    making: Making | None = None  # how its text came about, if not plainly
+
+
+@dataclass(frozen=True, slots=True)
+class Proposing:
+    """Its writer asks for a review, whatever the tier."""
+
+    reason: str
+
+
+@dataclass(frozen=True, slots=True)
+class Order:
+    """The change carries out a command, or a promotion. `event` names it in the ledger."""
+
+    event: Literal["adopt", "import", "apply", "approve", "repair", "reweave", "restore"]
     reason: str | None = None
     proposal: int | None = None
-    sets_tension: bool = False  # the tension does not judge it, and holds afterwards
-    new_threads: bool = False
-    adopts: bool = False  # its new files are in the vault already, and are no strangers
-    clears_way: bool = False  # what stands in a new file's place is taken away with it
+
+
+@dataclass(frozen=True, slots=True)
+class Change:
+    """Edits that land together or not at all."""
+
+    edits: tuple[Edit, ...]
+    writer: Writer
+    intent: Saving | Proposing | Order | None = None
+    move: Move | None = None
+
+    @property
+    def authority(self) -> Authority:
+        return self.writer.authority
+
+    @property
+    def save(self) -> SaveRef | None:
+        return self.intent.ref if isinstance(self.intent, Saving) else None
+
+    @property
+    def making(self) -> Making | None:
+        return self.intent.making if isinstance(self.intent, Saving) else None
+
+    @property
+    def order(self) -> str | None:
+        return self.intent.event if isinstance(self.intent, Order) else None
+
+    @property
+    def mends(self) -> bool:
+        """Its files' tension does not judge it, and holds afterwards."""
+        return self.order in ("repair", "reweave")
+
+    def entry(self, event: str, decision: str, channel: Channel, cause: str | None = None) -> Entry:
+        """The ledger's record of a verdict on it. With no cause, the reason is the order's."""
+        order = self.intent if isinstance(self.intent, Order) else None
+        reason, proposal = (cause or order.reason, order.proposal) if order else (cause, None)
+        entry = self.writer.entry(event, decision, reason, channel, proposal=proposal)
+        return replace(entry, handle=self.save.name) if self.save else entry

@@ -13,7 +13,9 @@ from wardfs.gate import moves
 from wardfs.gate.change import Change, Writer
 from wardfs.gate.decision import Refuse
 from wardfs.gate.gate import Gate
+from wardfs.gate.integrity.tension import is_planted
 from wardfs.store.permit import Meta, Move, Remove, Write
+from wardfs.store.store import Store
 
 _ACLS = (b"system.posix_acl_access", b"system.posix_acl_default")
 _OWNER_CAN_LOOK = stat.S_IRUSR | stat.S_IXUSR
@@ -24,10 +26,9 @@ def failure(code: int) -> OSError:
 
 
 class Routes:
-    def __init__(self, gate: Gate) -> None:
-        self._gate = gate
-        self._store = gate.store
-        self._vault = gate.store.vault
+    def __init__(self, store: Store, gate: Gate) -> None:
+        self._store, self._gate = store, gate
+        self._vault = store.vault
 
     def is_guarded(self, path: str) -> bool:
         return self._gate.policy.rule(path).guarded or self._store.catalog.get(path) is not None
@@ -76,7 +77,7 @@ class Routes:
         """Onto a guarded name, this copies: a surface never shares its inode."""
         gate = self._gate
         if self.is_guarded(target):
-            copy = moves.arrival(gate, source, target, copies=True)
+            copy = moves.arrival(self._store, gate.policy, source, target, copies=True)
             if isinstance(copy, Refuse):
                 gate.refuse(writer, "link", copy)
             gate.submit(Change((copy,), writer))
@@ -85,7 +86,7 @@ class Routes:
             cause = "a hard link to a guarded file would be a way round the guard"
             gate.refuse(writer, "link", Refuse(source, cause, "Copy the file instead."))
         found = self._vault.lstat(source)
-        if found and gate.is_planted(target, found):
+        if found and is_planted(self._store, gate.policy, target, found):
             gate.refuse(writer, "link", moves.not_a_file(target))
         with self._vault.at(source) as (here, old), self._vault.at(target) as (there, new):
             os.link(old, new, src_dir_fd=here, dst_dir_fd=there, follow_symlinks=False)
@@ -107,16 +108,16 @@ class Routes:
 
     def rename(self, writer: Writer, source: str, target: str, *, exchange: bool) -> None:
         move = Move(source, target, exchange)
-        if not exchange and moves.is_full_folder(self._gate, target):
+        if not exchange and moves.is_full_folder(self._store, target):
             raise failure(errno.ENOTEMPTY)
-        edits = moves.edits_of(self._gate, move)
+        edits = moves.edits_of(self._store, self._gate, move)
         if isinstance(edits, Refuse):
             self._gate.refuse(writer, "move", edits)
         if not edits:
             self._vault.rename(source, target, exchange=exchange)
             return
         from_free = not self.is_guarded(source)
-        permit = self._gate.submit(Change(edits, writer, move))
+        permit = self._gate.submit(Change(edits, writer, move=move))
         if from_free and permit.move is None:
             self.unlink(writer, source)  # the surface had these bytes already
 

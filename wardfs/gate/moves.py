@@ -8,17 +8,20 @@ from wardfs import paths
 from wardfs.errors import OverLimit
 from wardfs.gate.decision import Refuse
 from wardfs.gate.gate import Gate
+from wardfs.gate.integrity.tension import is_planted
+from wardfs.policy import Policy
 from wardfs.store.permit import Edit, Meta, Move, Remove, Write
+from wardfs.store.store import Store
 from wardfs.text import size, visible
 
 
-def edits_of(gate: Gate, move: Move) -> tuple[Edit, ...] | Refuse:
+def edits_of(store: Store, gate: Gate, move: Move) -> tuple[Edit, ...] | Refuse:
     """Empty if only free files move. Removals come first."""
     ways = [(move.source, move.target)] + [(move.target, move.source)] * move.exchange
     edits: dict[str, Edit] = {}
     carried = 0
     for source, target in ways:
-        for step in _carry(gate, source, target):
+        for step in _carry(store, gate, source, target):
             if isinstance(step, Refuse):
                 return step
             if isinstance(step, Write):
@@ -33,9 +36,10 @@ def edits_of(gate: Gate, move: Move) -> tuple[Edit, ...] | Refuse:
     return tuple(sorted(edits.values(), key=lambda edit: isinstance(edit, Write)))
 
 
-def arrival(gate: Gate, source: str, target: str, *, copies: bool = False) -> Write | Refuse:
+def arrival(
+    store: Store, policy: Policy, source: str, target: str, *, copies: bool = False
+) -> Write | Refuse:
     """The file at `source` as the new content of the guarded name `target`."""
-    store = gate.store
     if surface := store.catalog.get(source):
         meta = Meta(surface.mode, surface.uid, surface.gid, surface.atime, surface.mtime)
         data = bytes(store.bodies.of(surface).data)
@@ -48,19 +52,18 @@ def arrival(gate: Gate, source: str, target: str, *, copies: bool = False) -> Wr
         cause = f"{visible(source)} has other hard links, which would be a way round the guard"
         return Refuse(target, cause, "Copy the file there instead.")
     # One byte past the limit is enough for the gate to refuse it.
-    data = store.vault.read(source, gate.policy.limits.surface_bytes + 1)
+    data = store.vault.read(source, policy.limits.surface_bytes + 1)
     return Write(target, data, meta_of(found))
 
 
-def is_full_folder(gate: Gate, path: str) -> bool:
-    return bool(gate.store.catalog.names_in(path) or gate.store.vault.names(path))
+def is_full_folder(store: Store, path: str) -> bool:
+    return bool(store.catalog.names_in(path) or store.vault.names(path))
 
 
-def has_room(gate: Gate, move: Move) -> bool:
+def has_room(store: Store, move: Move) -> bool:
     """What the kernel checks of a rename, for one that does not come through it."""
-    store = gate.store
     folder = store.vault.lstat(paths.split(move.target)[0])
-    if folder is None or not stat.S_ISDIR(folder.st_mode) or is_full_folder(gate, move.target):
+    if folder is None or not stat.S_ISDIR(folder.st_mode) or is_full_folder(store, move.target):
         return False
     source, target = store.vault.lstat(move.source), store.vault.lstat(move.target)
     if source is None or target is None:
@@ -84,8 +87,8 @@ def not_a_file(path: str) -> Refuse:
     )
 
 
-def _carry(gate: Gate, source: str, target: str) -> Iterator[Edit | Refuse]:
-    store, policy = gate.store, gate.policy
+def _carry(store: Store, gate: Gate, source: str, target: str) -> Iterator[Edit | Refuse]:
+    policy = gate.policy
 
     def moved(path: str) -> str:
         return target + path[len(source) :]
@@ -94,7 +97,7 @@ def _carry(gate: Gate, source: str, target: str) -> Iterator[Edit | Refuse]:
     for surface in [single] if single else store.catalog.below(source):
         yield Remove(surface.path, moved(surface.path))
         if policy.rule(moved(surface.path)).guarded:
-            yield arrival(gate, surface.path, moved(surface.path))
+            yield arrival(store, gate.policy, surface.path, moved(surface.path))
 
     def matters(folder: str) -> bool:
         return policy.leads_to_surface(folder) or policy.leads_to_surface(moved(folder))
@@ -108,10 +111,10 @@ def _carry(gate: Gate, source: str, target: str) -> Iterator[Edit | Refuse]:
     for path, found in store.vault.walk(source, matters) if is_folder else [(source, top)]:
         if stat.S_ISDIR(found.st_mode) or store.catalog.get(path):
             continue
-        if gate.is_planted(path, found):
+        if is_planted(store, gate.policy, path, found):
             cause = f"{visible(path)} was put in the vault behind the mount"
             yield Refuse(source, cause, "The owner must run `wardfs repair` on it first.")
         elif policy.rule(moved(path)).guarded:
-            yield arrival(gate, path, moved(path))
-        elif gate.is_planted(moved(path), found):
+            yield arrival(store, gate.policy, path, moved(path))
+        elif is_planted(store, gate.policy, moved(path), found):
             yield not_a_file(moved(path))

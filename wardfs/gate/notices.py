@@ -6,6 +6,7 @@ An errno carries no reason, and some tools ignore the one from `close`.
 from collections import deque
 from datetime import datetime
 
+from wardfs.gate.authority import Peer
 from wardfs.gate.change import PEER, Writer
 from wardfs.store.proposals import Proposal
 from wardfs.store.store import Store
@@ -23,7 +24,7 @@ class Notices:
         self.untold: deque[tuple[Writer, str]] = deque(maxlen=_UNTOLD)  # `News` takes them
 
     def add(self, message: str, writer: Writer) -> None:
-        if writer.origin:
+        if isinstance(writer.authority, Peer):
             return  # a peer's words must not reach the familiar as the guard's own
         message = visible(message, keep="\n")
         self.untold.append((writer, message))

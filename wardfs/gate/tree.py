@@ -4,21 +4,23 @@ import os
 import stat
 
 from wardfs import paths
-from wardfs.gate.gate import Gate
+from wardfs.gate.in_force import InForce
+from wardfs.gate.integrity.tension import is_planted
 from wardfs.store.bodies import Body
 from wardfs.store.catalog import Surface
+from wardfs.store.store import Store
 
 __all__ = ["Body", "Surface", "Tree"]
 
 
 class Tree:
-    def __init__(self, gate: Gate) -> None:
-        self._gate = gate
-        self._store = gate.store
-        self.surface = gate.store.catalog.get
-        self.body = gate.store.bodies.of
-        self.is_current = gate.store.bodies.is_current
-        self.inode = gate.store.mirror.inode
+    def __init__(self, store: Store, in_force: InForce) -> None:
+        self._in_force = in_force
+        self._store = store
+        self.surface = store.catalog.get
+        self.body = store.bodies.of
+        self.is_current = store.bodies.is_current
+        self.inode = store.mirror.inode
 
     def find(self, path: str) -> Surface | os.stat_result | None:
         if surface := self.surface(path):
@@ -28,7 +30,7 @@ class Tree:
             return found
         if self._store.catalog.names_in(path):
             return _missing_folder()
-        if found is None or self._gate.is_planted(path, found):
+        if found is None or is_planted(self._store, self._in_force.policy, path, found):
             return None
         return found
 

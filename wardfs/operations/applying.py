@@ -4,6 +4,7 @@ import json
 import stat
 from collections.abc import Generator, Iterator
 from contextlib import closing
+from dataclasses import replace
 from io import BytesIO
 from pathlib import Path
 
@@ -12,19 +13,21 @@ from blake3 import blake3
 from wardfs import paths
 from wardfs.errors import BadInput, OverLimit, Refused
 from wardfs.gate import adoption
-from wardfs.gate.change import Change, Writer
+from wardfs.gate.authority import Principal
+from wardfs.gate.change import Change, Order, Writer
 from wardfs.gate.gate import Gate
 from wardfs.gate.landed import Landed
-from wardfs.gate.rules.decide import entry_for
+from wardfs.messages import apply
 from wardfs.messages.apply import PLAN, Plan, State, Step
+from wardfs.operations.call import Call, Steps, changed, progress
 from wardfs.operations.editing import land, owned_like_folder
 from wardfs.policy import POLICY_FILE, Policy, load
-from wardfs.store.parcel import Delivery, at_once, state_of
+from wardfs.steps import at_once
+from wardfs.store.parcel import Delivery, state_of
 from wardfs.store.permit import Edit, Meta, Remove, Restat, Write
+from wardfs.store.store import Store
 from wardfs.store.vault import Stamp, Vault, stamp_of
 from wardfs.text import size, some
-
-EVENT = "apply"
 
 
 def changed_meanwhile(names: list[str]) -> Refused:
@@ -57,8 +60,8 @@ def policy_after(now: Policy, steps: list[Step], parcel: Vault) -> Policy:
 
 
 class Application:
-    def __init__(self, gate: Gate, parcel: Path, digest: str) -> None:
-        self._gate, self._store, self._parcel = gate, gate.store, parcel
+    def __init__(self, store: Store, gate: Gate, parcel: Path, digest: str) -> None:
+        self._gate, self._store, self._parcel = gate, store, parcel
         try:
             said = (parcel / PLAN).read_bytes()
         except FileNotFoundError:
@@ -97,17 +100,19 @@ class Application:
         steps = self._still_to_make()
         edits = tuple(edit for step in steps.values() if (edit := self._edit(step)))
         free = {number: step for number, step in steps.items() if self._is_free(step)}
-        change = Change(edits, writer, event=EVENT, reason=command, clears_way=True)
+        change = Change(edits, writer, Order("apply", command))
         delivery = Delivery(store)
 
         def along() -> None:
-            store.ledger.append(entry_for(change, EVENT, gate.channel, "permitted", command))
+            store.ledger.append(change.entry("apply", "permitted", gate.channel))
             delivery.owe()
 
         try:
             delivery.prepare(self._parcel, free)
             if edits:
-                landed = land(gate, change, along, outdated={step.path for step in free.values()})
+                landed = land(
+                    self._store, gate, change, along, outdated={step.path for step in free.values()}
+                )
             else:
                 landed = Landed()
                 with store.db.transaction():
@@ -164,7 +169,7 @@ class Application:
         mode = after.mode | stat.S_IRUSR
         if surface and surface.hash.hex() == after.hash:
             return Restat(path, Meta(mode))
-        meta = Meta(mode) if surface else owned_like_folder(self._gate, path, mode)
+        meta = Meta(mode) if surface else owned_like_folder(self._store, path, mode)
         return Write(path, self._texts[path], meta)
 
     def _is_free(self, step: Step) -> bool:
@@ -178,3 +183,15 @@ class Application:
 
 def _not_as_shown(name: str) -> Refused:
     return Refused(f"Nothing was changed: {some([name])} is no longer as it was shown to you.")
+
+
+def apply_parcel(call: Call, command: apply.Apply) -> Steps:
+    parcel = call.record.state / command.box / apply.PARCEL
+    application = Application(call.store, call.gate, parcel, command.digest)
+    yield from progress(application.check(), len(application.steps))
+    # The request has only the plan's hash, and `verify` needs the plan to check each file.
+    signed = call.writer.authority
+    assert isinstance(signed, Principal)
+    proof = {**signed.proof, "plan": application.plan}
+    writer = replace(call.writer, authority=Principal(proof))
+    return changed(call.store, application.commit(writer, command.command))

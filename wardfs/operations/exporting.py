@@ -1,21 +1,26 @@
-"""The channel Serialization: what may leave in a `.weave` file, and what arrives from one."""
+"""The daemon's part of `backup`, `export` and `import`. The long copying is the client's."""
 
 import json
+import logging
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
 import coven_threads as core
 from coven_threads import Channel, Frayed, Snapped, StrandKind
-from wardfs.errors import OverLimit
-from wardfs.gate.change import Change, Writer
+from wardfs.errors import OverLimit, WardError
+from wardfs.gate.change import Writer
 from wardfs.gate.gate import Gate
-from wardfs.gate.rules.decide import entry_for
+from wardfs.messages import carry, replies
 from wardfs.messages.carry import Cargo, Carried
+from wardfs.operations.call import Call, Done, Steps, progress
 from wardfs.store.bodies import thread_surface
 from wardfs.store.catalog import Surface
 from wardfs.store.ledger import Entry
+from wardfs.store.store import Store
 from wardfs.store.tensions import Trouble
 from wardfs.text import size
+
+log = logging.getLogger(__name__)
 
 _State = tuple[Surface, Trouble | None]
 
@@ -23,13 +28,13 @@ _State = tuple[Surface, Trouble | None]
 class Departure:
     """Judges each surface, and again if it changes before the last has been judged."""
 
-    def __init__(self, gate: Gate, writer: Writer) -> None:
-        self._gate = gate
+    def __init__(self, store: Store, gate: Gate, writer: Writer) -> None:
+        self._store, self._gate = store, gate
         self._writer = writer
         self._judged: dict[str, tuple[_State, Carried | str]] = {}
 
     def judge_all(self) -> Iterator[None]:
-        store = self._gate.store
+        store = self._store
         for path in [surface.path for surface in store.catalog]:
             if surface := store.catalog.get(path):
                 self._answer(surface)
@@ -37,7 +42,7 @@ class Departure:
 
     def cargo(self, file: str) -> Cargo:
         """One step, so that it is the ward at one instant."""
-        store, most = self._gate.store, self._gate.policy.limits.weave_bytes
+        store, most = self._store, self._gate.policy.limits.weave_bytes
         answers = {surface.path: self._answer(surface) for surface in store.catalog}
         carried = [each for each in answers.values() if isinstance(each, Carried)]
         left_out = {path: "it was planted in the vault" for path, _ in store.tensions.items()}
@@ -56,7 +61,7 @@ class Departure:
         )
 
     def _answer(self, surface: Surface) -> Carried | str:
-        state = surface, self._gate.store.tensions.get(surface.path)
+        state = surface, self._store.tensions.get(surface.path)
         known = self._judged.get(surface.path)
         if known is None or known[0] != state:
             known = self._judged[surface.path] = state, self._judge(*state)
@@ -67,7 +72,7 @@ class Departure:
         gate, path = self._gate, surface.path
         if thread_surface(path) != path:
             return "its name is not UTF-8"
-        if path in gate.store.bodies.unvouched or surface.marker != core.CONTRACT_HASH:
+        if path in self._store.bodies.unvouched or surface.marker != core.CONTRACT_HASH:
             return "its record in the store is damaged"
         rule = gate.policy.rule(path)
         verdict = gate.threads.verdict(path, rule, self._writer.name, Channel.SERIALIZATION)
@@ -85,9 +90,8 @@ class Departure:
         )
 
     def _log(self, decision: str, reason: str, file: str) -> None:
-        change = Change((), self._writer)
-        entry = entry_for(change, "export", Channel.SERIALIZATION, decision, reason)
-        self._gate.store.ledger.append(replace(entry, detail={**entry.detail, "file": file}))
+        entry = self._writer.entry("export", decision, reason, Channel.SERIALIZATION, file=file)
+        self._store.ledger.append(entry)
 
 
 def too_large(most: int) -> OverLimit:
@@ -98,10 +102,12 @@ def too_large(most: int) -> OverLimit:
 
 
 def set_tensions(
-    gate: Gate, writer: Writer, troubles: Mapping[str, tuple[Trouble, StrandKind | None]]
+    store: Store,
+    gate: Gate,
+    writer: Writer,
+    troubles: Mapping[str, tuple[Trouble, StrandKind | None]],
 ) -> None:
     """An import sets tension. The kind is that of the strand to blame, which has a new id here."""
-    store = gate.store
     for path, (trouble, blamed) in troubles.items():
         if isinstance(trouble.tension, Frayed):
             strand = gate.threads.id_of(path, blamed.value) if blamed else None
@@ -112,3 +118,21 @@ def set_tensions(
             store.tensions.save(path, trouble)
             store.ledger.append(Entry(event, writer.name, path, channel, None, trouble.message))
         store.tensions.put(path, trouble)
+
+
+def export(call: Call, command: carry.Export) -> Steps:
+    store, gate, departure = call.store, call.gate, Departure(call.store, call.gate, call.writer)
+    yield from progress(gate.inspector.sweep(deep=True), len(store.catalog))
+    yield from progress(departure.judge_all(), len(store.catalog))
+    return Done(departure.cargo(command.file))
+
+
+def note_backup(call: Call, command: carry.Backup) -> Done:
+    store, reason = call.store, f"to {command.file}"
+    try:
+        store.ledger.append(call.writer.entry(command.op, "permitted", reason))
+        store.settle()
+    except WardError as error:  # a full disk is the very time to copy the ward off it
+        log.error("The backup could not be recorded: %s", error)
+        return Done(replies.Outcome(warnings=[f"The backup is not in the ledger. {error}"]))
+    return Done(replies.Outcome())

@@ -5,18 +5,21 @@ from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PublicKey
 from wardfs import signing
 from wardfs.errors import BadInput, Refused
 from wardfs.gate.change import Writer
-from wardfs.store.ledger import Entry
+from wardfs.messages import keys, replies, timestamp
+from wardfs.operations.call import Call, Done
 from wardfs.store.store import Store
 
 RECOVERER = "vault-owner"  # the writer of `key recover`, which nobody signs
 
 
-def add(store: Store, by: Writer, key: Ed25519PublicKey, comment: str) -> None:
-    with store.db.transaction():
-        _trust(store, by, "added", key, comment)
+def add(call: Call, command: keys.AddKey) -> Done:
+    with call.store.db.transaction():
+        _trust(call.store, call.writer, "added", *signing.parse_public(command.public_key))
+    return Done(replies.Outcome())
 
 
-def remove(store: Store, by: Writer, fingerprint: str) -> None:
+def remove(call: Call, command: keys.RemoveKey) -> Done:
+    store, fingerprint = call.store, command.fingerprint
     trusted = store.principals.trusted()
     if fingerprint not in trusted:
         raise BadInput("This ward does not trust that key. `wardfs key list` shows its keys.")
@@ -26,7 +29,8 @@ def remove(store: Store, by: Writer, fingerprint: str) -> None:
             "Add another first, with `wardfs key add`."
         )
     with store.db.transaction():
-        _drop(store, by, trusted[fingerprint])
+        _drop(store, call.writer, trusted[fingerprint])
+    return Done(replies.Outcome())
 
 
 def recover(store: Store, by: Writer, key: Ed25519PublicKey, comment: str) -> list[str]:
@@ -55,15 +59,20 @@ def _drop(store: Store, by: Writer, key: Ed25519PublicKey) -> None:
 
 
 def _record(store: Store, by: Writer, decision: str, key: Ed25519PublicKey) -> None:
-    store.ledger.append(
-        setting(by, "key", decision, signing.fingerprint(key), public_key=signing.public_line(key))
-    )
+    name, line = signing.fingerprint(key), signing.public_line(key)
+    store.ledger.append(by.entry("key", decision, name, public_key=line))
 
 
-def setting(by: Writer, event: str, decision: str, reason: str | None, **detail: object) -> Entry:
-    """The record of a change to the ward's settings, which has no path and no channel."""
-    if by.authorization:
-        detail["authorization"] = by.authorization
-    return Entry(
-        event, by.name, decision=decision, reason=reason, uid=by.uid, chain=by.chain, detail=detail
+def list_keys(call: Call, query: keys.Keys) -> Done:
+    return Done(
+        [
+            keys.Key(
+                fingerprint=each.fingerprint,
+                public_key=signing.public_line(each.key),
+                comment=each.comment,
+                added=timestamp(each.added),
+                removed=None if each.removed is None else timestamp(each.removed),
+            )
+            for each in call.store.principals.ever()
+        ]
     )

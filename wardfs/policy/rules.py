@@ -2,10 +2,8 @@
 
 from dataclasses import dataclass
 from enum import IntEnum
-from typing import TYPE_CHECKING
 
-if TYPE_CHECKING:
-    from wardfs.policy.probes import Probe
+from wardfs.policy.probes import Probe
 
 MIB = 1024 * 1024
 POLICY_FILE = "ward.toml"
@@ -31,7 +29,7 @@ class Rule:
     writers: frozenset[str] | None = None
     """Who may write. None is anyone, and the empty set is no one."""
     blocks: frozenset[str] = frozenset()
-    probes: tuple["Probe", ...] = ()
+    probes: tuple[Probe, ...] = ()
     admission: bool = False
     """An addition is held rather than refused. Only for dialect A's MEMORY.md."""
     scratch: bool = False

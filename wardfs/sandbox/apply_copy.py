@@ -24,7 +24,8 @@ from wardfs.operations import applying
 from wardfs.policy import Policy
 from wardfs.sandbox import layout
 from wardfs.setup import transfer
-from wardfs.store.parcel import at_once, state_of
+from wardfs.steps import at_once
+from wardfs.store.parcel import state_of
 from wardfs.store.vault import Stamp, Vault, stamp_of
 from wardfs.text import size, visible
 

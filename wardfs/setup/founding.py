@@ -7,6 +7,7 @@ import secrets
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
 from wardfs import signing
+from wardfs.gate.authority import Principal
 from wardfs.gate.change import PRINCIPAL, Writer
 
 
@@ -16,4 +17,4 @@ def founder(key: Ed25519PrivateKey, ward_id: str, op: str, reason: str) -> Write
     statement = signing.statement(ward_id, secrets.token_hex(16), request)
     name = signing.fingerprint(key.public_key())
     proof = signing.proof(name, statement, key.sign(statement), request)
-    return Writer(PRINCIPAL, os.getuid(), os.getgid(), authorization=proof)
+    return Writer(PRINCIPAL, os.getuid(), os.getgid(), authority=Principal(proof))

@@ -13,6 +13,7 @@ from wardfs.gate.change import Writer
 from wardfs.gate.gate import Gate
 from wardfs.home import Record
 from wardfs.messages import Message, line
+from wardfs.steps import Stepper
 from wardfs.store.store import Store
 
 
@@ -22,12 +23,9 @@ def exchange(
     caller = Writer(uid=os.getuid(), gid=os.getgid(), chain=(f"wardfs[{os.getpid()}]",))
     nonce = secrets.token_hex(16)
     with record.locked(), closing(Store(record.state)) as store:
-        service = Service(Gate(store), record, mounted=False)
-        steps = service.serve(sealed(request, record.id, nonce, key), nonce, caller)
-        while True:
-            try:
-                progress = next(steps)
-            except StopIteration as end:
-                return json.loads(line(end.value.result))
+        service = Service(store, Gate(store), record, mounted=False)
+        stepper = Stepper(service.serve(sealed(request, record.id, nonce, key), nonce, caller))
+        for progress in stepper:
             if on_progress:
                 on_progress(*progress)
+        return json.loads(line(stepper.result.result))

@@ -11,9 +11,10 @@ from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PublicKey
 
 from wardfs import home, mountpoint, signing
 from wardfs.errors import DiskFull, WardError
-from wardfs.gate.adoption import adopt_all
+from wardfs.gate.authority import Principal
 from wardfs.gate.change import PRINCIPAL, Writer
 from wardfs.home import Phase, Record
+from wardfs.operations.adopting import adopt_all
 from wardfs.operations.verify.signatures import BY_PROTECT
 from wardfs.policy import POLICY_FILE, load, preset
 from wardfs.setup import transfer
@@ -107,7 +108,7 @@ def _build(
             os.chown(policy_file, folders[0][1].st_uid, folders[0][1].st_gid)
     policy = load(policy_file.read_bytes())
     store.create(record.state, record.id, principals)
-    maker = Writer(PRINCIPAL, os.getuid(), os.getgid(), authorization=BY_PROTECT)
+    maker = Writer(PRINCIPAL, os.getuid(), os.getgid(), authority=Principal(BY_PROTECT))
     guarded = sum(found.st_size for path, found in plan.entries if policy.rule(path).guarded)
     with closing(store.Store(record.state)) as opened:
         adopt_all(opened, policy, maker, stage("Recording", guarded))

@@ -17,12 +17,10 @@ from pathlib import Path
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
 from wardfs import paths, signing
-from wardfs.gate.adoption import adopt_all
 from wardfs.gate.moves import meta_of
 from wardfs.home import Record
 from wardfs.messages import line
-from wardfs.operations import repairing
-from wardfs.operations.keys import setting
+from wardfs.operations.adopting import adopt_all
 from wardfs.policy import Policy
 from wardfs.setup import rebuild_plan, transfer
 from wardfs.setup.founding import founder
@@ -117,10 +115,10 @@ def _found(
     store.create(new, record.id, [key.public_key()])
     with closing(store.Store(new)) as opened:
         detail = plan.model_dump(include={"restored", "unchecked", "lost", "set_aside"})
-        opened.ledger.append(setting(writer, "rebuild", "permitted", reason, **detail))
+        opened.ledger.append(writer.entry("rebuild", "permitted", reason, **detail))
         gate = adopt_all(opened, policy, writer, stage("Recording", sum(sizes)))
         for path in filter(opened.catalog.get, plan.snapped):
-            repairing.snap(gate, writer, path, "it was so before the rebuild")
+            gate.inspector.snap(path, writer, "it was so before the rebuild")
 
 
 def _save(record: Record, plan: Plan, old: Salvage) -> None:

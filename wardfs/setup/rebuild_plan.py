@@ -44,7 +44,7 @@ def damage(record: Record, stage: Stage) -> str:
             if (said := store.db.value("PRAGMA integrity_check(1)")) != "ok":
                 return f"SQLite says: {said.splitlines()[-1]}"
             advance = stage("Checking", problems.steps(store))
-            for problem in problems.problems(Gate(store)):
+            for problem in problems.problems(store, Gate(store)):
                 advance(1)
                 if problem and problem != problems.UNERASED and not _is_a_tension(store, problem):
                     return _short(problem)

@@ -11,7 +11,6 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from coven_threads import CONTRACT_HASH
 from wardfs.store.bodies import Body
@@ -19,9 +18,7 @@ from wardfs.store.catalog import Surface, signed_part
 from wardfs.store.contents import Base
 from wardfs.store.history import Peak, Version
 from wardfs.store.permit import Append, Edit, Meta, Move, Permit, Release, Remove, Restat, Write
-
-if TYPE_CHECKING:
-    from wardfs.store.store import Store
+from wardfs.store.store import Store
 
 ANY_EDIT = "change"  # as a permit's event: name each event after its edit
 _EVENTS = {Write: "write", Append: "append", Remove: "delete", Restat: "metadata"}
@@ -42,7 +39,7 @@ class _Step:
 
 
 class Commit:
-    def __init__(self, store: "Store", permit: Permit) -> None:
+    def __init__(self, store: Store, permit: Permit) -> None:
         self._store = store
         self._permit = permit
         self._now = store.clock()
@@ -58,7 +55,7 @@ class Commit:
                 self._prepare(step)
             if names:
                 with self._writing():
-                    store.sync_names(*names)
+                    store.mirror.sync_names(*names)
             with store.db.transaction():
                 # Removals go last, because a moved file takes its source's peaks with it.
                 for step in sorted(self._steps, key=lambda each: isinstance(each.edit, Remove)):
@@ -70,10 +67,10 @@ class Commit:
             for step in self._steps:
                 self._remember(step)
             if move:
-                store.move_in_vault(move.source, move.target, move.exchange)
+                store.mirror.move(move.source, move.target, move.exchange)
             if names:
                 with suppress(OSError):  # the commit stands, and the move is announced
-                    store.sync_names(*names)
+                    store.mirror.sync_names(*names)
             for step in sorted(self._steps, key=lambda each: each.new is not None):
                 self._follow(step)
         finally:

@@ -74,6 +74,11 @@ class History:
         row = self._db.row(query, paths.encode(path), number)
         return Version(*row) if row else None
 
+    def had(self, path: str, digest: bytes, before: int) -> bool:
+        """Was that text a version of the file before that event?"""
+        query = "SELECT 1 FROM versions WHERE path = ? AND hash = ? AND seq < ?"
+        return self._db.row(query, paths.encode(path), digest, before) is not None
+
     def read(self, path: str, version: Version) -> bytes:
         if seq := pruned_by(version.content):
             raise Pruned(

@@ -126,6 +126,21 @@ class Mirror:
                 with suppress(OSError):
                     os.setxattr(spooled, attribute, os.getxattr(old, attribute))
 
+    def move(self, source: str, target: str, exchange: bool) -> None:
+        try:
+            self._vault.rename(source, target, exchange=exchange)
+        except OSError as error:
+            # The surfaces are written under their new names all the same.
+            log.warning("The free files of %r stay there, not at %r: %s", source, target, error)
+
+    def sync_names(self, *names: str) -> None:
+        """Put these, and the way to them, on disk."""
+        for each in {"", *names}.union(*map(paths.folders_of, names)):
+            found = self._vault.lstat(each)
+            if found and (stat.S_ISDIR(found.st_mode) or stat.S_ISREG(found.st_mode)):
+                with suppress(PermissionError):
+                    self._vault.sync(each)
+
     def remove(self, path: str) -> None:
         self.forget(path)
         found = self._vault.lstat(path)

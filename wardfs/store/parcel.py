@@ -13,20 +13,17 @@ import stat
 from collections.abc import Generator, Iterator
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, BinaryIO, TypeVar
+from typing import BinaryIO
 
 from blake3 import blake3
 
 from wardfs import paths
 from wardfs.errors import WardError
 from wardfs.messages.apply import State, Step
+from wardfs.store.store import Store
 from wardfs.store.vault import Vault
 
-if TYPE_CHECKING:
-    from wardfs.store.store import Store
-
 log = logging.getLogger(__name__)
-T = TypeVar("T")
 
 _OWED = "owed.json"
 _CHUNK = 1 << 20
@@ -54,15 +51,6 @@ def state_of(
     return State(kind="file", mode=mode, hash=digest.hexdigest())
 
 
-def at_once(work: Generator[None, None, T]) -> T:
-    while True:
-        try:
-            next(work)
-        except StopIteration as end:
-            result: T = end.value
-            return result
-
-
 @contextmanager
 def _content(tree: Vault, path: str, found: os.stat_result) -> Iterator[BinaryIO | None]:
     if stat.S_ISLNK(found.st_mode):
@@ -76,7 +64,7 @@ def _content(tree: Vault, path: str, found: os.stat_result) -> Iterator[BinaryIO
 
 
 class Delivery:
-    def __init__(self, store: "Store") -> None:
+    def __init__(self, store: Store) -> None:
         self._store = store
         self._place = store.vault.location.with_name("applying")
 

@@ -13,32 +13,25 @@ import logging
 import os
 import sqlite3
 import stat
-import tempfile
-import time
 from collections.abc import Callable, Iterable
 from contextlib import closing, suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from wardfs.errors import DiskFull, StoreBroken, Unwritable, WardError
-from wardfs.home import opened_folder
 from wardfs.messages.history import RESCUED
-from wardfs.store import failures
+from wardfs.store import failures, rescue_files
 from wardfs.store.database import connect
 from wardfs.store.failures import WAY_BACK, Unsaved
 from wardfs.store.ledger import Entry
+from wardfs.store.rescue_files import COPY, DRAFT, INDEX, LOG, SQLITES
 from wardfs.store.snapshot import DATABASE, KEY
-
-if TYPE_CHECKING:
-    from wardfs.store.store import Store
+from wardfs.store.store import Store
 
 log = logging.getLogger(__name__)
 
 EVENT = "rescue"
 
-_LOG, _INDEX = f"{DATABASE}-wal", f"{DATABASE}-shm"
-_SQLITES = (_LOG, _INDEX, DATABASE)
-_DRAFT, _COPY = "rescue.draft", "rescue.db"
 _GONE, _REPLACED, _OVERWRITTEN = "deleted or moved", "replaced", "overwritten"
 _TRIES = 8  # an `rm` that is still at work takes what has just been saved
 _FULL_LOG = 1000 * 4096  # bytes, at which a commit makes SQLite run a checkpoint
@@ -62,12 +55,12 @@ class _Stamp(NamedTuple):
 
 
 class Rescue:
-    def __init__(self, store: "Store", make_folder: Callable[[], None]) -> None:
+    def __init__(self, store: Store, make_folder: Callable[[], None]) -> None:
         """Guards each commit from now on. `make_folder` is called before anything is saved."""
         self.has_acted = False
         self._store, self._db, self._folder = store, store.db, store.db.file.parent
         self._make_folder = make_folder
-        self._files = {name: str(self._folder / name) for name in (*_SQLITES, KEY)}
+        self._files = {name: str(self._folder / name) for name in (*SQLITES, KEY)}
         self._key = (self._folder / KEY).read_bytes()
         self._mode = stat.S_IMODE(self._db.file.stat().st_mode)
         self._known = {name: self._stamp(name) for name in (*self._db.files(), KEY)}
@@ -133,7 +126,7 @@ class Rescue:
             elif known is None or now.inode != known.inode:
                 self._lost[name] = _REPLACED
             elif (
-                name == _INDEX
+                name == INDEX
                 or (has_written and self._may_be_ours(name, now, is_commit))
                 or (name != KEY and self._is_sound(self._db.file, every_row=name == DATABASE))
             ):
@@ -145,9 +138,9 @@ class Rescue:
     def _may_be_ours(self, name: str, now: _Stamp, is_commit: bool) -> bool:
         """Could our own write have changed it so? Only a checkpoint reaches the database's file."""
         if name != DATABASE:
-            return name == _LOG
+            return name == LOG
         with suppress(WardError):
-            log_size = found.text[0] if (found := self._stamp(_LOG)) else 0
+            log_size = found.text[0] if (found := self._stamp(LOG)) else 0
             return now.text[0] == self._db.size() and (not is_commit or log_size >= _FULL_LOG)
         return False
 
@@ -205,8 +198,8 @@ class Rescue:
         self._make_folder()
         if KEY in self._lost:
             self._put_aside([KEY])
-            _create(folder / _DRAFT, 0o600, self._key)
-            _rename(folder, _DRAFT, KEY)
+            rescue_files.create(folder / DRAFT, 0o600, self._key)
+            rescue_files.rename(folder, DRAFT, KEY)
             self._known[KEY] = self._stamp(KEY)
             del self._lost[KEY]
         if not self._lost:
@@ -217,14 +210,14 @@ class Rescue:
         try:
             self._copy(is_suspect)
         finally:
-            _remove(folder, _DRAFT, f"{_DRAFT}-wal", f"{_DRAFT}-shm")
+            rescue_files.remove(folder, DRAFT, f"{DRAFT}-wal", f"{DRAFT}-shm")
         if self._is_ruined:
             return
         self._look(has_written=True)  # the copy took time
-        self._put_aside(name for name in _SQLITES if name in self._lost)
-        _remove(folder, _LOG, _INDEX)
-        copy = os.stat(folder / _COPY)
-        _rename(folder, _COPY, DATABASE)
+        self._put_aside(name for name in SQLITES if name in self._lost)
+        rescue_files.remove(folder, LOG, INDEX)
+        copy = os.stat(folder / COPY)
+        rescue_files.rename(folder, COPY, DATABASE)
         self._db.reopen()
         self._known = {name: self._stamp(name) for name in self._db.files()} | {
             DATABASE: _Stamp((copy.st_dev, copy.st_ino), (copy.st_size, copy.st_mtime_ns)),
@@ -234,11 +227,11 @@ class Rescue:
 
     def _copy(self, is_suspect: bool) -> None:
         """`is_suspect` if another program has written into the open files."""
-        draft = self._folder / _DRAFT
+        draft = self._folder / DRAFT
         try:
             if not failures.has_room(draft, self._db.size()):
                 raise OSError(errno.ENOSPC, "its disk has no room for a copy")
-            _create(draft, self._mode, b"")
+            rescue_files.create(draft, self._mode, b"")
             self._db.copy_to(draft)
         except (sqlite3.Error, WardError) as error:
             if not is_suspect or failures.code_of(error) in _NO_VERDICT:
@@ -248,10 +241,10 @@ class Rescue:
             is_suspect and not self._is_sound(draft, every_row=True)
         )
         if not self._is_ruined:
-            _rename(self._folder, _DRAFT, _COPY)
+            rescue_files.rename(self._folder, DRAFT, COPY)
 
     def _put_aside(self, names: Iterable[str]) -> None:
-        if box := _set_aside(self._folder, names):
+        if box := rescue_files.set_aside(self._folder, names):
             self._set_aside.append(str(box))
 
     def _what(self, lost: dict[str, str]) -> str:
@@ -287,52 +280,10 @@ class Rescue:
             self._store.ledger.tell(Entry(EVENT, decision="failed", reason=reason))
 
 
-def warnings(store: "Store") -> list[str]:
+def warnings(store: Store) -> list[str]:
     """What `status`, `verify` and `doctor` say for a week after a rescue."""
     seq = store.db.value("SELECT CAST(value AS INTEGER) FROM meta WHERE key = 'rescued'")
     event = store.ledger.vouched(seq) if seq else None
     if not event or event["event"] != EVENT or store.clock() - event["time"] > _TOLD_FOR:
         return []
     return [f"{event['reason']} Find out what did that: `wardfs log --event {EVENT}` says when."]
-
-
-def finish(folder: Path) -> None:
-    """Before a store is opened: complete, or clear away, a rescue that was cut off."""
-    try:
-        _remove(folder, _DRAFT, f"{_DRAFT}-wal", f"{_DRAFT}-shm")
-        if os.path.lexists(folder / _COPY):
-            _set_aside(folder, _SQLITES)
-            _rename(folder, _COPY, DATABASE)
-    except OSError as error:
-        raise failures.explain(folder / DATABASE, error) from error
-
-
-def _set_aside(folder: Path, names: Iterable[str]) -> Path | None:
-    if not (found := [name for name in names if os.path.lexists(folder / name)]):
-        return None
-    (aside := folder / "set-aside").mkdir(0o700, exist_ok=True)
-    box = Path(tempfile.mkdtemp(prefix=time.strftime("%Y%m%d-%H%M%S-"), dir=aside))
-    for name in found:
-        os.rename(folder / name, box / name)
-    return box
-
-
-def _remove(folder: Path, *names: str) -> None:
-    for name in names:
-        if os.path.lexists(folder / name):  # a read-only disk refuses even for a missing file
-            (folder / name).unlink(missing_ok=True)
-
-
-def _create(file: Path, mode: int, data: bytes) -> None:
-    file.unlink(missing_ok=True)
-    with open(os.open(file, os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode), "wb") as out:
-        out.write(data)
-
-
-def _rename(folder: Path, source: str, target: str) -> None:
-    """Put the file on disk, and all that was done in the folder, and then its new name."""
-    with open(folder / source, "rb") as file, opened_folder(folder) as descriptor:
-        os.fsync(file.fileno())
-        os.fsync(descriptor)
-        os.rename(folder / source, folder / target)
-        os.fsync(descriptor)

@@ -1,21 +1,19 @@
 """One ward's stored state, opened as a whole."""
 
 import logging
-import stat
 import time
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from blake3 import blake3
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PublicKey
 
-from wardfs import paths, signing
+from wardfs import signing
 from wardfs.errors import BadInput, StoreBroken, WardError
-from wardfs.store import rescue
+from wardfs.store import rescue_files
 from wardfs.store.bodies import Bodies
 from wardfs.store.catalog import Catalog, Surface
-from wardfs.store.commit import Commit
 from wardfs.store.contents import Contents
 from wardfs.store.database import Database
 from wardfs.store.erasure import Erasure
@@ -24,12 +22,12 @@ from wardfs.store.history import History
 from wardfs.store.keys import PrincipalKeys, WardKey
 from wardfs.store.ledger import Clock, Entry, Ledger
 from wardfs.store.mirror import Mirror
-from wardfs.store.permit import Permit
 from wardfs.store.proposals import Proposals
 from wardfs.store.recovery import roll_forward
 from wardfs.store.repeats import Repeats
 from wardfs.store.tensions import Tensions
 from wardfs.store.vault import Vault
+from wardfs.store.windows import Windows
 
 log = logging.getLogger(__name__)
 
@@ -59,7 +57,7 @@ class Store:
 
     def __init__(self, folder: Path, clock: Clock = time.time_ns) -> None:
         self.clock = clock
-        rescue.finish(folder)
+        rescue_files.finish(folder)
         with ExitStack() as opened:
             self.db = Database(folder / _DATABASE)
             opened.callback(self.db.close)
@@ -86,10 +84,11 @@ class Store:
         self.history = History(self.db, self.contents)
         self.proposals = Proposals(self.db, self.contents)
         self.tensions = Tensions(self.db)
+        self.windows = Windows(self.db)
         self.bodies = Bodies(self.contents, self.vault)
         self.mirror = Mirror(self.db, self.vault, folder)
         self.erasure = Erasure(self.db, self.contents, self.history)
-        roll_forward(self)
+        roll_forward(self.db, self.vault, self.mirror, self.history, self.catch_up)
         with suppress(WardError):  # it stays owed, and `verify` says so
             for _ in self.erasure.steps() if self.erasure.is_owed() else ():
                 pass
@@ -105,9 +104,17 @@ class Store:
     def close(self) -> None:
         self._opened.close()
 
-    def commit(self, permit: Permit, along: Callable[[], None] | None = None) -> None:
-        """Make the permit's edits, all or none. `along` runs in the same transaction."""
-        Commit(self, permit).run(along)
+    def recall(self, name: str) -> str:
+        """What `remember` has stored under this name, or nothing."""
+        return str(self.db.value("SELECT value FROM meta WHERE key = ?", name) or "")
+
+    def remember(self, name: str, value: str) -> None:
+        with self.db.transaction():
+            self.db.rows("REPLACE INTO meta VALUES (?, ?)", name, value)
+
+    def changes(self) -> int:
+        """A count that grows with each write to the database."""
+        return int(self.db.value("SELECT total_changes()"))
 
     def is_intact(self, surface: Surface) -> bool:
         """Does history hold this version's very bytes?"""
@@ -120,21 +127,6 @@ class Store:
             return blake3(self.contents.load(surface.content)).digest() == surface.hash
         except StoreBroken:
             return False
-
-    def move_in_vault(self, source: str, target: str, exchange: bool) -> None:
-        try:
-            self.vault.rename(source, target, exchange=exchange)
-        except OSError as error:
-            # The surfaces are written under their new names all the same.
-            log.warning("The free files of %r stay there, not at %r: %s", source, target, error)
-
-    def sync_names(self, *names: str) -> None:
-        """Put these, and the way to them, on disk."""
-        for each in {"", *names}.union(*map(paths.folders_of, names)):
-            found = self.vault.lstat(each)
-            if found and (stat.S_ISDIR(found.st_mode) or stat.S_ISREG(found.st_mode)):
-                with suppress(PermissionError):
-                    self.vault.sync(each)
 
     def catch_up(self, path: str) -> None:
         """Make one vault file what the database says that it is."""

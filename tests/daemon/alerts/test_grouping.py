@@ -8,10 +8,11 @@ import trio
 from tests.gate import contracts
 from tests.gate.benches import HOUR
 from tests.wards import SAMPLE, note
-from wardfs.daemon.alerts import Alerts, files, wording
+from wardfs.daemon.alerts import Alerts, wording
 from wardfs.daemon.alerts.delivery import Courier
 from wardfs.errors import DiskFull
 from wardfs.home import Phase, Record
+from wardfs.store import alert_files
 
 DAY = 24 * HOUR
 NOTES = {f"memory/{n}.md": note(f"day{n}") for n in range(60)}
@@ -23,7 +24,7 @@ class Watch:
     def __init__(self, bench, caplog):
         self.bench, self._caplog = bench, caplog
         self.record = Record(bench.folder, "bench", bench.folder / "dir", Phase.PROTECTED)
-        self.alerts = Alerts(bench.gate, self.record)
+        self.alerts = Alerts(bench.store, self.record)
 
     def restart(self):
         self.bench.restart()
@@ -151,8 +152,8 @@ def test_a_fray_is_told_though_the_ledger_cannot_take_it(watch, monkeypatch):
 
 
 def courier_to_nobody(watch):
-    memory, nobody = files.Memory(), files.Receiver(service="none", url="none", added=0)
-    files.save_receivers(watch.record.state, {"a": nobody})
+    memory, nobody = alert_files.Memory(), alert_files.Receiver(service="none", url="none", added=0)
+    alert_files.save_receivers(watch.record.state, {"a": nobody})
     courier = Courier(watch.record, memory, lambda: 0)
     courier.reload()
     return courier, memory
@@ -165,7 +166,7 @@ async def test_a_dead_receiver_is_tried_for_a_day_and_then_left(watch, monkeypat
 
     tries, (courier, memory) = [], courier_to_nobody(watch)
     monkeypatch.setattr("wardfs.daemon.alerts.delivery._send", fail)
-    courier.post(files.Notice(time=0, topic="damage", text=""))
+    courier.post(alert_files.Notice(time=0, topic="damage", text=""))
     async with trio.open_nursery() as tasks:
         courier.dispatch(tasks)
     assert (tries[:4], tries[-1] // DAY) == ([0, 10, 70, 370], 1)
@@ -175,7 +176,7 @@ async def test_a_dead_receiver_is_tried_for_a_day_and_then_left(watch, monkeypat
 def test_a_full_queue_keeps_its_rare_news(watch):
     courier, memory = courier_to_nobody(watch)
     for time, topic in enumerate(["damage", *["veto window"] * 99]):
-        courier.post(files.Notice(time=time, topic=topic, text=""))
+        courier.post(alert_files.Notice(time=time, topic=topic, text=""))
     box = memory.outboxes["a"]
     assert ([each.time for each in box.notices], box.dropped) == ([0, *range(81, 100)], 80)
 

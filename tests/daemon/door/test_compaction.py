@@ -14,7 +14,7 @@ SOUL = blake3(SAMPLE["SOUL.md"].encode()).hexdigest()
 class Harness:
     def __init__(self, bench):
         self.bench, self.now = bench, 0
-        self.compactions = Compactions(bench.gate, lambda: self.now)
+        self.compactions = Compactions(bench.store, bench.gate, lambda: self.now)
 
     def open(self, session="a"):
         list(self.compactions.open(Writer(), self._said(session)))

@@ -11,7 +11,17 @@ from tests.operations.desks import Desk
 from tests.policy.samples import probe, surface
 from wardfs.daemon import veto_timer
 from wardfs.errors import Refused
-from wardfs.gate.change import Change, Conflicted, Meta, Restat, SaveRef, Unfinished, Write, Writer
+from wardfs.gate.change import (
+    Change,
+    Conflicted,
+    Meta,
+    Restat,
+    SaveRef,
+    Saving,
+    Unfinished,
+    Write,
+    Writer,
+)
 from wardfs.gate.proposals import approval_paths
 from wardfs.store.ledger import Entry
 
@@ -38,13 +48,13 @@ def after(bench, seconds):
         pass
 
     bench.wait(seconds)
-    trio.run(veto_timer._tick, bench.gate, announce)
+    trio.run(veto_timer._tick, bench.store, bench.gate, announce)
 
 
 def path_of(bench):
     proposal = bench.pending()[-1]
     edits = bench.store.proposals.edits(proposal.id)
-    window = bench.gate.windows.get(proposal.id)
+    window = bench.store.windows.get(proposal.id)
     return (window or approval_paths.human_path(bench.gate.policy, edits)).label
 
 
@@ -173,7 +183,7 @@ def test_a_repeat_keeps_its_window_and_other_text_starts_a_new_one(bench):
 def test_the_principal_need_not_wait(bench):
     bench.save("TOOLS.md", NEW)
     bench.approve(1)
-    assert (bench.text("TOOLS.md"), bench.gate.windows.all()) == (NEW, [])
+    assert (bench.text("TOOLS.md"), bench.store.windows.all()) == (NEW, [])
 
 
 def test_a_file_that_has_changed_since_fails_the_replay(bench):
@@ -251,8 +261,8 @@ def vetoed(bench, text):
 
 def why_it_waits(bench):
     proposal = bench.pending()[-1]
-    tried = approval_paths.trials(bench.gate, bench.store.proposals.edits(proposal.id))
-    return approval_paths.assess(bench.gate, proposal, tried).needs_a_human
+    tried = approval_paths.trials(bench.store, bench.store.proposals.edits(proposal.id))
+    return approval_paths.assess(bench.store, bench.gate.policy, proposal, tried).needs_a_human
 
 
 @pytest.mark.parametrize(
@@ -347,7 +357,7 @@ def test_a_veto_stands_when_the_version_that_it_was_made_from_is_pruned(desk):
 def test_a_text_that_its_writer_may_not_have_meant_gets_no_window(bench, making):
     writer, save = Writer(), SaveRef()
     bench.save("TOOLS.md", NEW, writer, save)
-    assert bench.gate.windows.all()
+    assert bench.store.windows.all()
     with pytest.raises(Refused):
-        bench.gate.submit(Change((Write("TOOLS.md", b"to"),), writer, save=save, making=making))
-    assert (bench.waiting(), bench.gate.windows.all()) == ([{"TOOLS.md": "to"}], [])
+        bench.gate.submit(Change((Write("TOOLS.md", b"to"),), writer, Saving(save, making)))
+    assert (bench.waiting(), bench.store.windows.all()) == ([{"TOOLS.md": "to"}], [])

@@ -10,7 +10,8 @@ from coven_threads import Channel
 from tests.gate.benches import owner
 from tests.wards import note
 from wardfs.errors import OverLimit, ReadOnly
-from wardfs.gate.change import Change, Writer
+from wardfs.gate.authority import Principal
+from wardfs.gate.change import Change, Order, Writer
 from wardfs.gate.decision import Case, Hold, Refuse
 from wardfs.gate.rules.decide import decide
 from wardfs.policy import Limits, Rule, Tier
@@ -93,13 +94,13 @@ def test_no_channel_loosens_a_rule(rule, channel):
 def test_the_owner_is_bound_by_tension_but_by_no_tier(rule):
     assert row(rule, seen=False, by=owner(), channel=Channel.FORCED) == "PPPPPP"
     assert row(rule, FRAYED, by=owner()) == row(rule, SNAPPED, by=owner()) == "RRRRRR"
-    assert row(rule, SNAPPED, by=owner(), sets_tension=True) == "PPPPPP"
+    assert row(rule, SNAPPED, by=owner(), intent=Order("repair")) == "PPPPPP"
 
 
 def test_the_owners_name_without_a_signature_is_worth_nothing():
-    pretender = replace(owner(), authorization=None)
+    pretender = replace(owner(), authority=Principal(None))
     assert row("protected", by=pretender) == "RRRRRR"
-    assert row("logged", SNAPPED, by=pretender, sets_tension=True) == "RRRRRR"
+    assert row("logged", SNAPPED, by=pretender, intent=Order("repair")) == "RRRRRR"
     assert row(Rule(Tier.LOGGED, writers=frozenset()), by=pretender) == "RRRRRR"
 
 
@@ -127,7 +128,7 @@ def test_whatever_the_core_rejects_is_refused(reason):
 @pytest.mark.parametrize("channel", ["Forced", "Telepathy", None])
 def test_an_unknown_channel_is_refused_whatever_the_core_says(channel):
     assert row("logged", channel=channel) == "RRRRRR"
-    assert row("logged", channel=channel, by=owner(), sets_tension=True) == "RRRRRR"
+    assert row("logged", channel=channel, by=owner(), intent=Order("repair")) == "RRRRRR"
 
 
 @pytest.mark.parametrize(

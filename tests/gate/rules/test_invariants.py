@@ -71,7 +71,7 @@ def test_invariants_are_tested_again_at_approval(bench):
 def test_a_fact_that_no_file_gives_stops_only_the_automatic_paths(make_bench):
     bench = make_bench({**FILES, "SOUL.md": "", "IDENTITY.md": ""}, POLICY)
     bench.save("TOOLS.md", "new\n")
-    assert bench.gate.windows.all() == []
+    assert bench.store.windows.all() == []
     bench.approve(1)
     assert bench.text("TOOLS.md") == "new\n"
 

@@ -18,7 +18,8 @@ from wardfs import signing
 from wardfs.daemon.handlers import HANDLERS
 from wardfs.daemon.socket.dispatch import Service
 from wardfs.errors import BadInput, Refused
-from wardfs.gate.change import PRINCIPAL, Change, Write, Writer
+from wardfs.gate.authority import Principal
+from wardfs.gate.change import PRINCIPAL, Change, Order, Write, Writer
 from wardfs.home import Phase, Record
 from wardfs.messages import Binary, Envelope, Message, alerts, apply, carry, history, keys, line
 from wardfs.messages import requests as asking
@@ -62,7 +63,9 @@ def send(desk, text, form):
     name = signing.fingerprint(desk.key.public_key())
     record = Record(desk.folder, desk.store.id, desk.folder / "mount", Phase.PROTECTED)
     envelope = line(Envelope(request=text, key=name, signature=signature))
-    return finish(Service(desk.gate, record, mounted=False).serve(envelope, nonce, Writer()))
+    return finish(
+        Service(desk.store, desk.gate, record, mounted=False).serve(envelope, nonce, Writer())
+    )
 
 
 def signer(desk, request, form):
@@ -73,7 +76,7 @@ def signer(desk, request, form):
     proof = signing.proof(name, statement, desk.key.sign(statement), text)
     if form == signing.OLD_FORM:
         del proof["request"]
-    return Writer(PRINCIPAL, authorization=proof)
+    return Writer(PRINCIPAL, authority=Principal(proof))
 
 
 def held(desk):
@@ -248,7 +251,7 @@ def old(tmp_path, monkeypatch):
 
 def put_in_the_old_form(desk, data):
     writer = signer(desk, asking.Put(path="SOUL.md", data=data), signing.OLD_FORM)
-    editing.put(desk.gate, writer, "SOUL.md", data, None)
+    editing.put(desk.call(writer), asking.Put(path="SOUL.md", data=data))
     return stored(desk)[-1]
 
 
@@ -348,7 +351,7 @@ def test_a_refusal_and_all_that_a_new_policy_brings_are_accounted_for(desk):
 @pytest.mark.parametrize(("landed", "fits"), [(b"mine\nappended\n", True), (b"not mine\n", False)])
 def test_an_amended_text_may_be_followed_by_appends_but_not_changed(damaged, landed, fits):
     writer = signer(damaged, amend(damaged, b"mine\n"), signing.FORM)
-    change = Change((Write("AGENTS.md", landed),), writer, event="approve", proposal=1)
+    change = Change((Write("AGENTS.md", landed),), writer, Order("approve", proposal=1))
     damaged.gate.submit(change)
     assert (damaged.problems() == []) == fits
     damaged.reject(1)

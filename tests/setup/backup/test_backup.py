@@ -184,7 +184,7 @@ def test_a_guarded_file_that_is_deleted_at_the_last_moment_stays_deleted(unmount
 
     def meanwhile(snapshot):
         with gate_of(record) as gate:
-            Routes(gate).unlink(Writer(), "BOOTSTRAP.md")
+            Routes(gate.store, gate).unlink(Writer(), "BOOTSTRAP.md")
         return take(snapshot)
 
     monkeypatch.setattr(create, "_ROUNDS", 1)

@@ -18,6 +18,7 @@ from wardfs import home, signing
 from wardfs.cli import arriving, departing
 from wardfs.cli.session import Session
 from wardfs.errors import BadInput, OverLimit
+from wardfs.gate.authority import Principal
 from wardfs.gate.change import Append, Change, Writer
 from wardfs.operations.exporting import Departure
 
@@ -221,7 +222,7 @@ def test_an_export_past_the_limit_writes_nothing(unmounted, limit):
 
 def test_an_export_is_of_its_last_instant(unmounted):
     with gate_of(protected(unmounted.base / "familiar")) as gate:
-        departure = Departure(gate, Writer("principal", authorization={"by": "a test"}))
+        departure = Departure(gate, Writer("principal", authority=Principal({"by": "a test"})))
         list(departure.judge_all())
         gate.submit(Change((Append("MEMORY.md", b"late\n"),), Writer()))
         sizes = {each.path: each.size for each in departure.cargo("out").carried}

@@ -10,17 +10,17 @@ from math import inf
 
 import trio
 
-from wardfs.daemon.alerts import files, wording
+from wardfs.daemon.alerts import wording
 from wardfs.daemon.alerts.delivery import Courier
 from wardfs.daemon.alerts.grouping import LULL, Group, Topic
 from wardfs.daemon.alerts.reminders import Waiting
 from wardfs.errors import WardError
 from wardfs.gate.change import PRINCIPAL
-from wardfs.gate.gate import Gate
 from wardfs.gate.proposals import veto_windows
 from wardfs.home import Record
-from wardfs.store import rescue
+from wardfs.store import alert_files, rescue
 from wardfs.store.ledger import Entry
+from wardfs.store.store import Store
 
 log = logging.getLogger(__name__)
 
@@ -34,12 +34,12 @@ REFUSALS, HOLDS, WAITING = "refusals", "held changes", "proposals waiting"
 
 
 class Alerts:
-    def __init__(self, gate: Gate, record: Record) -> None:
-        self._gate = gate
+    def __init__(self, store: Store, record: Record) -> None:
+        self._store = store
         self._state = record.state
-        self._memory = files.memory(record.state)
-        self._courier = Courier(record, self._memory, gate.store.clock)
-        self._waiting = Waiting(gate, self._memory)
+        self._memory = alert_files.memory(record.state)
+        self._courier = Courier(record, self._memory, store.clock)
+        self._waiting = Waiting(store, self._memory)
         self._topics = {
             DAMAGE: Topic(_MINUTE, 15 * _MINUTE),
             STORE: Topic(_MINUTE, 15 * _MINUTE),
@@ -56,7 +56,7 @@ class Alerts:
             self._catch_up()
         except WardError as error:
             log.error("The ledger could not be searched for alerts: %s", error)
-        gate.store.ledger.listeners.append(self._hear)
+        store.ledger.listeners.append(self._hear)
 
     async def run(self) -> None:
         try:
@@ -78,12 +78,12 @@ class Alerts:
         """Seconds until something may be due."""
         soonest = min(
             min(topic.due() for topic in self._topics.values()) - self._now(),
-            (self._waiting.next_look - self._gate.store.clock()) / 1e9,
+            (self._waiting.next_look - self._store.clock()) / 1e9,
         )
         return inf if soonest == inf else min(max(0, soonest), _LONGEST_SLEEP)
 
     def tell(self, *, everything: bool = False) -> None:
-        now, store = self._now(), self._gate.store
+        now, store = self._now(), self._store
         due = {
             name: topic.take(now)
             for name, topic in self._topics.items()
@@ -101,19 +101,19 @@ class Alerts:
                 self._memory.told_through = store.ledger.head()
         except WardError as error:
             log.error("The store could not be read for an alert: %s", error)
-        files.save_memory(self._state, self._memory)
+        alert_files.save_memory(self._state, self._memory)
 
     def _now(self) -> float:
-        return self._gate.windows.uptime()[1]
+        return self._store.windows.uptime()[1]
 
     def _catch_up(self) -> None:
         """What happened with no daemon, or was not yet told when the last one was killed."""
-        ledger, memory = self._gate.store.ledger, self._memory
+        ledger, memory = self._store.ledger, self._memory
         if memory.told_through is None or memory.told_through > ledger.head():
             memory.told_through = ledger.last("mount")
         urgent = ("fray", "snap", rescue.EVENT, "key", "window")
         for entry in ledger.entries(urgent, memory.told_through):
-            is_mended = entry.event in ("fray", "snap") and not self._gate.store.tensions.get(
+            is_mended = entry.event in ("fray", "snap") and not self._store.tensions.get(
                 entry.path or ""
             )
             if entry.decision != "refused" and not is_mended:
@@ -140,10 +140,10 @@ class Alerts:
                 topics[KEYS].hear((entry.reason, entry.decision), entry, now)
             case "window", "opened":
                 left = datetime.fromisoformat(str(entry.detail["deadline"])).timestamp()
-                left -= self._gate.store.clock() / 1e9
+                left -= self._store.clock() / 1e9
                 topics[WINDOWS].hear(entry.path, entry, now, within=max(LULL, left / 10))
             case "alerts", _:
-                self._orders.append((self._gate.store.ledger.head(), entry))
+                self._orders.append((self._store.ledger.head(), entry))
             case _:
                 return
         if self._orders or now + self.pause() < self._wakes_at - 1:
@@ -153,7 +153,7 @@ class Alerts:
         orders, self._orders = self._orders, []
         if orders:
             self._courier.reload()
-            files.save_memory(self._state, self._memory)
+            alert_files.save_memory(self._state, self._memory)
         for number, entry in orders:
             for name in str(entry.reason).split(", ") if entry.decision == "tested" else ():
                 tasks.start_soon(self._courier.test, tasks, name, number)
@@ -168,10 +168,10 @@ class Alerts:
             say = {DAMAGE: wording.damage, KEYS: wording.keys, HOLDS: wording.holds}[topic]
             return say(entries, total)
         # One that has closed since, or was rolled back, is no news.
-        store = self._gate.store
+        store = self._store
         closing = [
             (proposal, veto_windows.ends_at(store, window))
-            for window in self._gate.windows.all()
+            for window in self._store.windows.all()
             if (proposal := store.proposals.get(window.proposal))
         ]
         news = [each for each in closing if hash(each[0].path) in group.subjects]
@@ -180,4 +180,4 @@ class Alerts:
     def _raise(self, topic: str, text: str | None) -> None:
         if text:
             log.warning("ALERT %s", text)
-            self._courier.post(files.Notice(time=self._gate.store.clock(), topic=topic, text=text))
+            self._courier.post(alert_files.Notice(time=self._store.clock(), topic=topic, text=text))

@@ -10,11 +10,12 @@ from pathlib import Path
 
 import trio
 
-from wardfs.daemon.alerts import files, wording
-from wardfs.daemon.alerts.files import Memory, Notice, Outbox, Receiver
+from wardfs.daemon.alerts import wording
 from wardfs.errors import WardError
 from wardfs.home import Record
 from wardfs.messages.alerts import PATIENCE
+from wardfs.store import alert_files
+from wardfs.store.alert_files import Memory, Notice, Outbox, Receiver
 from wardfs.text import counted
 
 log = logging.getLogger(__name__)
@@ -37,7 +38,7 @@ class Courier:
     def reload(self) -> None:
         before, self._receivers = self._receivers, {}
         try:
-            self._receivers = files.receivers(self._record.state)
+            self._receivers = alert_files.receivers(self._record.state)
         except (WardError, OSError) as error:
             log.error("%s", error)
             return
@@ -74,7 +75,7 @@ class Courier:
         box = self._memory.outboxes[name]
         box.test_failure = await self._try(self._receivers[name], box, "test", _TEST)
         box.test = max(box.test, number)
-        files.save_memory(self._record.state, self._memory)
+        alert_files.save_memory(self._record.state, self._memory)
         if not box.test_failure:
             self._hurry()
             self.dispatch(tasks)
@@ -100,7 +101,7 @@ class Courier:
                     box.notices = [each for each in box.notices if each not in sent]
                     box.dropped -= dropped
                     pauses = iter(RETRIES)
-                files.save_memory(self._record.state, self._memory)
+                alert_files.save_memory(self._record.state, self._memory)
                 if (pause := next(pauses, None) if failure else 0) is None:
                     break  # the queue stays, for the next alert, test or mount
                 with trio.move_on_after(pause):

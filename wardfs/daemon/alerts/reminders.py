@@ -3,9 +3,9 @@
 from math import inf
 
 from wardfs.daemon.alerts import wording
-from wardfs.daemon.alerts.files import Memory
-from wardfs.gate.gate import Gate
+from wardfs.store.alert_files import Memory
 from wardfs.store.ledger import Entry
+from wardfs.store.store import Store
 
 OVERDUE = 3600 * 10**9
 AGAIN = 24 * OVERDUE
@@ -14,17 +14,17 @@ AGAIN = 24 * OVERDUE
 class Waiting:
     """Counts by path: a text that grows is superseded again and again, and never gets old."""
 
-    def __init__(self, gate: Gate, memory: Memory) -> None:
-        self._gate = gate
+    def __init__(self, store: Store, memory: Memory) -> None:
+        self._store = store
         self._memory = memory
         self._since: dict[str, int] = {}
         self.next_look: float = 0
 
     def hear(self, entry: Entry) -> None:
-        now, path = self._gate.store.clock(), entry.path or ""
+        now, path = self._store.clock(), entry.path or ""
         self.next_look = min(self.next_look, now + OVERDUE)
         if entry.decision == "superseded":
-            if older := self._gate.store.proposals.get(entry.proposal or 0):
+            if older := self._store.proposals.get(entry.proposal or 0):
                 self._since.setdefault(path, older.created)
         elif entry.event == "proposal":
             self._since.pop(path, None)
@@ -32,8 +32,8 @@ class Waiting:
 
     def look(self, now: int) -> str | None:
         self.next_look = now + OVERDUE  # should the store fail
-        timed = {window.proposal for window in self._gate.windows.all()}
-        pending = [each for each in self._gate.store.proposals.pending() if each.id not in timed]
+        timed = {window.proposal for window in self._store.windows.all()}
+        pending = [each for each in self._store.proposals.pending() if each.id not in timed]
         self._since = {
             each.path: min(each.created, self._since.get(each.path, now))
             for each in reversed(pending)

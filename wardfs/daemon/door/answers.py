@@ -13,10 +13,11 @@ from wardfs.daemon.door import relay
 from wardfs.daemon.door.compaction import Compactions
 from wardfs.daemon.door.news import News
 from wardfs.errors import BadInput, Held, WardError
-from wardfs.gate.change import Append, Change, Meta, Write, Writer
+from wardfs.gate.change import Append, Change, Meta, Proposing, Write, Writer
 from wardfs.gate.gate import Gate
 from wardfs.messages import door, line
 from wardfs.policy import Rule, Tier
+from wardfs.store.store import Store
 from wardfs.text import visible
 
 log = logging.getLogger(__name__)
@@ -30,10 +31,10 @@ _EFFECTS = {
 
 
 class Porter:
-    def __init__(self, gate: Gate) -> None:
-        self._gate = gate
-        self._news = News(gate)
-        self.compactions = Compactions(gate)
+    def __init__(self, store: Store, gate: Gate) -> None:
+        self._store, self._gate = store, gate
+        self._news = News(store, gate.notices)
+        self.compactions = Compactions(store, gate)
 
     def answer(self, request: bytes, asker: Writer) -> Generator[None, None, bytes]:
         try:
@@ -59,7 +60,7 @@ class Porter:
             case door.News():
                 return self._news.take(asker, request.is_own)
             case door.Waiting():
-                return self._gate.store.proposals.waiting()
+                return self._store.proposals.waiting()
             case door.Identity():
                 return self.compactions.identity()
             case door.Compaction():
@@ -78,11 +79,11 @@ class Porter:
                 return None
             case door.Relay():
                 if request.request is None:
-                    return relay.is_open(self._gate, asker)
-                return (yield from relay.exchange(self._gate, request.request, asker))
+                    return relay.is_open(self._store, self._gate, asker)
+                return (yield from relay.exchange(self._store, self._gate, request.request, asker))
 
     def _explain(self, path: str, asker: Writer) -> str:
-        rule, trouble = self._gate.policy.rule(path), self._gate.store.tensions.get(path)
+        rule, trouble = self._gate.policy.rule(path), self._store.tensions.get(path)
         lines = [f"{visible(path)} {_EFFECTS[rule.tier]}", *_provisos(rule, asker)]
         if trouble:
             lines.append(f"The owner must mend it before it takes changes: {trouble.message}.")
@@ -93,13 +94,13 @@ class Porter:
         gate, path = self._gate, request.path
         if not gate.policy.rule(path).guarded:
             raise BadInput(f"{visible(path)} {_EFFECTS[Tier.FREE]}")
-        data, is_new = request.text.encode(errors="replace"), not gate.store.catalog.get(path)
+        data, is_new = request.text.encode(errors="replace"), not self._store.catalog.get(path)
         meta = Meta(0o644, asker.uid, asker.gid) if is_new else Meta()
         edit = Append(path, data) if request.append and not is_new else Write(path, data, meta)
         if not data and isinstance(edit, Append):
             return None
         try:
-            gate.submit(Change((edit,), asker, proposed_for=" ".join(request.reason.split())))
+            gate.submit(Change((edit,), asker, Proposing(" ".join(request.reason.split()))))
         except Held as held:
             return held.proposal
         return None

@@ -13,11 +13,11 @@ from blake3 import blake3
 from coven_threads import Channel, Snapped
 from wardfs import paths
 from wardfs.errors import OverLimit
-from wardfs.gate.change import Change, Writer
+from wardfs.gate.change import Writer
 from wardfs.gate.gate import Gate
-from wardfs.gate.rules.decide import entry_for
 from wardfs.policy import Tier
 from wardfs.store.ledger import Entry
+from wardfs.store.store import Store
 
 LIFETIME = 300  # seconds: the closing hook does not always fire
 IDENTITY_FILES = ("soul.md", "identity.md")
@@ -39,16 +39,18 @@ class _Window:
 
 
 class Compactions:
-    def __init__(self, gate: Gate, clock: Callable[[], float] = time.monotonic) -> None:
-        self._gate = gate
+    def __init__(
+        self, store: Store, gate: Gate, clock: Callable[[], float] = time.monotonic
+    ) -> None:
+        self._store, self._gate = store, gate
         self._clock = clock
         self._open: dict[tuple[str, str, str], _Window] = {}
         self.on_open: Callable[[], None] = lambda: None
-        gate.store.ledger.listeners.append(self._notice)
+        store.ledger.listeners.append(self._notice)
 
     def identity(self) -> dict[str, str | None]:
         """The identity files, each with why it cannot be injected, if it cannot."""
-        store = self._gate.store
+        store = self._store
         names = [n for n in store.catalog.names_in("") if n.lower() in IDENTITY_FILES]
         found = {}
         for path in sorted(filter(store.catalog.get, names), key=str.lower, reverse=True):
@@ -65,7 +67,7 @@ class Compactions:
         if len(self._open) >= _MOST_OPEN:
             raise OverLimit(f"{_MOST_OPEN} compactions are open already. Try again in a minute.")
         window = self._open[key] = _Window(writer, said, self._clock() + LIFETIME)
-        self._gate.channel = Channel.FORCED
+        self._gate.note_compactions(any_open=True)
         self.on_open()
         window.before = yield from self._hashes()
         window.seq = self._log(window, "opened", None, before=_summary(window.before))
@@ -103,11 +105,11 @@ class Compactions:
             )
         finally:
             self._open = {key: each for key, each in self._open.items() if each is not window}
-            self._gate.channel = Channel.FORCED if self._open else Channel.MUTATION
+            self._gate.note_compactions(any_open=bool(self._open))
 
     def _hashes(self) -> Generator[None, None, Hashes]:
         """Of the bytes that are really in the vault. Checking the strands frays on a mismatch."""
-        gate, store, found = self._gate, self._gate.store, Hashes()
+        gate, store, found = self._gate, self._store, Hashes()
         for path in [each.path for each in store.catalog]:
             if gate.policy.rule(path).tier <= Tier.REVIEWED and (
                 surface := store.catalog.get(path)
@@ -124,13 +126,13 @@ class Compactions:
         return found
 
     def _committed(self, names: dict[str, str | None]) -> dict[str, str]:
-        surfaces = filter(None, map(self._gate.store.catalog.get, names))
+        surfaces = filter(None, map(self._store.catalog.get, names))
         return {each.path: each.hash.hex() for each in surfaces}
 
     def _differences(self, before: Hashes, after: Hashes) -> dict[str, list[str]]:
         """Only the principal can commit to these files now: veto windows wait for this one."""
         changed = sorted(path for path in {*before, *after} if before.get(path) != after.get(path))
-        damaged = [path for path in after if self._gate.store.tensions.get(path)]
+        damaged = [path for path in after if self._store.tensions.get(path)]
         own = [path for path in changed if path not in damaged]
         return {"by_principal": own[:_LISTED], "damaged": damaged[:_LISTED]}
 
@@ -144,8 +146,8 @@ class Compactions:
     def _log(self, window: _Window, decision: str, why: str | None, **detail: object) -> int:
         by = f"{window.said['harness']}, {window.said['trigger']}"
         reason = f"{by}: {why}" if why else by
-        entry = entry_for(Change((), window.writer), "compaction", Channel.FORCED, decision, reason)
-        return self._gate.store.ledger.append(replace(entry, detail={**window.said, **detail}))
+        entry = window.writer.entry("compaction", decision, reason, Channel.FORCED)
+        return self._store.ledger.append(replace(entry, detail={**window.said, **detail}))
 
 
 def _summary(hashes: Hashes) -> dict[str, object]:

@@ -6,9 +6,10 @@ from contextlib import suppress
 
 from wardfs.errors import WardError
 from wardfs.gate.change import Writer
-from wardfs.gate.gate import Gate
+from wardfs.gate.notices import Notices
 from wardfs.store.ledger import Entry
 from wardfs.store.proposals import Proposal
+from wardfs.store.store import Store
 from wardfs.text import visible
 
 # What a harness starts its hooks by.
@@ -21,16 +22,16 @@ _LOOKED_BACK = 200  # events of one file
 
 
 class News:
-    def __init__(self, gate: Gate) -> None:
-        self._gate = gate
+    def __init__(self, store: Store, notices: Notices) -> None:
+        self._store, self._notices = store, notices
         self._told: set[int] | None = None  # kept in the store: a decision may take days
         self._decided: list[Proposal] | None = None
-        gate.store.ledger.listeners.append(self._notice)
+        store.ledger.listeners.append(self._notice)
 
     def take(self, asker: Writer, is_at_home: bool) -> list[str]:
         """Each is given out once. A write is the asker's own if its harness is behind it."""
         harness = next((x for x in asker.chain[1:] if _name(x) not in _GO_BETWEENS), "")
-        untold, said = self._gate.notices.untold, dict[str, None]()
+        untold, said = self._notices.untold, dict[str, None]()
         for _ in range(len(untold)):
             writer, message = untold.popleft()
             is_own = writer.name == asker.name and _pid(harness) in map(_pid, writer.chain)
@@ -50,10 +51,9 @@ class News:
         self, writer: str, harness: str, sign: Callable[[str], str], said: dict[str, None]
     ) -> None:
         """At home the program's name is sign enough: the process that proposed may be long gone."""
-        store = self._gate.store
+        store = self._store
         if self._told is None:
-            kept = store.db.value("SELECT value FROM meta WHERE key = 'told'")
-            self._told = set(json.loads(kept or "[]"))
+            self._told = set(json.loads(store.recall("told") or "[]"))
         if self._decided is None:
             closed = store.proposals.closed(_REMEMBERED)
             self._told &= {each.id for each in closed}
@@ -68,16 +68,18 @@ class News:
         if told:
             self._decided = [each for each in self._decided if each.id not in told]
             self._told |= told
-            store.db.rows("REPLACE INTO meta VALUES ('told', ?)", json.dumps(sorted(self._told)))
+            store.remember("told", json.dumps(sorted(self._told)))
 
     def _outcome(self, proposal: Proposal) -> str:
-        ledger = self._gate.store.ledger
+        ledger = self._store.ledger
         events = ledger.newest(proposal.path, ledger.head() + 1, _LOOKED_BACK)
         closes = (e for e in events if (e["event"], e.get("proposal")) == ("proposal", proposal.id))
         close = next(closes, {})
         how, why = close.get("detail", {}).get("amended"), close.get("reason")
-        what = f"Your proposal {proposal.id}, for {proposal.path or '.'}, was"
-        what += f" {how} and" * bool(how) + f" {proposal.state}" + f" ({why})" * bool(why)
+        outcome = f"{how} and {proposal.state}" if how else proposal.state
+        what = f"Your proposal {proposal.id}, for {proposal.path or '.'}, was {outcome}"
+        if why:
+            what += f" ({why})"
         if proposal.state == "approved":
             return visible(f"{what}. Read the file again before you change it.")
         return visible(f"{what}. The file was not changed. Do not send the same change again.")

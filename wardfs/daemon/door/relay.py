@@ -13,23 +13,24 @@ from wardfs.gate.change import Writer
 from wardfs.gate.gate import Gate
 from wardfs.home import opened_folder
 from wardfs.messages.door import RELAY
+from wardfs.store.store import Store
 
 _PATIENCE = 20  # seconds
 _STEP = 1  # milliseconds: no call on the mount may wait
 _LONGEST = 1 << 20
 
 
-def is_open(gate: Gate, asker: Writer) -> bool:
-    return _is_own(gate, asker) and (gate.store.vault.location.parent / RELAY).is_socket()
+def is_open(store: Store, gate: Gate, asker: Writer) -> bool:
+    return _is_own(store, gate, asker) and (store.vault.location.parent / RELAY).is_socket()
 
 
-def exchange(gate: Gate, request: str, asker: Writer) -> Generator[None, None, str]:
-    if not _is_own(gate, asker):
+def exchange(store: Store, gate: Gate, request: str, asker: Writer) -> Generator[None, None, str]:
+    if not _is_own(store, gate, asker):
         raise Refused("This sandbox is another ward's, and cannot speak for this one.")
     unsent, answer, end = request.encode(), b"", time.monotonic() + _PATIENCE
     with socket.socket(socket.AF_UNIX, socket.SOCK_STREAM | socket.SOCK_NONBLOCK) as link:
         try:
-            with opened_folder(gate.store.vault.location.parent) as state:
+            with opened_folder(store.vault.location.parent) as state:
                 link.connect(f"/proc/self/fd/{state}/{RELAY}")
             (ready := select.poll()).register(link, select.POLLOUT)
             while time.monotonic() < end and len(answer) < _LONGEST:
@@ -56,9 +57,9 @@ def exchange(gate: Gate, request: str, asker: Writer) -> Generator[None, None, s
     raise NoDaemon("The mesh did not answer. The owner should look at `wardfs mesh serve`.")
 
 
-def _is_own(gate: Gate, asker: Writer) -> bool:
+def _is_own(store: Store, gate: Gate, asker: Writer) -> bool:
     """A sandbox has all of its user's wards, but speaks only for the one that it was started in."""
     if asker.is_unconfined:
         return True
     sandbox = gate.naming.sandbox_of(int(asker.chain[0].rpartition("[")[2].rstrip("]")))
-    return sandbox is not None and sandbox.ward == gate.store.id
+    return sandbox is not None and sandbox.ward == store.id

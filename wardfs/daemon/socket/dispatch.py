@@ -6,22 +6,23 @@ from pydantic import ValidationError
 
 from wardfs.daemon.door.answers import Porter
 from wardfs.daemon.handlers import HANDLERS
-from wardfs.daemon.handlers.call import Call, Done, Steps
 from wardfs.daemon.socket import signed
 from wardfs.errors import BadInput
 from wardfs.gate.change import Writer
 from wardfs.gate.gate import Gate
 from wardfs.home import Record
 from wardfs.messages import Envelope, Message, requests
+from wardfs.operations.call import Call, Done, Steps
 from wardfs.store.contents import Bytes
+from wardfs.store.store import Store
 
 _KINDS = {kind.model_fields["op"].default: kind for kind in HANDLERS} | {"upload": requests.Upload}
 
 
 class Service:
-    def __init__(self, gate: Gate, record: Record, *, mounted: bool) -> None:
-        self.gate = gate
-        self.porter = Porter(gate)
+    def __init__(self, store: Store, gate: Gate, record: Record, *, mounted: bool) -> None:
+        self.store, self.gate = store, gate
+        self.porter = Porter(store, gate)
         self.warnings: list[str] = []
         self._record = record
         self._mounted = mounted
@@ -33,13 +34,13 @@ class Service:
         """The request, and who makes it: for a command, the principal or nobody."""
         envelope, request = _opened(line)
         if not isinstance(request, requests.Query):
-            caller = signed.principal(self.gate, caller, nonce, envelope, request)
+            caller = signed.principal(self.store, self.gate, caller, nonce, envelope, request)
         return request, caller
 
     def carry_out(self, request: Message, writer: Writer) -> Steps:
         if isinstance(request, requests.Upload):
             raise BadInput("An upload announces one request, and cannot stand in its place.")
-        call = Call(self.gate, self._record, writer, self._mounted, self.warnings)
+        call = Call(self.store, self.gate, self._record, writer, self._mounted, self.warnings)
         answer = HANDLERS[type(request)](call, request)
         return answer if isinstance(answer, Done) else (yield from answer)
 

@@ -11,7 +11,6 @@ from contextlib import closing, suppress
 
 import trio
 
-from wardfs.daemon.handlers.call import Done
 from wardfs.daemon.socket.connections import Visitor, Visitors
 from wardfs.daemon.socket.dispatch import Service
 from wardfs.errors import BadInput, OverLimit, WardError
@@ -21,6 +20,7 @@ from wardfs.gate.landed import Landed
 from wardfs.home import Record
 from wardfs.messages import LONGEST_UNANNOUNCED, PROTOCOL, Greeting, Message, line, requests
 from wardfs.signing import FORM
+from wardfs.steps import Stepper
 from wardfs.text import size
 
 log = logging.getLogger(__name__)
@@ -108,19 +108,15 @@ class Control:
 
     async def _answer(self, link: "_Link", request: Message, writer: Writer) -> None:
         rested = told = time.monotonic()
-        with closing(self._service.carry_out(request, writer)) as steps:
-            while True:
-                try:
-                    progress = next(steps)
-                except StopIteration as end:
-                    done: Done = end.value
-                    break
+        with closing(Stepper(self._service.carry_out(request, writer))) as stepper:
+            for progress in stepper:
                 if (now := time.monotonic()) - told > _PROGRESS_EVERY:
                     await link.send({"progress": progress})
                     told = now
                 if now - rested > _SLICE:
                     await trio.lowlevel.checkpoint()
                     rested = time.monotonic()
+        done = stepper.result
         if done.landed:
             await self._announce(done.landed)
         try:

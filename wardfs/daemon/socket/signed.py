@@ -4,29 +4,31 @@ from dataclasses import replace
 
 from wardfs import signing
 from wardfs.errors import BadInput, Refused
+from wardfs.gate.authority import Principal
 from wardfs.gate.change import PRINCIPAL, Writer
 from wardfs.gate.gate import Gate
 from wardfs.messages import Envelope, Message
 from wardfs.messages.recorded import recorded
 from wardfs.store.keys import PrincipalKey
+from wardfs.store.store import Store
 
 
 def principal(
-    gate: Gate, caller: Writer, nonce: str, envelope: Envelope, command: Message
+    store: Store, gate: Gate, caller: Writer, nonce: str, envelope: Envelope, command: Message
 ) -> Writer:
     """No uid stands in for the signature, not even root's. A failure goes on the record."""
-    known = next((k for k in gate.store.principals.ever() if k.fingerprint == envelope.key), None)
+    known = next((k for k in store.principals.ever() if k.fingerprint == envelope.key), None)
     if envelope.key is None:
         cause = "it was not signed by the owner's key"
     elif known is None:
         cause = "it was signed by a key that this ward does not trust"
     elif known.removed is not None:
         cause = "it was signed by a key that has been removed from this ward"
-    elif proof := _proof(known, gate.store.id, nonce, envelope, command):
-        return replace(caller, name=PRINCIPAL, authorization=proof)
+    elif proof := _proof(known, store.id, nonce, envelope, command):
+        return replace(caller, name=PRINCIPAL, authority=Principal(proof))
     else:
         cause = "its signature is not for this request, on this ward, now"
-    proposal = gate.store.proposals.get(getattr(command, "id", 0))
+    proposal = store.proposals.get(getattr(command, "id", 0))
     path = proposal.path if proposal else getattr(command, "path", "")
     op = command.model_dump(include={"op"})["op"]
     # The familiar reads this too, and does as it is told: `key recover` is not named here.

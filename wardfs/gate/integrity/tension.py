@@ -2,27 +2,41 @@
 
 import logging
 import os
+import stat
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
 from coven_threads import Frayed, Other, Snapped, SnapReason, Time
 from wardfs.errors import WardError
+from wardfs.gate.change import Writer
+from wardfs.gate.in_force import InForce
 from wardfs.gate.integrity import strands
 from wardfs.gate.integrity.strands import Fault
+from wardfs.gate.integrity.threads import Threads
+from wardfs.policy import Policy
 from wardfs.store.ledger import Entry
+from wardfs.store.store import Store
 from wardfs.store.tensions import Trouble
 from wardfs.text import visible
-
-if TYPE_CHECKING:
-    from wardfs.gate.gate import Gate
 
 log = logging.getLogger(__name__)
 
 
+def is_planted(store: Store, policy: Policy, path: str, found: os.stat_result) -> bool:
+    """Is this a file that could not have come to stand at `path` through the gate?"""
+    if stat.S_ISDIR(found.st_mode) or store.catalog.get(path):
+        return False
+    if stat.S_ISLNK(found.st_mode) and policy.leads_to_surface(path):
+        return True
+    return policy.rule(path).guarded
+
+
 class Inspector:
-    def __init__(self, gate: "Gate") -> None:
-        self._gate = gate
-        self._store = gate.store
+    """Checks surfaces against their strands, and records each fray and snap."""
+
+    def __init__(self, store: Store, threads: Threads, in_force: InForce) -> None:
+        self._store = store
+        self._threads = threads
+        self._in_force = in_force
 
     def glance(self, path: str) -> None:
         """One `lstat`, unless the vault's file is not the one that we left there."""
@@ -39,7 +53,7 @@ class Inspector:
 
     def sweep(self, top: str = "", *, deep: bool) -> Iterator[None]:
         """Check all below `top`, a file a step. Without `deep`, only those that were touched."""
-        store, leads = self._store, self._gate.policy.leads_to_surface
+        store, leads = self._store, self._in_force.policy.leads_to_surface
         for path in [surface.path for surface in store.catalog.below(top)]:
             if deep:
                 self.inspect(path)
@@ -54,16 +68,20 @@ class Inspector:
         """A surface that was a file when last checked, and so neither a stranger nor a folder."""
         return bool(self._store.catalog.get(path)) and not self._store.tensions.get(path)
 
-    def snap(self, path: str, by: Entry) -> Trouble:
-        channel, now = self._gate.channel, Time.from_ns(self._store.clock())
+    def snap(self, path: str, by: Writer, reason: str | None) -> None:
+        """Make a file read-only, at the principal's word."""
+        channel, now = self._in_force.channel, Time.from_ns(self._store.clock())
         message = f"thread snapped: the owner made {visible(path)} read-only"
         trouble = Trouble(Snapped(channel, SnapReason.REVOKED, now), message)
-        self._record(path, trouble, by)
+        self._record(path, trouble, by.entry("snap", "permitted", reason, channel, path=path))
         self._store.tensions.put(path, trouble)
-        return trouble
 
     def _check_stranger(self, path: str, found: os.stat_result) -> None:
-        if self._gate.is_planted(path, found) and path not in self._store.mirror.behind:
+        store = self._store
+        if (
+            is_planted(store, self._in_force.policy, path, found)
+            and path not in store.mirror.behind
+        ):
             self._strain(path, [strands.PLANTED])
 
     def _strain(self, path: str, faults: list[Fault]) -> None:
@@ -80,7 +98,7 @@ class Inspector:
         self._store.tensions.put(path, trouble)
         log.warning("%s", trouble.message)
         event = "fray" if isinstance(trouble.tension, Frayed) else "snap"
-        channel = self._gate.channel.value
+        channel = self._in_force.channel.value
         entry = Entry(event, "wardfs", path, channel, None, trouble.message)
         try:
             self._record(path, trouble, entry)
@@ -89,7 +107,7 @@ class Inspector:
             log.error("That could not be recorded: %s", error)
 
     def _trouble(self, path: str, faults: list[Fault]) -> Trouble:
-        channel, now = self._gate.channel, Time.from_ns(self._store.clock())
+        channel, now = self._in_force.channel, Time.from_ns(self._store.clock())
         what = "; ".join(f"{visible(path)} {fault.words}" for fault in faults)
         names = ", ".join(fault.strand.value for fault in faults)
         told = f"{names}: {what}, detected on channel {channel.value}"
@@ -99,7 +117,7 @@ class Inspector:
         if (reason := faults[0].reason) is None:
             snapped = Snapped(channel, Other("the file is gone"), now)
             return Trouble(snapped, f"thread snapped at strand {told}")
-        strand = self._gate.threads.id_of(path, faults[0].strand.value)
+        strand = self._threads.id_of(path, faults[0].strand.value)
         return Trouble(Frayed(strand, channel, reason, now), f"thread frayed at strand {told}")
 
     def _record(self, path: str, trouble: Trouble, entry: Entry) -> None:

@@ -39,8 +39,7 @@ class Threads:
         self._store = store
         self._ward = ward_uuid(store.id)
         self._permits: dict[object, core.Permit] = {}
-        row = store.db.row("SELECT value FROM meta WHERE key = 'writers'")
-        self._met: set[str] = set(row[0].split()) if row else set()
+        self._met = set(store.recall("writers").split())
 
     def writers(self, rule: Rule) -> list[str]:
         """Where the rule lets anyone write, each named writer that has come has a thread."""
@@ -108,9 +107,8 @@ class Threads:
         """Only names that the principal gave are kept, so a familiar cannot add to them."""
         if writer != FAMILIAR and writer not in self._met and not names.fault(writer):
             self._met.add(writer)
-            met = " ".join(sorted(self._met))
-            with suppress(WardError), self._store.db.transaction():
-                self._store.db.rows("REPLACE INTO meta VALUES ('writers', ?)", met)
+            with suppress(WardError):
+                self._store.remember("writers", " ".join(sorted(self._met)))
 
 
 def _derived(material: bytes) -> UUID:

@@ -3,7 +3,6 @@
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 from coven_threads.approval import ApprovalPath, PathKind, strictest
 from coven_threads.regions import SurfaceDiff, region_evidence, replay_hash
@@ -16,9 +15,7 @@ from wardfs.policy.approvals import HUMAN_REVIEW
 from wardfs.store.bodies import thread_surface
 from wardfs.store.contents import Bytes
 from wardfs.store.proposals import Proposal, Proposed
-
-if TYPE_CHECKING:
-    from wardfs.gate.gate import Gate
+from wardfs.store.store import Store
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,9 +34,8 @@ def human_path(policy: Policy, edits: Sequence[Proposed]) -> PathKind:
     return strictest(HUMAN_REVIEW, by_blocks(policy, edits)).kind
 
 
-def trials(gate: "Gate", edits: Sequence[Proposed]) -> list[Trial]:
+def trials(store: Store, edits: Sequence[Proposed]) -> list[Trial]:
     """Against the files as they are now."""
-    store = gate.store
     texts = []
     for edit in edits:
         surface = store.catalog.get(edit.path)
@@ -54,19 +50,18 @@ def timed(texts: Sequence[tuple[str, Bytes | None, bytes | None]]) -> list[Trial
     return [Trial(*each, began) for each in texts]
 
 
-def findings(gate: "Gate", tried: Sequence[Trial]) -> list[Finding]:
+def findings(store: Store, policy: Policy, tried: Sequence[Trial]) -> list[Finding]:
     """What the probes and the identity invariants say of these texts."""
-    policy = gate.policy
     checks = [f for trial in tried for f in probes.run(policy.rule(trial.path).probes, trial)]
-    return checks + invariants.findings(gate.store, policy, tried)
+    return checks + invariants.findings(store, policy, tried)
 
 
-def assess(gate: "Gate", proposal: Proposal, tried: Sequence[Trial]) -> Assessment:
-    edits, found = gate.store.proposals.edits(proposal.id), findings(gate, tried)
-    path, why = by_blocks(gate.policy, edits), None
+def assess(store: Store, policy: Policy, proposal: Proposal, tried: Sequence[Trial]) -> Assessment:
+    edits, found = store.proposals.edits(proposal.id), findings(store, policy, tried)
+    path, why = by_blocks(policy, edits), None
     if not path.kind.is_human:
-        why = _obstacle(gate, proposal, edits) or _doubt(found)
-        why = why or vetoes.repeated(gate.store, tried[0])
+        why = _obstacle(store, policy, proposal, edits) or _doubt(found)
+        why = why or vetoes.repeated(store, tried[0])
     return Assessment(HUMAN_REVIEW if why else path, found, why)
 
 
@@ -83,7 +78,9 @@ def _frozen(data: Bytes | None) -> bytes | None:
     return None if data is None else bytes(data)
 
 
-def _obstacle(gate: "Gate", proposal: Proposal, edits: Sequence[Proposed]) -> str | None:
+def _obstacle(
+    store: Store, policy: Policy, proposal: Proposal, edits: Sequence[Proposed]
+) -> str | None:
     edit = edits[0]
     if proposal.origin.writer.startswith(PEER):
         return "another agent suggested it"
@@ -91,9 +88,9 @@ def _obstacle(gate: "Gate", proposal: Proposal, edits: Sequence[Proposed]) -> st
         return "it moves or deletes a file"
     if edit.mode is not None and (edit.base_hash or edit.mode & 0o111):
         return "it changes a mode, or makes a program"
-    if gate.policy.rule(edit.path).tier is not Tier.REVIEWED:
+    if policy.rule(edit.path).tier is not Tier.REVIEWED:
         return "the file is not on the reviewed tier"
-    if any(map(gate.store.tensions.get, (edit.path, *invariants.SOURCES))):
+    if any(map(store.tensions.get, (edit.path, *invariants.SOURCES))):
         return "this file, ward.toml or an identity file is damaged"
     return None
 

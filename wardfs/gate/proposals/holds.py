@@ -16,7 +16,6 @@ from wardfs.store.ledger import Entry
 from wardfs.store.permit import Append, Edit, Move, Remove, Restat, Write
 from wardfs.store.proposals import Closed, Origin, Proposal, Proposed
 from wardfs.store.store import Store
-from wardfs.store.windows import Windows
 from wardfs.text import counted
 
 _AT_ONCE = 5 * 10**9  # the longest pause between two removals of one `rm -r`
@@ -27,10 +26,10 @@ _A_DAY = 10_000  # held changes
 
 
 class Holds:
-    def __init__(self, store: Store, windows: Windows) -> None:
+    def __init__(self, store: Store) -> None:
         self._store = store
-        self._windows = windows
-        self.shown: set[int] = set()  # these never take other text, so an id names what was seen
+        self._windows = store.windows
+        self._shown: set[int] = set()
         self._proposals = store.proposals
         # A proposal that is superseded or withdrawn leaves the queue, but not the store.
         self._bytes, self._changes = Allowance(store.clock), Allowance(store.clock)
@@ -72,6 +71,10 @@ class Holds:
         if change.save:
             change.save.proposal = None
         self._withdraw_removals(change)
+
+    def note_shown(self, number: int) -> None:
+        """From now on this proposal takes no other text, so that its id names what was seen."""
+        self._shown.add(number)
 
     def is_decided(self, save: SaveRef) -> bool:
         """Has the owner approved or rejected what this open file proposed?"""
@@ -178,7 +181,7 @@ class Holds:
         drafts: list[tuple[Proposed, Bytes | None]],
     ) -> int:
         writer, now, own = change.writer, self._store.clock(), self._own(change)
-        if own and own.id in self.shown:
+        if own and own.id in self._shown:
             own = None
         if own and own.repeats:
             earlier = self._proposals.edits(own.id)[0]
@@ -230,7 +233,7 @@ class Holds:
         if held.move or not isinstance(held.edits[0], Remove) or last is None:
             return None
         proposal = self._unshared(last[0])
-        if proposal and last[0] not in self.shown and self._store.clock() - last[1] < _AT_ONCE:
+        if proposal and last[0] not in self._shown and self._store.clock() - last[1] < _AT_ONCE:
             return proposal if posixpath.commonpath([proposal.path, held.path]) else None
         return None
 

@@ -11,7 +11,6 @@ from wardfs.gate.rules import tiers
 from wardfs.gate.rules.keep import Kept
 from wardfs.policy import Limits, Tier
 from wardfs.store.commit import ANY_EDIT
-from wardfs.store.ledger import Entry
 from wardfs.store.permit import Edit, Meta, Permit, Remove, Restat, Write
 
 
@@ -31,7 +30,7 @@ def decide(
         edits, move = _mode_alone(cases[0], edits[0]), None
     return Permit(
         edits,
-        entry_for(change, change.event or ANY_EDIT, channel, "permitted", change.reason),
+        change.entry(change.order or ANY_EDIT, "permitted", channel),
         move,
         peaks={
             case.edit.path: answer.peak
@@ -39,27 +38,8 @@ def decide(
             if isinstance(answer, Kept) and answer.peak is not None
         },
         resets_baseline=principal,
-        mends=change.sets_tension,
-        new_threads=change.new_threads,
-    )
-
-
-def entry_for(
-    change: Change, event: str, channel: Channel, decision: str, reason: str | None
-) -> Entry:
-    writer = change.writer
-    proofs = {"authorization": writer.authorization, "peer": writer.origin}
-    return Entry(
-        event,
-        writer.name,
-        channel=channel.value if isinstance(channel, Channel) else str(channel),
-        decision=decision,
-        reason=reason,
-        uid=writer.uid,
-        chain=writer.chain,
-        proposal=change.proposal,
-        handle=change.save.name if change.save else None,
-        detail={name: proof for name, proof in proofs.items() if proof},
+        mends=change.mends,
+        new_threads=change.order == "reweave",
     )
 
 
@@ -98,7 +78,7 @@ def _tamed(case: Case) -> Edit:
 def _changes_no_byte(change: Change, case: Case) -> bool:
     move = change.move
     is_a_save = move is None or (move.target == case.edit.path and not move.exchange)
-    return is_a_save and not change.sets_tension and tiers.is_identical(case)
+    return is_a_save and not change.mends and tiers.is_identical(case)
 
 
 def _mode_alone(case: Case, edit: Edit) -> tuple[Edit, ...]:

@@ -6,7 +6,8 @@ import stat
 import coven_threads as core
 from coven_threads import Channel
 from wardfs.errors import OverLimit, ReadOnly
-from wardfs.gate.change import Change, Conflicted, Unfinished
+from wardfs.gate.authority import Promotion
+from wardfs.gate.change import Change, Conflicted, Proposing, Unfinished
 from wardfs.gate.decision import Case, Hold, Refuse
 from wardfs.gate.rules import checks, keep, words
 from wardfs.gate.rules.keep import Kept, TooMuch
@@ -28,7 +29,7 @@ def judge(case: Case, change: Change, channel: Channel, limits: Limits) -> Answe
     if not isinstance(channel, Channel):
         return Refuse(edit.path, "it came on an unknown channel", "Tell the owner.")
     if change.writer.is_principal:
-        refusal = None if change.sets_tension else _by_core(case) or _while_frayed(case)
+        refusal = None if change.mends else _by_core(case) or _while_frayed(case)
         return refusal or _too_large(case, limits) or Kept()
     # The core goes by name, and the principal's name has a thread to every surface.
     if rule.writers is not None and change.writer.name not in rule.writers:
@@ -61,9 +62,9 @@ def _by_tier(case: Case, change: Change, channel: Channel) -> Answer:
     if isinstance(case.verdict, core.DegradeToProposal):
         advice = f"The owner must run `wardfs repair {argument(edit.path)}`."
         return _hold(case, str(case.trouble), advice)
-    if change.proposed_for:
-        return _hold(case, f"its writer proposes it, saying: {change.proposed_for}")
-    if rule.tier is Tier.REVIEWED and not change.promoted:
+    if isinstance(change.intent, Proposing):
+        return _hold(case, f"its writer proposes it, saying: {change.intent.reason}")
+    if rule.tier is Tier.REVIEWED and not isinstance(change.authority, Promotion):
         advice = _INSTEAD_OF_REMOVING if _deletes(case) else "There is no need to try again."
         return _hold(case, "the owner reviews every change to it", advice)
     if change.save and change.save.append_held:

@@ -4,8 +4,9 @@ import hashlib
 import json
 from typing import Any
 
-from wardfs.errors import StoreBroken
-from wardfs.messages import timestamp
+from wardfs.errors import BadInput, StoreBroken
+from wardfs.messages import history, timestamp
+from wardfs.operations.call import Call, Done, Steps
 from wardfs.store.bodies import thread_surface
 from wardfs.store.contents import Pruned
 from wardfs.store.store import Store
@@ -74,3 +75,14 @@ def _sha256(store: Store, event: dict[str, Any]) -> str | None:
         return version and hashlib.sha256(store.history.read(event["path"], version)).hexdigest()
     except Pruned:
         return None
+
+
+def records(call: Call, query: history.AuditRecords) -> Steps:
+    found = []
+    for done, seq in enumerate(query.events):
+        if not 0 < seq <= call.store.ledger.head():
+            raise BadInput(f"There is no event {seq}. `wardfs log` lists them.")
+        if record := record_of(call.store, seq):
+            found.append(record)
+        yield done, len(query.events)
+    return Done(found)

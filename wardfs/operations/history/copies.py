@@ -12,7 +12,7 @@ from dataclasses import dataclass, field
 
 from wardfs.diff import shared_ends
 from wardfs.errors import StoreBroken
-from wardfs.operations.history.past import Work
+from wardfs.steps import Work
 from wardfs.store.contents import Bytes, pruned_by
 from wardfs.store.store import Store
 

@@ -2,19 +2,19 @@
 
 import sys
 from collections.abc import Generator
-from typing import NamedTuple, TypeVar
+from contextlib import closing
+from typing import NamedTuple
 
 from wardfs.errors import BadInput, StoreBroken
 from wardfs.gate.gate import Gate
 from wardfs.gate.integrity import strands
+from wardfs.operations.call import Progress, progress
 from wardfs.operations.editing import no_surface
-from wardfs.policy import POLICY_FILE
+from wardfs.policy import POLICY_FILE, Policy
+from wardfs.steps import Stepper, T, Work
 from wardfs.store.history import Version
 from wardfs.store.store import Store
 from wardfs.text import argument, counted, visible
-
-T = TypeVar("T")
-Work = Generator[None, None, T]  # yields between its steps, so that the mount can be served
 
 
 class State(NamedTuple):
@@ -30,18 +30,25 @@ class Step(NamedTuple):
     now: State | None
 
 
+def with_progress(store: Store, work: Work[T]) -> Generator[Progress, None, T]:
+    """Report on work that takes a step or two for each version, as most here does."""
+    with closing(Stepper(work)) as stepper:
+        yield from progress(stepper, 2 * store.history.count())
+    return stepper.result
+
+
 def began(store: Store) -> int:
     first = store.history.version(POLICY_FILE, 1)
     return first.committed if first else 0
 
 
-def version_of(gate: Gate, path: str, number: int | None) -> Version:
+def version_of(store: Store, policy: Policy, path: str, number: int | None) -> Version:
     """A number of None is a current version that does not exist."""
-    history = gate.store.history
+    history = store.history
     if version := history.version(path, number or 0):
         return version
     if not (latest := history.latest(path)):
-        raise no_surface(gate, path)
+        raise no_surface(store, policy, path)
     state = "is deleted, or no longer guarded" if number is None else f"has no version {number}"
     raise BadInput(
         f"{visible(path)} {state}. History holds {counted(latest, 'version')} of it: "
@@ -72,9 +79,9 @@ def current(store: Store, path: str) -> State | None:
     return State(version, surface.mode) if surface and version else None
 
 
-def at(gate: Gate, top: str, moment: int) -> Work[dict[str, State]]:
+def at(store: Store, gate: Gate, top: str, moment: int) -> Work[dict[str, State]]:
     """The guarded files within `top`. All files of one commit have one time."""
-    store, is_known = gate.store, False
+    is_known = False
     last: dict[str, Version] = {}
     for path, version in store.history.everything(top):
         is_known = True
@@ -82,7 +89,7 @@ def at(gate: Gate, top: str, moment: int) -> Work[dict[str, State]]:
             last[path] = version
         yield
     if not is_known:
-        raise no_surface(gate, top)
+        raise no_surface(store, gate.policy, top)
     found = {}
     for path, version in last.items():
         if version.removed is None or version.removed > moment:
@@ -102,9 +109,8 @@ def since(store: Store, top: str, then: dict[str, State]) -> list[Step]:
     return steps
 
 
-def last_change(gate: Gate, top: str) -> Work[list[Step]]:
+def last_change(store: Store, gate: Gate, top: str) -> Work[list[Step]]:
     """A file's last version or its deletion. For a folder, the last commit within it."""
-    store = gate.store
     if latest := store.history.latest(top):
         now = current(store, top)
         old = store.history.version(top, latest - 1 if now else latest)
@@ -115,5 +121,5 @@ def last_change(gate: Gate, top: str) -> Work[list[Step]]:
     for _, version in store.history.everything(top):
         last = max(last, version.removed or version.committed)
         yield
-    steps = since(store, top, (yield from at(gate, top, last - 1)))
+    steps = since(store, top, (yield from at(store, gate, top, last - 1)))
     return [s for s in steps if not (s.then and s.now and s.then.version == s.now.version)]

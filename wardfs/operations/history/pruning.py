@@ -10,14 +10,15 @@ from itertools import groupby
 
 from wardfs import paths
 from wardfs.errors import BadInput, Refused
-from wardfs.gate.change import Change, Writer
+from wardfs.gate.change import Writer
 from wardfs.gate.gate import Gate
-from wardfs.gate.rules.decide import entry_for
+from wardfs.messages import history
 from wardfs.messages.history import Spans, Unwanted
+from wardfs.operations.call import Call, Done, Steps
 from wardfs.operations.editing import no_surface
 from wardfs.operations.history import copies, past
-from wardfs.operations.history.past import Work
 from wardfs.policy import POLICY_FILE
+from wardfs.steps import Work
 from wardfs.store.contents import pruned_by
 from wardfs.store.proposals import Proposal
 from wardfs.store.store import Store
@@ -50,24 +51,22 @@ def alone(store: Store) -> Iterator[None]:
         store.erasure.is_running = False
 
 
-def plan(gate: Gate, asked: Unwanted) -> Work[Plan]:
+def _planned(store: Store, gate: Gate, asked: Unwanted) -> Work[Plan]:
     if asked.path and asked.versions:
-        found = yield from _of_versions(gate, asked.path, *asked.versions)
+        found = yield from _of_versions(store, gate, asked.path, *asked.versions)
     elif asked.proposal is not None:
-        found = yield from _of_proposal(gate.store, asked.proposal)
+        found = yield from _of_proposal(store, asked.proposal)
     elif asked.before is not None:
-        return (yield from _by_age(gate, asked.path or "", asked.before))
+        return (yield from _by_age(store, gate, asked.path or "", asked.before))
     else:
         raise BadInput("Name what to prune: a version, a proposal or a time.")
     if found.lost.marks or found.added.marks:
-        yield from copies.search(gate.store, [found.lost, found.added])
+        yield from copies.search(store, [found.lost, found.added])
     return found
 
 
-def carry_out(gate: Gate, writer: Writer, asked: Unwanted, found: Plan) -> Work[None]:
-    store = gate.store
-    entry = entry_for(Change((), writer), "prune", gate.channel, "permitted", asked.reason)
-    entry = replace(entry, channel=None)
+def carry_out(store: Store, writer: Writer, asked: Unwanted, found: Plan) -> Work[None]:
+    entry = writer.entry("prune", "permitted", asked.reason)
     # Recovery tells a crash from tampering by old versions, for files that are not on disk yet.
     store.settle()
     store.erasure.owe()
@@ -86,9 +85,9 @@ def carry_out(gate: Gate, writer: Writer, asked: Unwanted, found: Plan) -> Work[
     yield from store.erasure.steps()
 
 
-def _by_age(gate: Gate, top: str, before: int) -> Work[Plan]:
+def _by_age(store: Store, gate: Gate, top: str, before: int) -> Work[Plan]:
     """What had ceased to be current by then, so that every later moment can still be restored."""
-    store, found = gate.store, Plan()
+    found = Plan()
     bases: set[tuple[str, int | None]] = set()
     for proposal in store.proposals.everything():
         is_old = proposal.state != "pending" and proposal.updated < before
@@ -112,14 +111,14 @@ def _by_age(gate: Gate, top: str, before: int) -> Work[Plan]:
                 found.versions.setdefault(path, []).append(each.number)
         yield
     if last is None and not found.proposals:
-        raise no_surface(gate, top)
+        raise no_surface(store, gate.policy, top)
     return found
 
 
-def _of_versions(gate: Gate, path: str, first: int, last: int) -> Work[Plan]:
-    store, found = gate.store, Plan()
+def _of_versions(store: Store, gate: Gate, path: str, first: int, last: int) -> Work[Plan]:
+    found = Plan()
     for number in (first, last):
-        past.version_of(gate, path, number)
+        past.version_of(store, gate.policy, path, number)
     surface, name = store.catalog.get(path), argument(path)
     if surface and last >= surface.version:
         raise Refused(
@@ -193,3 +192,42 @@ def _bases(store: Store, proposal: Proposal) -> set[tuple[str, int | None]]:
         for edit in store.proposals.edits(proposal.id)
         for number in (edit.base_version, edit.read_version)
     }
+
+
+def prune(call: Call, asked: history.Prune | history.PlanPrune) -> Steps:
+    gate, store = call.gate, call.store
+    if isinstance(asked, history.PlanPrune):
+        plan = yield from past.with_progress(store, _planned(store, gate, asked))
+        return Done(_report(store, plan, 0))
+    with alone(store):
+        plan = yield from past.with_progress(store, _planned(store, gate, asked))
+        before = store.db.size()
+        if plan.versions or plan.proposals or store.erasure.is_owed():
+            yield from past.with_progress(store, carry_out(store, call.writer, asked, plan))
+    return Done(_report(store, plan, max(0, before - store.db.size())))
+
+
+def _report(store: Store, plan: Plan, freed: int) -> history.Pruning:
+    proposals = [each.id for each in plan.proposals]
+
+    def holders(found: copies.Holders) -> history.Holders:
+        current = {each.path: each.version for each in store.catalog}
+        old = {
+            path: sorted(set(numbers) - {current.get(path, 0), *plan.versions.get(path, ())})
+            for path, numbers in found.versions.items()
+        }
+        return history.Holders(
+            versions={path: spans(numbers) for path, numbers in old.items() if numbers},
+            current=[path for path, each in found.versions.items() if current.get(path) in each],
+            proposals=sorted(set(found.proposals).difference(proposals)),
+        )
+
+    return history.Pruning(
+        versions={path: spans(numbers) for path, numbers in plan.versions.items()},
+        proposals=proposals,
+        kept=plan.kept,
+        resets_baseline=plan.resets_baseline,
+        lost_text_in=holders(plan.lost),
+        added_text_in=holders(plan.added),
+        freed_bytes=freed,
+    )

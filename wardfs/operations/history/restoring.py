@@ -6,15 +6,20 @@ from dataclasses import dataclass, field
 
 from wardfs import paths
 from wardfs.errors import BadInput, OverLimit, Refused, StoreBroken
-from wardfs.gate.change import Change, Writer
+from wardfs.gate.change import Change, Order, Writer
 from wardfs.gate.gate import Gate
 from wardfs.gate.landed import Landed
+from wardfs.messages import history, timestamp
+from wardfs.operations.call import Call, Done, Steps
 from wardfs.operations.editing import land, owned_like_folder
 from wardfs.operations.history import past
-from wardfs.operations.history.past import Step, Work
+from wardfs.operations.history.past import Step
+from wardfs.operations.history.showing import difference
 from wardfs.operations.history.undoing import without_change
-from wardfs.policy import POLICY_FILE, load
+from wardfs.policy import POLICY_FILE, Policy, load
+from wardfs.steps import Work
 from wardfs.store.permit import Edit, Meta, Remove, Restat, Write
+from wardfs.store.store import Store
 from wardfs.text import argument, size, visible
 
 
@@ -27,24 +32,22 @@ class Plan:
     left: dict[str, str] = field(default_factory=dict)  # path: why it stays as it is
 
 
-def to_version(gate: Gate, path: str, number: int) -> Plan:
-    store = gate.store
-    then = past.state_of(store, path, past.version_of(gate, path, number))
-    _must_be_guarded(gate, path, number)
-    return _planned(gate, past.since(store, path, {path: then}), {})
+def to_version(store: Store, gate: Gate, path: str, number: int) -> Plan:
+    then = past.state_of(store, path, past.version_of(store, gate.policy, path, number))
+    _must_be_guarded(gate.policy, path, number)
+    return _planned(store, gate, past.since(store, path, {path: then}), {})
 
 
-def to_time(gate: Gate, top: str, moment: int) -> Work[Plan]:
-    store = gate.store
-    then = yield from past.at(gate, top, moment)
+def to_time(store: Store, gate: Gate, top: str, moment: int) -> Work[Plan]:
+    then = yield from past.at(store, gate, top, moment)
     if not then:
         raise BadInput(
             f"{visible(top)} did not exist then, or was not guarded. `wardfs log {argument(top)}` "
             f"says when it came, and `wardfs rm {argument(top)}` deletes it."
         )
     if top in then:
-        _must_be_guarded(gate, top, then[top].version.number)
-    was_guarded = yield from _guard_at(gate, moment)
+        _must_be_guarded(gate.policy, top, then[top].version.number)
+    was_guarded = yield from _guard_at(store, gate, moment)
 
     def why_left(step: Step) -> str | None:
         if step.path == POLICY_FILE and step.then and not top:
@@ -59,26 +62,25 @@ def to_time(gate: Gate, top: str, moment: int) -> Work[Plan]:
 
     texts: dict[str, bytes] = {}
     steps = [step for step in past.since(store, top, then) if not why_left(step)]
-    _must_fit(gate, steps)
+    _must_fit(gate.policy, steps)
     for step in steps:
-        _edit(gate, step, texts)
+        _edit(store, step, texts)
         yield
     steps = past.since(store, top, then)  # again: the mount has been served since
     left = {step.path: why for step in steps if (why := why_left(step))}
-    plan = _planned(gate, [step for step in steps if step.path not in left], texts)
+    plan = _planned(store, gate, [step for step in steps if step.path not in left], texts)
     plan.left = left
     return plan
 
 
-def without(gate: Gate, path: str, changes: tuple[int, int] | None) -> Plan:
+def without(store: Store, gate: Gate, path: str, changes: tuple[int, int] | None) -> Plan:
     """The file as it would be without the changes that made these versions, or without its last."""
-    store = gate.store
     first, last = changes or (store.history.latest(path),) * 2
-    start, end = (past.version_of(gate, path, number) for number in (first, last))
-    _must_be_guarded(gate, path, last)
+    start, end = (past.version_of(store, gate.policy, path, number) for number in (first, last))
+    _must_be_guarded(gate.policy, path, last)
     if (now := past.current(store, path)) is None:
         if changes is None:
-            return to_version(gate, path, last)
+            return to_version(store, gate, path, last)
         raise BadInput(
             f"{visible(path)} is deleted. Bring it back first, with `wardfs undo {argument(path)}`."
         )
@@ -96,30 +98,30 @@ def without(gate: Gate, path: str, changes: tuple[int, int] | None) -> Plan:
             f"twice. See it with `wardfs diff {before} {after}`, and take it out with "
             f"`wardfs edit {argument(path)}`."
         )
-    _must_hold(gate, [path])
+    _must_hold(store, gate, [path])
     if data == past.text_of(store, path, now.version):
         return Plan()
     return Plan([Step(path, past.State(old, now.mode), now)], [Write(path, data)])
 
 
-def carry_out(gate: Gate, writer: Writer, plan: Plan, reason: str) -> Landed:
+def carry_out(store: Store, gate: Gate, writer: Writer, plan: Plan, reason: str) -> Landed:
     if not plan.edits:
         return Landed()
-    return land(gate, Change(tuple(plan.edits), writer, event="restore", reason=reason))
+    return land(store, gate, Change(tuple(plan.edits), writer, Order("restore", reason)))
 
 
-def _planned(gate: Gate, steps: list[Step], texts: dict[str, bytes]) -> Plan:
-    _must_hold(gate, [step.path for step in steps])
+def _planned(store: Store, gate: Gate, steps: list[Step], texts: dict[str, bytes]) -> Plan:
+    _must_hold(store, gate, [step.path for step in steps])
     for step in steps:
-        if step.now is None and (other := _in_the_way(gate, step.path)):
+        if step.now is None and (other := _in_the_way(store, step.path)):
             raise Refused(
                 f"Nothing was restored: {visible(step.path)} cannot come back, as {visible(other)} "
                 f"is {'a folder' if other == step.path else 'no folder'} now. Move that away first."
             )
-    return Plan(steps, [_edit(gate, step, texts) for step in steps])
+    return Plan(steps, [_edit(store, step, texts) for step in steps])
 
 
-def _edit(gate: Gate, step: Step, texts: dict[str, bytes]) -> Edit:
+def _edit(store: Store, step: Step, texts: dict[str, bytes]) -> Edit:
     path, then, now = step
     if then is None:
         return Remove(path)
@@ -127,17 +129,16 @@ def _edit(gate: Gate, step: Step, texts: dict[str, bytes]) -> Edit:
         return Restat(path, Meta(then.mode))
     if path not in texts:
         try:
-            texts[path] = past.text_of(gate.store, path, then.version)
+            texts[path] = past.text_of(store, path, then.version)
         except StoreBroken as error:
             raise Refused(f"Nothing was restored. {error}") from error
-    meta = Meta(then.mode) if now else owned_like_folder(gate, path, then.mode)
+    meta = Meta(then.mode) if now else owned_like_folder(store, path, then.mode)
     return Write(path, texts[path], meta)
 
 
-def _guard_at(gate: Gate, moment: int) -> Work[Callable[[str], bool]]:
+def _guard_at(store: Store, gate: Gate, moment: int) -> Work[Callable[[str], bool]]:
     """A file that was there, but free, is not one that has been made since."""
-    store = gate.store
-    rules = (yield from past.at(gate, POLICY_FILE, moment)).get(POLICY_FILE)
+    rules = (yield from past.at(store, gate, POLICY_FILE, moment)).get(POLICY_FILE)
     try:
         data = store.history.read(POLICY_FILE, rules.version) if rules else b""
         policy = load(data, max_bytes=len(data))
@@ -146,35 +147,61 @@ def _guard_at(gate: Gate, moment: int) -> Work[Callable[[str], bool]]:
     return lambda path: policy.rule(path).guarded
 
 
-def _must_be_guarded(gate: Gate, path: str, number: int) -> None:
-    if not gate.policy.rule(path).guarded:
+def _must_be_guarded(policy: Policy, path: str, number: int) -> None:
+    if not policy.rule(path).guarded:
         raise BadInput(
             f"{visible(path)} is not guarded now, so a restore could not be undone. "
             f"`wardfs show {argument(f'{path}@{number}')}` prints it as it was."
         )
 
 
-def _must_hold(gate: Gate, names: list[str]) -> None:
+def _must_hold(store: Store, gate: Gate, names: list[str]) -> None:
     """The gate would refuse as well, but a dry run must say so too."""
     for path in names:
         gate.inspector.glance(path)
-    if troubles := [each.message for path in names if (each := gate.store.tensions.get(path))]:
+    if troubles := [each.message for path in names if (each := store.tensions.get(path))]:
         lines = ["Nothing was restored:", *troubles[:10], "`wardfs status` says how to mend that."]
         raise Refused("\n".join(lines))
 
 
-def _in_the_way(gate: Gate, path: str) -> str | None:
+def _in_the_way(store: Store, path: str) -> str | None:
     for each in (path, *paths.folders_of(path)):
-        found = gate.store.vault.lstat(each)
+        found = store.vault.lstat(each)
         if found and stat.S_ISDIR(found.st_mode) == (each == path):
             return each
     return None
 
 
-def _must_fit(gate: Gate, steps: list[Step]) -> None:
-    most = gate.policy.limits.staged_bytes
+def _must_fit(policy: Policy, steps: list[Step]) -> None:
+    most = policy.limits.staged_bytes
     if sum(step.then.version.size for step in steps if step.then) > most:
         raise OverLimit(
             f"Nothing was restored: that is over {size(most)} at once. Restore a folder at a "
             "time, or raise max_staged_bytes under [wardfs] in ward.toml."
         )
+
+
+def restore(call: Call, asked: history.Restore | history.PlanRestore) -> Steps:
+    gate, store, top = call.gate, call.store, asked.path or ""
+    if asked.at is not None:
+        plan = yield from past.with_progress(store, to_time(store, gate, top, asked.at))
+        what = f"as at {timestamp(asked.at - asked.at % 10**9)}"
+    elif asked.version is not None:
+        plan, what = to_version(store, gate, top, asked.version), f"as version {asked.version}"
+    elif asked.without == "last":
+        plan, what = without(store, gate, top, None), "without its last change"
+    elif asked.without:
+        plan = without(store, gate, top, asked.without)
+        what = f"without version {' to '.join(map(str, dict.fromkeys(asked.without)))}"
+    else:
+        raise BadInput("Name what to go back to: a version or a time.")
+    files = [difference(step.path, step.now, step.then) for step in plan.steps]
+    answer = history.Restoration(files=files, left=plan.left)
+    if isinstance(asked, history.PlanRestore):
+        return Done(answer)
+    was_there = store.catalog.get(top) or store.catalog.names_in(top)
+    undo_at = store.clock() - 1 if was_there else None
+    reason = f"{what}: {asked.reason}" if asked.reason else what
+    landed = carry_out(store, gate, call.writer, plan, reason)
+    more = {"warnings": list(landed.warnings), "undo_at": undo_at}
+    return Done(answer.model_copy(update=more), landed)

@@ -1,16 +1,18 @@
-"""A chain cannot show that its end was cut off. A note of its length, kept elsewhere, can."""
+"""Checkpoints: notes of the ledger's length, kept elsewhere, that show if its end is cut off."""
 
 from wardfs import signing
 from wardfs.errors import BadInput, Refused, StoreBroken
 from wardfs.messages import timestamp
-from wardfs.messages.history import Checkpoint
+from wardfs.messages.history import Checkpoint, TakeCheckpoint
+from wardfs.operations.call import Call, Done
 from wardfs.store.store import Store
 from wardfs.text import visible
 
 _PURPOSE = b"checkpoint"
 
 
-def take(store: Store, replaces: Checkpoint | None) -> Checkpoint:
+def take(call: Call, query: TakeCheckpoint) -> Done:
+    store, replaces = call.store, query.replaces
     if replaces and (problem := fault(store, replaces)):
         raise Refused(
             f"The old checkpoint is kept, since {problem}. "
@@ -28,7 +30,8 @@ def take(store: Store, replaces: Checkpoint | None) -> Checkpoint:
         key=store.key.public_line,
         signature=b"",
     )
-    return unsigned.model_copy(update={"signature": store.key.sign(_PURPOSE, _said(unsigned))})
+    signature = store.key.sign(_PURPOSE, _said(unsigned))
+    return Done(unsigned.model_copy(update={"signature": signature}))
 
 
 def fault(store: Store, checkpoint: Checkpoint) -> str | None:

@@ -11,13 +11,19 @@ from wardfs import paths
 from wardfs.errors import StoreBroken
 from wardfs.gate.gate import Gate
 from wardfs.gate.integrity import strands
+from wardfs.messages import history
+from wardfs.operations.call import Call, Done, Steps
+from wardfs.operations.verify import checkpoints
 from wardfs.operations.verify.signatures import Signatures, signed_request
+from wardfs.store import rescue
 from wardfs.store.contents import pruned_by
 from wardfs.store.history import Version
 from wardfs.store.ledger import Event
 from wardfs.store.proposals import Proposal, Proposed
 from wardfs.store.store import Store
 from wardfs.text import visible
+
+_MOST_PROBLEMS = 1000
 
 UNERASED = "a prune did not finish, so its text may still be on disk: run it again"
 
@@ -29,17 +35,18 @@ def steps(store: Store) -> int:
     return len(store.catalog) + store.ledger.head() + store.history.count()
 
 
-def problems(gate: Gate, signatures: Signatures | None = None) -> Iterator[str | None]:
+def problems(
+    store: Store, gate: Gate, signatures: Signatures | None = None
+) -> Iterator[str | None]:
     """One small check a step, so that the mount can be served in between."""
     try:
-        with gate.store.suspected():
-            yield from _problems(gate, signatures or Signatures(gate.store))
+        with store.suspected():
+            yield from _problems(store, gate, signatures or Signatures(store))
     except StoreBroken as error:
         yield f"the rest could not be checked. {error}"
 
 
-def _problems(gate: Gate, signatures: Signatures) -> Iterator[str | None]:
-    store = gate.store
+def _problems(store: Store, gate: Gate, signatures: Signatures) -> Iterator[str | None]:
     yield store.db.obstacle()
     yield from gate.inspector.sweep(deep=True)
     yield from (trouble.message for _, trouble in store.tensions.items())
@@ -140,3 +147,28 @@ def _is_kept(
         return (store.proposals.read(edit) is None) == (edit.hash is None)
     except StoreBroken:
         return False
+
+
+def verify(call: Call, query: history.Verify) -> Steps:
+    store = call.store
+    total = steps(store)
+    lost = checkpoints.fault(store, query.checkpoint) if query.checkpoint else None
+    found = [lost] if lost else []
+    signatures = Signatures(store)
+    for done, problem in enumerate(problems(call.store, call.gate, signatures)):
+        if problem and len(found) < _MOST_PROBLEMS and problem not in found[-1:]:
+            found.append(problem)
+        yield min(done, total), total
+    warnings = []
+    with suppress(StoreBroken):  # which is among the problems
+        warnings = rescue.warnings(store)
+    verification = history.Verification(
+        ok=not found,
+        surfaces=len(store.catalog),
+        versions=store.history.count(),
+        events=store.ledger.head(),
+        problems=found,
+        partly_checked=signatures.partly_checked,
+        warnings=warnings,
+    )
+    return Done(verification)

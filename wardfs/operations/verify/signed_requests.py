@@ -114,9 +114,7 @@ def _is_listed(request: Request, event: Event) -> bool:
 
 
 def _is_an_old_text(request: Request, event: Event) -> bool:
-    query = "SELECT 1 FROM versions WHERE path = ? AND hash = ? AND seq < ?"
-    wanted = paths.encode(event["path"]), bytes.fromhex(event["hash"]), event["seq"]
-    return request.store.db.row(query, *wanted) is not None
+    return request.store.history.had(event["path"], bytes.fromhex(event["hash"]), event["seq"])
 
 
 def _put(request: Request, event: Event) -> bool:

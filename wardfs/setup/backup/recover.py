@@ -10,6 +10,7 @@ from pathlib import Path
 
 from wardfs.errors import BadInput, DiskFull
 from wardfs.gate.gate import Gate
+from wardfs.gate.integrity.tension import is_planted
 from wardfs.home import Record
 from wardfs.operations.verify import problems
 from wardfs.setup.backup import new_ward
@@ -72,7 +73,7 @@ def _accept(store: Store, seal: BackupSeal, stage: Stage) -> None:
     troubled = {path for path, _ in store.tensions.items()}
     gate = _caught_up(store, troubled)
     advance, found = stage("Verifying", problems.steps(store)), set()
-    for problem in problems.problems(gate):
+    for problem in problems.problems(store, gate):
         found.add(problem)
         advance(1)
     for path, trouble in store.tensions.items():
@@ -96,7 +97,7 @@ def _caught_up(store: Store, troubled: set[str]) -> Gate:
     gate = Gate(store)
     for path, found in list(store.vault.walk("", gate.policy.leads_to_surface)):
         was_deleted = store.history.latest(path) and stat.S_ISREG(found.st_mode)
-        if was_deleted and path not in troubled and gate.is_planted(path, found):
+        if was_deleted and path not in troubled and is_planted(store, gate.policy, path, found):
             store.mirror.remove(path)
     return gate
 

@@ -14,8 +14,8 @@ from coven_threads import Frayed, Holds, Other, Snapped, StrandKind, Thread
 from coven_threads.envelope import Envelope, EnvelopeError, import_weave
 from wardfs import mountpoint, paths
 from wardfs.errors import BadInput
-from wardfs.gate.adoption import adopt_all
 from wardfs.gate.integrity.threads import writers_of
+from wardfs.operations.adopting import adopt_all
 from wardfs.operations.exporting import set_tensions
 from wardfs.policy import POLICY_FILE, Limits, Policy, PolicyError, load
 from wardfs.setup import transfer
@@ -95,7 +95,7 @@ def build(parcel: Parcel, key: Ed25519PrivateKey, stage: Stage, state: Path, own
         with closing(store.Store(state)) as opened:
             done = stage("Recording", sum(map(len, contents.values())))
             gate = adopt_all(opened, parcel.policy, writer, done, imported=reason)
-            set_tensions(gate, writer, parcel.troubles)
+            set_tensions(opened, gate, writer, parcel.troubles)
     return ward_id
 
 

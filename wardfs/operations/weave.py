@@ -8,12 +8,10 @@ from blake3 import blake3
 
 from coven_threads import Frayed, Snapped, SnapReason, StrandKind
 from wardfs import paths
-from wardfs.daemon.handlers.call import Call, Done, Handlers, Steps, changed
 from wardfs.gate.gate import Gate
 from wardfs.gate.integrity import strands
-from wardfs.gate.landed import Landed
 from wardfs.messages import views
-from wardfs.operations import repairing
+from wardfs.operations.call import Call, Done, Steps
 from wardfs.operations.editing import no_surface
 from wardfs.store.store import Store
 from wardfs.text import folded
@@ -27,13 +25,12 @@ def tension_of(store: Store, path: str) -> views.Tension:
     return "Frayed" if isinstance(trouble.tension, Frayed) else "Snapped"
 
 
-def _pulse(call: Call, query: views.Pulse) -> Done:
-    store = call.gate.store
+def pulse(call: Call, query: views.Pulse) -> Done:
+    store = call.store
     tensions = [tension_of(store, path) for path, _ in store.tensions.items()]
     head, channel = store.ledger.head(), call.gate.channel.value
     repeats = sum(run.count for run in store.repeats.unsaved.values())
-    written = store.db.value("SELECT total_changes()")
-    state = os.getpid(), written, repeats, len(tensions), len(store.mirror.behind), channel
+    state = os.getpid(), store.changes(), repeats, len(tensions), len(store.mirror.behind), channel
     beat = views.Beat(
         mark="-".join(map(str, state)),
         events=head,
@@ -46,9 +43,9 @@ def _pulse(call: Call, query: views.Pulse) -> Done:
     return Done(beat)
 
 
-def _weave(call: Call, query: views.Weave) -> Steps:
+def weave(call: Call, query: views.Weave) -> Steps:
     """A damaged file has a row of its own, ahead of the rest, however deep it lies."""
-    gate, store, top = call.gate, call.gate.store, query.folder or ""
+    gate, store, top = call.gate, call.store, query.folder or ""
     damaged = {path for path, _ in store.tensions.items() if paths.is_within(path, top)}
     names = damaged.union(surface.path for surface in store.catalog.below(top))
     words, start = folded(query.words).split(), len(top) + bool(top)
@@ -67,12 +64,12 @@ def _weave(call: Call, query: views.Weave) -> Steps:
         return row[0] not in damaged, is_frayed, min(map(tiers.__getitem__, rows[row])), row[::-1]
 
     page = sorted(rows, key=place)[query.skip :][: query.limit]
-    found = [_weft(gate, path, rows[path, is_folder]) for path, is_folder in page]
+    found = [_weft(store, gate, path, rows[path, is_folder]) for path, is_folder in page]
     return Done(views.Cloth(rows=found, total=len(rows)))
 
 
-def _weft(gate: Gate, path: str, files: Sequence[str]) -> views.Weft:
-    store, is_folder = gate.store, files[0] != path
+def _weft(store: Store, gate: Gate, path: str, files: Sequence[str]) -> views.Weft:
+    is_folder = files[0] != path
     rules = list(map(gate.policy.rule, files))
     kinds = {rule.writers: rule for rule in rules}.values()
     sizes = [surface.size for surface in map(store.catalog.get, files) if surface]
@@ -89,14 +86,14 @@ def _weft(gate: Gate, path: str, files: Sequence[str]) -> views.Weft:
     )
 
 
-def _threads(call: Call, query: views.Threads) -> Done:
-    gate, store, path = call.gate, call.gate.store, query.path
+def threads_of(call: Call, query: views.Threads) -> Done:
+    gate, store, path = call.gate, call.store, query.path
     gate.inspector.glance(path)
     if query.deep:
         gate.inspector.inspect(path)
     surface, trouble = store.catalog.get(path), store.tensions.get(path)
     if not (surface or trouble):
-        raise no_surface(gate, path)
+        raise no_surface(store, gate.policy, path)
     faults: list[strands.Fault] = []
     if trouble:
         faults = strands.faults(store, surface) if surface else [strands.PLANTED]
@@ -121,7 +118,7 @@ def _threads(call: Call, query: views.Threads) -> Done:
             in_vault = data if len(data) <= _LARGEST_SHOWN else None
     threads = gate.threads.of(path, gate.policy.rule(path))
     knot = views.Knot(
-        weft=_weft(gate, path, [path]),
+        weft=_weft(store, gate, path, [path]),
         version=surface.version if surface else None,
         ids={each.writer: str(each.id) for each in threads},
         strands=[
@@ -138,16 +135,3 @@ def _threads(call: Call, query: views.Threads) -> Done:
         in_vault_hash=None if in_vault is None else blake3(in_vault).hexdigest(),
     )
     return Done(knot)
-
-
-def _adopt(call: Call, command: views.Adopt) -> Done:
-    mended = repairing.repair(call.gate, call.writer, command.path, adopt=True, shown=command.hash)
-    return changed(call.gate, mended.landed if mended else Landed(), command.path)
-
-
-HANDLERS: Handlers = {
-    views.Pulse: _pulse,
-    views.Weave: _weave,
-    views.Threads: _threads,
-    views.Adopt: _adopt,
-}

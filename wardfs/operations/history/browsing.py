@@ -4,13 +4,13 @@ import json
 from collections.abc import Iterator
 from contextlib import suppress
 
-from wardfs.daemon.handlers.call import Call, Done, Handlers, Steps
-from wardfs.daemon.handlers.ledger import event_at
-from wardfs.daemon.handlers.weave import tension_of
 from wardfs.errors import StoreBroken
 from wardfs.gate.change import PRINCIPAL
 from wardfs.messages import history, timestamp, views
+from wardfs.operations.call import Call, Done, Steps
 from wardfs.operations.editing import no_surface
+from wardfs.operations.history.log import event_at
+from wardfs.operations.weave import tension_of
 from wardfs.store import lookup
 from wardfs.store.contents import pruned_by
 from wardfs.store.history import Version
@@ -32,9 +32,9 @@ _KINDS: dict[views.Kind, tuple[str, tuple[str, ...]]] = {
 }
 
 
-def _search(call: Call, query: views.Search) -> Steps:
+def search(call: Call, query: views.Search) -> Steps:
     """SQL finds the events that may match, so that few are parsed."""
-    store, words = call.gate.store, folded(query.words).split()
+    store, words = call.store, folded(query.words).split()
     pieces = [[json.dumps(word)[1:-1] if word.isascii() else "\\u"] for word in words]
     if query.kind:
         field, values = _KINDS[query.kind]
@@ -66,8 +66,8 @@ def _matches(event: history.Event, query: views.Search, words: list[str]) -> boo
     return all(word in text or word in whole for word in words)
 
 
-def _chain(call: Call, query: views.Chain) -> Steps:
-    ledger = call.gate.store.ledger
+def check_chain(call: Call, query: views.Chain) -> Steps:
+    ledger = call.store.ledger
     head = ledger.head()
     if query.after > head:  # events that were checked earlier have been cut off
         return Done(views.Checked(upto=head, events=head, broken_at=head + 1))
@@ -79,11 +79,11 @@ def _chain(call: Call, query: views.Chain) -> Steps:
     return Done(views.Checked(upto=end, events=head, broken_at=None))
 
 
-def _timeline(call: Call, query: views.Timeline) -> Done:
-    store, path = call.gate.store, query.path
+def timeline(call: Call, query: views.Timeline) -> Done:
+    store, path = call.store, query.path
     latest = store.history.latest(path)
     if not (latest or store.proposals.on(path) or store.tensions.get(path)):
-        raise no_surface(call.gate, path)
+        raise no_surface(call.store, call.gate.policy, path)
     listed = range(latest - query.skip, 0, -1)[: query.limit]
     drawn = {1 + (latest - 1) * step // _POINTS for step in range(_POINTS + 1)}.union(listed)
     found = {n: version for n in sorted(drawn) if (version := store.history.version(path, n))}
@@ -129,10 +129,3 @@ def _held(store: Store, path: str) -> Iterator[views.HeldChange]:
                 allowance -= size
         time = timestamp(proposal.created)
         yield views.HeldChange(proposal=proposal.id, time=time, state=proposal.state, size=size)
-
-
-HANDLERS: Handlers = {
-    views.Search: _search,
-    views.Chain: _chain,
-    views.Timeline: _timeline,
-}

@@ -1,6 +1,6 @@
-"""What a handler is given, and what it gives back."""
+"""What an operation is given when a request calls it, and what it gives back."""
 
-from collections.abc import Callable, Generator, Iterator
+from collections.abc import Generator, Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -9,13 +9,15 @@ from wardfs.gate.change import Writer
 from wardfs.gate.gate import Gate
 from wardfs.gate.landed import Landed
 from wardfs.home import Record
-from wardfs.messages import Message, replies
+from wardfs.messages import replies
+from wardfs.store.store import Store
 
 Progress = tuple[int, int]
 
 
 @dataclass(frozen=True, slots=True)
 class Call:
+    store: Store
     gate: Gate
     record: Record
     writer: Writer  # the principal, for a command: its signature has been checked
@@ -32,14 +34,13 @@ class Done:
 
 # Long work yields between its steps, and the mount is served then. A commit is always one step.
 Steps = Generator[Progress, None, Done]
-Handlers = dict[type[Message], Callable[[Call, Any], Done | Steps]]
 
 
 def changed(
-    gate: Gate, landed: Landed, path: str | None = None, set_aside: Path | None = None
+    store: Store, landed: Landed, path: str | None = None, set_aside: Path | None = None
 ) -> Done:
     """The answer to a command that may have changed files. `path` is the one that it named."""
-    catalog, names = gate.store.catalog, landed.created + landed.changed + landed.removed
+    catalog, names = store.catalog, landed.created + landed.changed + landed.removed
     surface = catalog.get(path or (names[0] if names else ""))
     outcome = replies.Outcome(
         changed=names,
@@ -52,5 +53,5 @@ def changed(
     return Done(outcome, landed)
 
 
-def progress(steps: Iterator[object], total: int) -> Iterator[Progress]:
+def progress(steps: Iterable[object], total: int) -> Iterator[Progress]:
     return ((min(done, total), total) for done, _ in enumerate(steps))

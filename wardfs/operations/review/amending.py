@@ -11,21 +11,13 @@ from blake3 import blake3
 from wardfs import diff
 from wardfs.errors import StoreBroken
 from wardfs.gate.decision import Refuse
-from wardfs.gate.gate import Gate
 from wardfs.gate.proposals import approval_paths
 from wardfs.gate.rules.probes import Finding, Trial
+from wardfs.messages.requests import Amend
+from wardfs.policy import Policy
 from wardfs.store.proposals import Proposed
+from wardfs.store.store import Store
 from wardfs.text import argument, visible
-
-
-@dataclass(frozen=True, slots=True)
-class Amended:
-    """The text that the principal made from a proposal's, and the version that it replaces."""
-
-    data: bytes
-    base: str  # its hash, or "" for no file
-    how: str
-    base_size: int | None = None  # with this, what was appended to that version is carried along
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,14 +33,14 @@ class Landing:
         ]
 
 
-def landing(gate: Gate, number: int, proposed: Proposed, amended: Amended) -> Landing | Refuse:
+def landing(store: Store, policy: Policy, proposed: Proposed, amended: Amend) -> Landing | Refuse:
     """What would land now.
 
     A probe may fail, as it may for any change of the principal's, where they chose that: in a text
     that they edited, or as it failed for the proposal. It may not fail by a merge or an append.
     """
-    path = proposed.path
-    current = _current(gate, path)
+    path, number = proposed.path, amended.id
+    current = _current(store, path)
     if (data := _carried_along(current, amended)) is None:
         return Refuse(
             path,
@@ -56,29 +48,29 @@ def landing(gate: Gate, number: int, proposed: Proposed, amended: Amended) -> La
             f"`wardfs log {argument(path)}` and `wardfs diff {argument(path)}` show how. "
             f"Proposal {number} still waits.",
         )
-    found = findings(gate, path, data)
+    found = findings(store, policy, path, data)
     if failed := _failed(found):
         is_edited = amended.how != "merged"
         if is_edited:
-            chosen = found if data == amended.data else findings(gate, path, amended.data)
+            chosen = found if data == amended.data else findings(store, policy, path, amended.data)
         else:
-            chosen = _as_proposed(gate, proposed)
+            chosen = _as_proposed(store, policy, proposed)
         if fault := _unforeseen(failed, chosen, exactly=not is_edited):
             return _refusal(number, fault, is_edited=is_edited)
     return Landing(data, len(data) - len(amended.data), found)
 
 
-def findings(gate: Gate, path: str, data: bytes) -> list[Finding]:
+def findings(store: Store, policy: Policy, path: str, data: bytes) -> list[Finding]:
     """What the probes and the invariants say of this text, in place of the file's."""
-    return approval_paths.findings(gate, [Trial(path, _current(gate, path), data)])
+    return approval_paths.findings(store, policy, [Trial(path, _current(store, path), data)])
 
 
-def _current(gate: Gate, path: str) -> bytes | None:
-    surface = gate.store.catalog.get(path)
-    return bytes(gate.store.bodies.of(surface).data) if surface else None
+def _current(store: Store, path: str) -> bytes | None:
+    surface = store.catalog.get(path)
+    return bytes(store.bodies.of(surface).data) if surface else None
 
 
-def _carried_along(current: bytes | None, amended: Amended) -> bytes | None:
+def _carried_along(current: bytes | None, amended: Amend) -> bytes | None:
     """None if the file has changed in any other way than by growing at its end."""
     if current is None:
         return None if amended.base else amended.data
@@ -93,15 +85,15 @@ def _failed(found: Sequence[Finding]) -> list[Finding]:
     return [each for each in found if each.status == "failed" and each.probe != "identity"]
 
 
-def _as_proposed(gate: Gate, proposed: Proposed) -> list[Finding]:
-    history = gate.store.history
+def _as_proposed(store: Store, policy: Policy, proposed: Proposed) -> list[Finding]:
+    history = store.history
     version = history.version(proposed.path, proposed.base_version or 0)
     try:
         before = history.read(proposed.path, version) if version else None
-        trial = Trial(proposed.path, before, gate.store.proposals.read(proposed))
+        trial = Trial(proposed.path, before, store.proposals.read(proposed))
     except StoreBroken:
         return []
-    return approval_paths.findings(gate, [trial])
+    return approval_paths.findings(store, policy, [trial])
 
 
 def _unforeseen(failed: list[Finding], chosen: list[Finding], *, exactly: bool) -> Finding | None:

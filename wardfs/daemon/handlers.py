@@ -1,0 +1,71 @@
+"""Which operation carries out each kind of request."""
+
+from collections.abc import Callable
+from typing import Any
+
+from wardfs.messages import Message, alerts, apply, carry, history, keys, peers, requests, views
+from wardfs.operations import (
+    applying,
+    editing,
+    exporting,
+    receivers,
+    repairing,
+    status,
+    stopping,
+    weave,
+)
+from wardfs.operations import keys as key_operations
+from wardfs.operations.call import Call, Done, Steps
+from wardfs.operations.history import audit_records, browsing, log, pruning, restoring, showing
+from wardfs.operations.review import approving, proposals, suggestions
+from wardfs.operations.verify import checkpoints, problems
+
+HANDLERS: dict[type[Message], Callable[[Call, Any], Done | Steps]] = {
+    requests.Status: status.status,
+    requests.Explain: status.explain,
+    requests.Thread: status.thread,
+    requests.Unmount: stopping.stop,
+    requests.Unprotect: stopping.unprotect,
+    requests.Put: editing.put,
+    requests.Remove: editing.remove,
+    requests.Losses: editing.policy_losses,
+    apply.Apply: applying.apply_parcel,
+    requests.Snap: repairing.snap,
+    requests.Repair: repairing.repair,
+    views.Adopt: repairing.repair,
+    requests.Reweave: repairing.reweave,
+    requests.Proposals: proposals.list_proposals,
+    requests.Proposal: proposals.detail,
+    requests.Sides: proposals.sides_of,
+    requests.Rehearse: proposals.rehearse,
+    requests.Approve: approving.approve,
+    requests.Amend: approving.amend,
+    requests.Reject: approving.reject,
+    peers.Suggest: suggestions.suggest,
+    peers.Trace: suggestions.trace,
+    history.Log: log.log,
+    history.AuditRecords: audit_records.records,
+    history.Show: showing.show,
+    history.Diff: showing.diff,
+    history.Restore: restoring.restore,
+    history.PlanRestore: restoring.restore,
+    history.Prune: pruning.prune,
+    history.PlanPrune: pruning.prune,
+    history.Verify: problems.verify,
+    history.TakeCheckpoint: checkpoints.take,
+    views.Search: browsing.search,
+    views.Chain: browsing.check_chain,
+    views.Timeline: browsing.timeline,
+    views.Pulse: weave.pulse,
+    views.Weave: weave.weave,
+    views.Threads: weave.threads_of,
+    carry.Backup: exporting.note_backup,
+    carry.Export: exporting.export,
+    keys.Keys: key_operations.list_keys,
+    keys.AddKey: key_operations.add,
+    keys.RemoveKey: key_operations.remove,
+    alerts.Receivers: receivers.list_receivers,
+    alerts.AddReceiver: receivers.add,
+    alerts.RemoveReceiver: receivers.remove,
+    alerts.TryReceivers: receivers.test,
+}

@@ -1,0 +1,1 @@
+"""Showing proposals, and deciding them."""
