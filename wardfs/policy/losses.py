@@ -5,9 +5,8 @@ from collections.abc import Iterable, Iterator
 
 from coven_threads.approval import strictest
 from wardfs.policy.policy import Policy
-from wardfs.policy.probes import Probe
 from wardfs.policy.problems import quote
-from wardfs.policy.rules import Rule, Tier
+from wardfs.policy.rules import Probe, Rule, Tier
 from wardfs.text import some
 
 _PREFIX = "Less protection: "

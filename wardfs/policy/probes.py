@@ -4,28 +4,14 @@ Patterns are RE2's, like the coven daemon's but for details: no backtracking, so
 search can cost is the pattern's size times the text's.
 """
 
-from dataclasses import dataclass
 from typing import Any
 
 from wardfs.policy import schema
 from wardfs.policy.problems import Report, key_name, quote
+from wardfs.policy.rules import Pattern, Probe
 
 _LARGEST_PATTERN = 5000  # in RE2's instructions: a letter is about one
 _ALL_PATTERNS = 200_000
-
-
-@dataclass(frozen=True, slots=True)
-class Pattern:
-    text: str
-    compiled: Any  # None if it cannot be used
-
-
-@dataclass(frozen=True, slots=True)
-class Probe:
-    id: str
-    format: str | None = None
-    forbidden: tuple[Pattern, ...] = ()
-    required: tuple[Pattern, ...] = ()
 
 
 class Compiler:

@@ -1,9 +1,8 @@
-"""What a policy answers with: tiers, rules and limits."""
+"""What a policy answers with: tiers, rules, probes and limits."""
 
 from dataclasses import dataclass
 from enum import IntEnum
-
-from wardfs.policy.probes import Probe
+from typing import Any
 
 MIB = 1024 * 1024
 POLICY_FILE = "ward.toml"
@@ -17,6 +16,20 @@ class Tier(IntEnum):
     REVIEWED = 1
     LOGGED = 2
     FREE = 3
+
+
+@dataclass(frozen=True, slots=True)
+class Pattern:
+    text: str
+    compiled: Any  # None if it cannot be used
+
+
+@dataclass(frozen=True, slots=True)
+class Probe:
+    id: str
+    format: str | None = None
+    forbidden: tuple[Pattern, ...] = ()
+    required: tuple[Pattern, ...] = ()
 
 
 @dataclass(frozen=True, slots=True)

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from wardfs.gate.rules.probes import formats, patterns, regions
 from wardfs.gate.rules.probes.trial import Finding, TooCostly, Trial
-from wardfs.policy.probes import Probe
+from wardfs.policy.rules import Probe
 
 __all__ = ["Finding", "Trial", "run"]
 

@@ -10,8 +10,8 @@ from collections.abc import Iterator
 
 from wardfs.diff import shared_ends
 from wardfs.gate.rules.probes.trial import Finding, Trial
-from wardfs.policy.probes import Pattern, Probe
 from wardfs.policy.problems import quote
+from wardfs.policy.rules import Pattern, Probe
 from wardfs.store.contents import Bytes
 
 _REACH = 4096  # bytes: a match no longer than this is always found
