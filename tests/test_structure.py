@@ -2,6 +2,7 @@
 
 import ast
 import inspect
+from collections import Counter
 
 from tests.shared import REPO
 from wardfs import client
@@ -21,6 +22,16 @@ def callers_of(*names):
 def test_only_the_decision_makes_a_permit_and_only_the_gate_commits_one():
     assert callers_of("Permit") == {"wardfs/gate/rules/decide.py"}
     assert callers_of("Commit") == {"wardfs/gate/gate.py"}
+
+
+def test_only_the_store_and_the_mesh_run_sql():
+    runners = callers_of("db.rows", "db.row", "db.value", "db.insert", "_db.rows", "_db.value")
+    assert {name.split("/")[1] for name in runners} == {"store", "mesh"}
+
+
+def test_no_folder_has_more_modules_than_a_newcomer_can_take_in():
+    sizes = Counter(file.parent for file in (REPO / "wardfs").rglob("*.py"))
+    assert {folder: size for folder, size in sizes.items() if size > 25} == {}
 
 
 def test_the_public_api_is_what_was_released():

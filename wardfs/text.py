@@ -6,6 +6,8 @@ import unicodedata
 _DISGUISES = frozenset({"Cc", "Cf", "Cs", "Zl", "Zp"})
 _JOINERS = "\u200c\u200d"  # needed by Persian, Indic scripts and emoji
 
+Bytes = bytes | bytearray
+
 
 def visible(text: str, keep: str = "") -> str:
     """Spell out control characters and direction marks, so that text stays text."""

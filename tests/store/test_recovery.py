@@ -19,7 +19,7 @@ DIED, FINISHED = 9, 0
 def moving(source, target, exchange=False):
     def run(gate):
         move = Move(source, target, exchange)
-        stores.commit(gate, *moves.edits_of(gate.store, gate, move), move=move)
+        stores.commit(gate, *moves.edits_of(gate.store, gate.policy, move), move=move)
 
     return run
 

@@ -30,7 +30,7 @@ _CAPABILITIES_V3 = 0x20080522
 
 
 def enter(record: Record, account: pwd.struct_passwd) -> None:
-    """Before any thread starts: capabilities are each thread's own."""
+    """Give up root's rights. Call it before any thread starts: capabilities are per thread."""
     last = int(Path("/proc/sys/kernel/cap_last_cap").read_text())
     _move_in(record)
     libc("prctl", _SET_SECUREBITS, _NO_ROOT_AND_NO_FIXUP, 0, 0, 0)
@@ -71,7 +71,7 @@ def _move_in(record: Record) -> None:
 
 
 def _resolver() -> list[Path]:
-    """Alerts look names up. The file is replaced now and then, and may not be there yet."""
+    """Where alerts look names up. The file is replaced now and then, and may be missing."""
     folder = Path("/etc/resolv.conf").resolve().parent
     if folder.parent != Path("/run") and folder != Path("/run/systemd/resolve"):
         return []

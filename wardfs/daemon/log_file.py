@@ -28,7 +28,7 @@ class _Log(RotatingFileHandler):
         Path(source).touch(0o600)
 
     def handleError(self, record: logging.LogRecord) -> None:
-        """With a full disk the line is lost, and the ward goes on."""
+        """Drop a line that cannot be written: with a full disk, the ward goes on."""
 
 
 def keep(file: Path | None, *, aloud: bool) -> None:

@@ -33,7 +33,7 @@ class Lookout:
         self._table.close()
 
     async def run(self) -> str:
-        """Tells the starter once all is well. Returns why the daemon must stop."""
+        """Report readiness once all is well, keep watch, and return why the daemon must stop."""
         starter = self._starter
         if not (starter.is_systemd or self._record.is_system):
             starter.ready()
@@ -68,7 +68,7 @@ class Lookout:
         return f"a folder above the mount was renamed, which moved it to {visible(str(place))}"
 
     async def _answers(self) -> bool:
-        """From another process: a thread that waits on its own daemon would outlive `kill -9`."""
+        """Try the mount from a process: a thread that waited on it would outlive `kill -9`."""
         try:
             command = mountpoint.probe_command(self._record.directory)
             code = (await trio.run_process(command, check=False)).returncode

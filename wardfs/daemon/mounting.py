@@ -30,7 +30,7 @@ class Plain:
         return self._stack.enter_context(server.listen(self._record))
 
     def mount(self, operations: WardOperations) -> list[str]:
-        """Returns the stray files that the mount now hides."""
+        """Mount the folder, and return the stray files that the mount now hides."""
         record = self._record
         strays = _make_way(record)
         if os.geteuid():
@@ -101,7 +101,7 @@ def _mount_as_user(record: Record, operations: WardOperations) -> None:
 
 
 def _mount_as_root(record: Record) -> int:
-    """Over the folder as it is, sealed. Returns the descriptor on which the kernel will call."""
+    """Mount over the sealed folder, and return the descriptor on which the kernel will call."""
     with mountpoint.pinned(record.directory) as place:
         try:
             device = os.open("/dev/fuse", os.O_RDWR)

@@ -40,7 +40,7 @@ _UNSAFE = "a bug in the daemon may have left newly guarded files open as free on
 
 
 def run(record: Record, starter: Starter) -> bool:
-    """False if it stopped because its mount was moved or unsafe, and should be started again."""
+    """Serve a ward. False if its mount was moved or unsafe, and it should be started again."""
     _harden()
     with ExitStack() as stack:
         lookout = stack.enter_context(closing(Lookout(record, starter)))
@@ -96,7 +96,7 @@ async def _serve(
     listener: socket.socket,
     lookout: Lookout,
 ) -> str | None:
-    """Returns why it ended, unless the principal asked."""
+    """Run the daemon's tasks, and return why they ended, unless the principal asked."""
     cause = None
     announcer = Announcer(operations, record.directory)
 
@@ -106,7 +106,7 @@ async def _serve(
         nursery.cancel_scope.cancel()
 
     async def announce(landed: Landed) -> None:
-        """The commit stands whatever comes of this."""
+        """Tell the kernel of a commit, which stands whatever comes of this."""
         calls = None
         try:
             calls = announcer.absorb(landed)
@@ -147,7 +147,7 @@ async def _serve(
 
 
 async def _settle(store: Store, gate: Gate) -> None:
-    """Sleeps until there is something to put on disk: an idle ward takes no CPU."""
+    """Put the vault on disk after each commit, and else sleep: an idle ward takes no CPU."""
     while True:
         if store.is_settled:
             woken = trio.Event()
@@ -159,7 +159,7 @@ async def _settle(store: Store, gate: Gate) -> None:
 
 
 def _best_effort(step: Callable[[], object]) -> bool:
-    """With a full disk the ward still mounts, serves what is committed, and stops."""
+    """Take a step, and only log its failure: with a full disk a ward still mounts and stops."""
     try:
         step()
     except (WardError, OSError) as error:

@@ -33,7 +33,7 @@ class StateFolder:
     def __init__(
         self, store: Store, gate: Gate, record: Record, stack: ExitStack, warnings: list[str]
     ) -> None:
-        """What it opens lasts as long as `stack`."""
+        """Start watching. What it opens lasts as long as `stack`."""
         self._store, self._gate, self._record, self._stack = store, gate, record, stack
         self.on_new_vault: Callable[[], None] = lambda: None
         self._warnings = warnings

@@ -17,7 +17,7 @@ _DEATHS = ("signal", "core-dump", "watchdog")
 
 
 def start(directory: Path) -> int:
-    """EX_CONFIG tells systemd that starting again would not help."""
+    """Run the daemon. EX_CONFIG tells systemd that starting again would not help."""
     from wardfs.daemon import process
 
     starter = Starter()
@@ -35,8 +35,8 @@ def start(directory: Path) -> int:
 
 
 def stop(directory: Path) -> int:
-    """After a death the mount stays until the restart: an error misleads no harness, and an
-    empty folder might."""
+    """Clear up after the daemon. After a death the mount stays until the restart: an error misleads
+    no harness, and an empty folder might."""
     if os.environ.get("SERVICE_RESULT") not in _DEATHS:
         with suppress(BadInput, NoDaemon):  # it is no ward now, or another daemon's
             record = _ward(directory)

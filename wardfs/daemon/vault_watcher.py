@@ -37,7 +37,7 @@ class Watcher:
             self._warn(error)
 
     def watch(self, top: str = "") -> None:
-        """Every folder at or below `top` that can hold a surface. A moved one keeps its watch."""
+        """Watch each folder from `top` down that can hold a surface, wherever it moves."""
         vault, leads = self._store.vault, self._gate.policy.leads_to_surface
         self._add(top)
         for path, found in vault.walk(top, leads, skip=self._gate.inspector.is_sound):

@@ -33,7 +33,7 @@ async def run(store: Store, gate: Gate, announce: Callable[[Landed], Awaitable[N
 
 
 async def _tick(store: Store, gate: Gate, announce: Callable[[Landed], Awaitable[None]]) -> float:
-    """Returns the seconds until the next. With no window open, the ward takes no CPU."""
+    """End the veto windows that are due, and return the seconds until the next, if any."""
     due = {window.proposal: None for window in store.windows.all() if window.seconds_left <= 0}
     for number in due:
         window = store.windows.get(number)  # it may have closed, or begun anew, while we were away
@@ -49,7 +49,7 @@ async def _tick(store: Store, gate: Gate, announce: Callable[[Landed], Awaitable
 
 
 def _end(store: Store, gate: Gate, window: Window) -> Landed | None:
-    """One that fails, as on a full disk, stays open for the next tick and holds up no other."""
+    """End one veto window. If that fails, it stays open for the next tick and holds up none."""
     try:
         return promotion.end(store, gate, window)
     except (WardError, OSError) as error:

@@ -17,7 +17,7 @@ class Anchor(NamedTuple):
 
 
 def anchors(old: bytes, new: bytes) -> list[Anchor]:
-    """In an order that both texts agree on."""
+    """Find anchors, in an order that both texts agree on."""
     found = sorted(_by_lines(old, new) or _by_passages(old, new))
     runs = matches(found, sorted(found, key=lambda anchor: anchor.first))
     return [anchor for place, _, length in runs for anchor in found[place : place + length]]
@@ -59,7 +59,7 @@ def _places(text: bytes, wanted: set[bytes]) -> dict[bytes, int]:
 
 
 def _by_passages(old: bytes, new: bytes) -> list[Anchor]:
-    """Where every line is repeated, as in a log, a run of them may yet stand only once."""
+    """Anchor on runs of lines that stand only once, where every single line is repeated."""
     found = set()
     shorter = min(old, new, key=len)
     for part in range(_PASSAGES):

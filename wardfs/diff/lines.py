@@ -23,7 +23,7 @@ _WINDOW = 1024  # lines
 
 
 def hunks(old: bytes, new: bytes) -> Iterator[Hunk]:
-    """In order, as byte offsets of whole lines. There is a shared line between any two."""
+    """The changes in order, as byte offsets of whole lines. A shared line parts any two."""
     held = None
     for hunk in _compared(old, new, _CUTS):
         if held and (held.end, held.last) == (hunk.start, hunk.first):

@@ -15,7 +15,7 @@ class Hunk(NamedTuple):
 
 
 def changes(old: Sequence[Hashable], new: Sequence[Hashable]) -> list[Hunk]:
-    """In order. It takes a bit of memory for each pair of items, so a long text needs `hunks`."""
+    """The changes, in order. Each pair of items costs a bit, so a long text needs `hunks`."""
     found, start, first = [], 0, 0
     for end, last, length in [*matches(old, new), (len(old), len(new), 0)]:
         if (start, first) != (end, last):

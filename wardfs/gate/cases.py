@@ -7,12 +7,11 @@ from functools import partial
 from coven_threads import Channel
 from wardfs import paths
 from wardfs.gate.change import PRINCIPAL, Change, Replayed
-from wardfs.gate.decision import Case, Refuse
+from wardfs.gate.decision import Baseline, Case, Refuse
 from wardfs.gate.in_force import InForce
 from wardfs.gate.integrity.tension import Inspector
 from wardfs.gate.integrity.threads import Threads
 from wardfs.gate.recent import Recent
-from wardfs.gate.rules.keep import Baseline
 from wardfs.store.catalog import Surface
 from wardfs.store.history import BASELINE_SPAN
 from wardfs.store.permit import Append, Edit, Remove, Write
@@ -33,7 +32,8 @@ class Cases:
         self._threads, self._inspector, self._recent = threads, inspector, recent
 
     def of(self, change: Change, edit: Edit, channel: Channel, *, adopts: bool = False) -> Case:
-        """With `adopts`, a file in the vault at a new guarded name is no stranger."""
+        """Gather the facts of one edit. With `adopts`, a file in the vault at a new guarded name is
+        no stranger."""
         store, policy, path, writer = self._store, self._in_force.policy, edit.path, change.writer
         if not store.tensions.get(path) and (store.catalog.get(path) or not adopts):
             self._inspector.glance(path)

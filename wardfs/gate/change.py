@@ -151,7 +151,7 @@ class Change:
 
     @property
     def mends(self) -> bool:
-        """Its files' tension does not judge it, and holds afterwards."""
+        """Is it a repair or a reweave? Tension does not judge those, and holds afterwards."""
         return self.order in ("repair", "reweave")
 
     def entry(self, event: str, decision: str, channel: Channel, cause: str | None = None) -> Entry:

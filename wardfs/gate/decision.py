@@ -5,11 +5,12 @@ from dataclasses import dataclass
 
 import coven_threads as core
 from wardfs.errors import Refused
-from wardfs.gate.rules.keep import Baseline
 from wardfs.policy import Rule
 from wardfs.store.catalog import Surface
-from wardfs.store.contents import Bytes
 from wardfs.store.permit import Edit, Move
+from wardfs.text import Bytes
+
+Baseline = Callable[[], Bytes]  # reads a version of the last day
 
 
 @dataclass(frozen=True, slots=True)

@@ -74,7 +74,7 @@ class Routes:
         self._hand_over(writer, path)
 
     def link(self, writer: Writer, source: str, target: str) -> None:
-        """Onto a guarded name, this copies: a surface never shares its inode."""
+        """Make a hard link or, onto a guarded name, a copy: a surface never shares its inode."""
         gate = self._gate
         if self.is_guarded(target):
             copy = moves.arrival(self._store, gate.policy, source, target, copies=True)
@@ -110,7 +110,7 @@ class Routes:
         move = Move(source, target, exchange)
         if not exchange and moves.is_full_folder(self._store, target):
             raise failure(errno.ENOTEMPTY)
-        edits = moves.edits_of(self._store, self._gate, move)
+        edits = moves.edits_of(self._store, self._gate.policy, move)
         if isinstance(edits, Refuse):
             self._gate.refuse(writer, "move", edits)
         if not edits:
@@ -122,7 +122,7 @@ class Routes:
             self.unlink(writer, source)  # the surface had these bytes already
 
     def check_folder(self, writer: Writer, path: str, meta: Meta, xattr: bytes = b"") -> None:
-        """A folder that cannot be entered would hide its surfaces as well as deleting them."""
+        """Refuse to close a folder of surfaces, which would hide them as well as deleting them."""
         if self._gate.policy.leads_to_surface(path):
             check_xattr(xattr)
             found = self._vault.lstat(path)
@@ -140,7 +140,7 @@ class Routes:
         return {}
 
     def _hand_over(self, writer: Writer, path: str, mode: int = 0) -> None:
-        """A daemon run by root makes files for other users. Set-id bits wait for their owner."""
+        """Give a new file to its maker, if the daemon is root. Set-id bits wait until then."""
         if writer.uid is not None and (writer.uid, writer.gid) != (os.geteuid(), os.getegid()):
             with self._vault.at(path) as (folder, name), suppress(PermissionError):
                 inherits = os.fstat(folder).st_mode & stat.S_ISGID
@@ -152,6 +152,6 @@ class Routes:
 
 
 def check_xattr(name: bytes) -> None:
-    """An ACL is a mode by another route. Tools fall back to chmod, which is judged."""
+    """Refuse an ACL, which is a mode by another route. Tools fall back to chmod."""
     if name in _ACLS:
         raise failure(errno.EOPNOTSUPP)

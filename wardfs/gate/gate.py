@@ -33,9 +33,9 @@ from wardfs.gate.rules.decide import decide
 from wardfs.gate.tree import Tree
 from wardfs.gate.writers import Naming
 from wardfs.policy import POLICY_FILE, Policy, Tier, load
-from wardfs.store.commit import Commit, event_of
+from wardfs.store.commit import Commit
 from wardfs.store.parcel import Delivery
-from wardfs.store.permit import Append, Edit, Permit, Write
+from wardfs.store.permit import Append, Edit, Permit, Write, event_of
 from wardfs.store.store import Store
 from wardfs.text import size, visible
 
@@ -48,7 +48,7 @@ class Gate:
     def __init__(
         self, store: Store, first_policy: Policy | None = None, channel: Channel = Channel.MUTATION
     ) -> None:
-        """`first_policy` is for a new store. After that, the committed one is in force."""
+        """Open the gate under the committed policy or, for a new store, under `first_policy`."""
         self._store = store
         self._in_force = in_force = InForce(channel)
         self._recent = Recent(store)
@@ -74,7 +74,7 @@ class Gate:
         return self._in_force.channel
 
     def note_compactions(self, *, any_open: bool) -> None:
-        """During a compaction the channel is Forced, on which no word may be lost."""
+        """Set the channel. During a compaction it is Forced, on which no word may be lost."""
         self._in_force.channel = Channel.FORCED if any_open else Channel.MUTATION
 
     def submit(
@@ -253,7 +253,7 @@ class Gate:
 
 
 def policy_edit(edits: Iterable[Edit]) -> Write | None:
-    """The one that writes ward.toml."""
+    """The edit that writes ward.toml, if there is one."""
     return next((e for e in edits if e.path == POLICY_FILE and isinstance(e, Write)), None)
 
 

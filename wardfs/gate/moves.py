@@ -7,7 +7,6 @@ from collections.abc import Iterator
 from wardfs import paths
 from wardfs.errors import OverLimit
 from wardfs.gate.decision import Refuse
-from wardfs.gate.gate import Gate
 from wardfs.gate.integrity.tension import is_planted
 from wardfs.policy import Policy
 from wardfs.store.permit import Edit, Meta, Move, Remove, Write
@@ -15,13 +14,13 @@ from wardfs.store.store import Store
 from wardfs.text import size, visible
 
 
-def edits_of(store: Store, gate: Gate, move: Move) -> tuple[Edit, ...] | Refuse:
-    """Empty if only free files move. Removals come first."""
+def edits_of(store: Store, policy: Policy, move: Move) -> tuple[Edit, ...] | Refuse:
+    """The edits that a move makes, removals first. There are none if only free files move."""
     ways = [(move.source, move.target)] + [(move.target, move.source)] * move.exchange
     edits: dict[str, Edit] = {}
     carried = 0
     for source, target in ways:
-        for step in _carry(store, gate, source, target):
+        for step in _carry(store, policy, source, target):
             if isinstance(step, Refuse):
                 return step
             if isinstance(step, Write):
@@ -29,8 +28,8 @@ def edits_of(store: Store, gate: Gate, move: Move) -> tuple[Edit, ...] | Refuse:
                 carried += len(step.data)
             else:
                 edits.setdefault(step.path, step)
-            if carried > gate.policy.limits.staged_bytes:
-                limit = size(gate.policy.limits.staged_bytes)
+            if carried > policy.limits.staged_bytes:
+                limit = size(policy.limits.staged_bytes)
                 cause = f"the move would carry over {limit} of guarded files"
                 return Refuse(source, cause, "Move it in parts.", OverLimit)
     return tuple(sorted(edits.values(), key=lambda edit: isinstance(edit, Write)))
@@ -61,7 +60,7 @@ def is_full_folder(store: Store, path: str) -> bool:
 
 
 def has_room(store: Store, move: Move) -> bool:
-    """What the kernel checks of a rename, for one that does not come through it."""
+    """Would the kernel allow this rename? It is for one that does not come through it."""
     folder = store.vault.lstat(paths.split(move.target)[0])
     if folder is None or not stat.S_ISDIR(folder.st_mode) or is_full_folder(store, move.target):
         return False
@@ -87,8 +86,7 @@ def not_a_file(path: str) -> Refuse:
     )
 
 
-def _carry(store: Store, gate: Gate, source: str, target: str) -> Iterator[Edit | Refuse]:
-    policy = gate.policy
+def _carry(store: Store, policy: Policy, source: str, target: str) -> Iterator[Edit | Refuse]:
 
     def moved(path: str) -> str:
         return target + path[len(source) :]
@@ -97,7 +95,7 @@ def _carry(store: Store, gate: Gate, source: str, target: str) -> Iterator[Edit 
     for surface in [single] if single else store.catalog.below(source):
         yield Remove(surface.path, moved(surface.path))
         if policy.rule(moved(surface.path)).guarded:
-            yield arrival(store, gate.policy, surface.path, moved(surface.path))
+            yield arrival(store, policy, surface.path, moved(surface.path))
 
     def matters(folder: str) -> bool:
         return policy.leads_to_surface(folder) or policy.leads_to_surface(moved(folder))
@@ -111,10 +109,10 @@ def _carry(store: Store, gate: Gate, source: str, target: str) -> Iterator[Edit 
     for path, found in store.vault.walk(source, matters) if is_folder else [(source, top)]:
         if stat.S_ISDIR(found.st_mode) or store.catalog.get(path):
             continue
-        if is_planted(store, gate.policy, path, found):
+        if is_planted(store, policy, path, found):
             cause = f"{visible(path)} was put in the vault behind the mount"
             yield Refuse(source, cause, "The owner must run `wardfs repair` on it first.")
         elif policy.rule(moved(path)).guarded:
-            yield arrival(store, gate.policy, path, moved(path))
-        elif is_planted(store, gate.policy, moved(path), found):
+            yield arrival(store, policy, path, moved(path))
+        elif is_planted(store, policy, moved(path), found):
             yield not_a_file(moved(path))

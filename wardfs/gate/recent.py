@@ -24,14 +24,14 @@ class Recent:
         return born is not None and 0 <= self._store.clock() - born < _YOUTH
 
     def note_close(self, path: str, save: SaveRef) -> None:
-        """A temporary file that only its maker has written is young until a minute after this."""
+        """Keep a temporary file young for another minute, if only its maker has written it."""
         surface = self._store.catalog.get(path)
         if surface and save.sole_version == (path, surface.seq):
             self._born.pop(path, None)
             self._born[path] = self._store.clock()
 
     def note(self, change: Change, cases: Sequence[Case]) -> None:
-        """After a commit. A move passes on what was true of its source, and no more."""
+        """Remember a commit. A move passes on what was true of its source, and no more."""
         now, seen = self._store.clock(), change.writer.process.seen
         by_path = {case.edit.path: case for case in cases}
         born = {path: self._born[path] for path, case in by_path.items() if case.young}
@@ -55,7 +55,7 @@ class Recent:
 
 
 def _knows_it_all(case: Case, source: Case | None) -> bool:
-    """Adding to a file shows its writer none of what was there."""
+    """Does the writer know the whole new text? Adding to a file shows none of what was there."""
     if source:
         return source.seen
     whole = isinstance(case.edit, Write) and not case.edit.in_place
@@ -63,7 +63,7 @@ def _knows_it_all(case: Case, source: Case | None) -> bool:
 
 
 def _may_be_temp(case: Case, change: Change) -> bool:
-    """A new note is one only if it was made as mkstemp makes files, and is named so."""
+    """May a new file be temporary? A note only if it is made and named as mkstemp does it."""
     path, is_private = case.edit.path, change.save and change.save.made_private
     is_note = path.lower().endswith(".md") and not (is_private and _RANDOM_NOTE.search(path))
     return case.rule.tier is Tier.LOGGED and not is_note and not change.writer.is_principal

@@ -35,7 +35,7 @@ class Tree:
         return found
 
     def names(self, folder: str) -> set[str]:
-        """Candidates: `find` has the last word on each."""
+        """The names that may be in a folder. `find` has the last word on each."""
         names = self._store.catalog.names_in(folder).union(self._store.vault.names(folder))
         return names if folder else names - {paths.NOTICE_FOLDER}
 
@@ -45,7 +45,7 @@ class Tree:
 
 
 def _missing_folder() -> os.stat_result:
-    """Its surfaces stay readable though it is gone from the vault."""
+    """A stand-in for a folder that is gone from the vault, so that its surfaces can be read."""
     fields = (stat.S_IFDIR | 0o755, 0, 0, 2, os.geteuid(), os.getegid(), 0, 0, 0, 0)
     extra = ("st_atime_ns", "st_mtime_ns", "st_ctime_ns", "st_blocks", "st_rdev")
     return os.stat_result(fields, dict.fromkeys(extra, 0))

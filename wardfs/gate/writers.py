@@ -65,17 +65,17 @@ class Naming:
         return _UNTRACED
 
     def sandboxes(self) -> list[Entry]:
-        """Those that were started for this ward, and still run."""
+        """The sandboxes that were started for this ward, and still run."""
         live = filter(None, map(self._live, self._sandboxes.pids()))
         return [entry for entry in live if entry.ward == self._store.id]
 
     def note(self, writer: Writer) -> None:
-        """For each attempt on a surface."""
+        """Remember an attempt on a surface from outside any sandbox, which lowers the level."""
         if writer.is_unconfined and not writer.is_principal:
             self._outsider = self._store.clock(), writer.chain[0]
 
     def level(self) -> tuple[str, str | None]:
-        """`sandbox` or `mount`, and why a sandbox that runs does not count."""
+        """The ward's level, `sandbox` or `mount`, and why a sandbox that runs does not count."""
         if not (running := self.sandboxes()):
             return "mount", None
         if gaps := [gap for entry in running for gap in entry.gaps]:
@@ -86,7 +86,7 @@ class Naming:
         return "sandbox", None
 
     def _live(self, pid: int) -> Entry | None:
-        """A `wardfs run` that was killed leaves its file, and the pid may be another's by now."""
+        """The sandbox of this pid, if it still is one: a killed `wardfs run` leaves its file."""
         entry, status = self._sandboxes.get(pid), _status(pid)
         if entry and status and status.pids[-1] == 1 and status.uid == entry.uid:
             return entry
@@ -100,7 +100,7 @@ class Naming:
 
 
 def _status(pid: int) -> _Status | None:
-    """`status` is the one file that cannot deadlock: see `wardfs.fs.callers`."""
+    """Read /proc/PID/status, the one file that cannot deadlock: see `wardfs.fs.callers`."""
     try:
         with open(f"/proc/{pid}/status", "rb") as source:
             fields = dict(line.split(b":", 1) for line in source)

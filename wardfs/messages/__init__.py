@@ -42,7 +42,7 @@ class Envelope(Message):
 
 
 def line(value: Any) -> bytes:
-    """The standard library's encoder, because it can carry names that are not UTF-8."""
+    """Encode one line of JSON, by the standard library: names need not be UTF-8 for it."""
     return json.dumps(value, default=BaseModel.model_dump).encode() + b"\n"
 
 

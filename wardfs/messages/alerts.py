@@ -14,7 +14,7 @@ PATIENCE = 30  # seconds for a receiver to take a message
 
 
 def checked_name(name: str) -> str:
-    """The message does not quote it: it may be a URL, given by mistake."""
+    """Pass a receiver's name. No message quotes it: it may be a URL, given by mistake."""
     if not re.fullmatch(r"[^\W_][\w.-]{0,39}", name):
         raise BadInput(
             "A receiver's name is one word of up to 40 letters, digits, dots or dashes, "
@@ -45,7 +45,7 @@ class RemoveReceiver(Command):
 
 
 class TryReceivers(Command):
-    """Answered at once, with a number. Each receiver's `test` takes it when its result is in."""
+    """Send a test. The answer is a number, which each receiver's `test` takes with its result."""
 
     op: Literal["test-receivers"] = "test-receivers"
     name: Name | None = None

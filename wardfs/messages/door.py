@@ -47,14 +47,14 @@ class Propose(Message):
 
 
 class Mean(Message):
-    """This process's additions to that file are Deliberate, until it names another or none."""
+    """Make this process's additions to that file Deliberate, until it names another or none."""
 
     op: Literal["mean"]
     path: WardPath | None
 
 
 class Relay(Message):
-    """For the front end that listens at `RELAY`. With no request: does one?"""
+    """Pass a request to the front end that listens at `RELAY`. With none, ask if one does."""
 
     op: Literal["relay"]
     request: Annotated[str, Field(min_length=1)] | None = None

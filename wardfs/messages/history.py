@@ -34,7 +34,7 @@ class Show(Query):
 
 
 class Diff(Query):
-    """With neither `version` nor `since`, the last change."""
+    """Ask which versions differ: with neither `version` nor `since`, the last change."""
 
     op: Literal["diff"] = "diff"
     path: WardPath | None = None
@@ -66,7 +66,7 @@ class Verify(Query):
 
 
 class WayBack(Message):
-    """To a version, to a time, or to how it would be without some changes: one of the three."""
+    """Where to go back to: a version, a time, or how it would be without some changes."""
 
     path: WardPath | None = None
     version: Number | None = None
@@ -84,7 +84,7 @@ class PlanRestore(WayBack, Query):
 
 
 class Unwanted(Message):
-    """Some versions of a file, a proposal's text, or what is older than a time."""
+    """What to prune: some versions of a file, a proposal's text, or what is older than a time."""
 
     path: WardPath | None = None
     versions: tuple[Number, Number] | None = None
@@ -153,7 +153,7 @@ class Differences(Message):
 
 
 class Restoration(Message):
-    """`after` is the old version that is put back."""
+    """What a restore does. Each file's `after` is the old version that is put back."""
 
     files: list[Difference]
     left: dict[str, str]  # path: why it stays as it is

@@ -22,7 +22,7 @@ class Origin(Message):
 
 
 class Suggest(Query):
-    """Answered with the id of the proposal that it becomes, or None if it would change nothing."""
+    """Propose a peer's text. The answer is the proposal's id, or None if nothing would change."""
 
     op: Literal["suggest"] = "suggest"
     path: WardPath
@@ -33,7 +33,7 @@ class Suggest(Query):
 
 
 class Trace(Query):
-    """For the ledger: how far a suggestion of this ward's familiar has come."""
+    """Tell the ledger how far a suggestion of this ward's familiar has come."""
 
     op: Literal["trace"] = "trace"
     message: _Id

@@ -17,7 +17,7 @@ from wardfs.errors import BadInput
 
 
 def recorded(text: str, command: BaseModel) -> str:
-    """`text` is the JSON that `command` was read from. With nothing to take out, it is kept."""
+    """The text to sign for a command that was read from `text`, which is kept if it can be."""
     said = json.loads(text)
     kept = _kept(said, command, "the request")
     return text if kept == said else json.dumps(kept)

@@ -80,7 +80,7 @@ class Application:
         self._free: dict[str, tuple[Stamp, State | None]] = {}
 
     def check(self) -> Iterator[None]:
-        """The long part, which is hashing. The mount is served meanwhile."""
+        """Hash the parcel and the ward's files. It takes long, so the mount is served meanwhile."""
         with closing(Vault(self._parcel)) as contents:
             for number, step in enumerate(self.steps):
                 if step.after and step.after.kind != "folder":
@@ -93,7 +93,7 @@ class Application:
                 yield
 
     def commit(self, writer: Writer, command: str) -> Landed:
-        """One step, so nothing comes between the last look at the ward and the change."""
+        """Make the change in one step, so that nothing comes after the last look at the ward."""
         gate, store = self._gate, self._store
         if gate.policy is not self._policy_then:
             raise changed_meanwhile([POLICY_FILE])
@@ -134,7 +134,7 @@ class Application:
         return self._free[path][1]
 
     def _still_to_make(self) -> dict[int, Step]:
-        """All but those that the familiar has made too. Any other change of theirs refuses."""
+        """The steps, less those that the familiar has made too. Any other change of its refuses."""
         wanted = {step.path: step for step in self.steps}
         steps, clashes = {}, set()
         for number, step in enumerate(self.steps):

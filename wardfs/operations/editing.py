@@ -59,7 +59,7 @@ def no_surface(store: Store, policy: Policy, path: str) -> BadInput:
 
 
 def owned_like_folder(store: Store, path: str, mode: int | None = None) -> Meta:
-    """A daemon run by root must not make a file that the familiar cannot then append to."""
+    """The owner for a new file: its folder's, so that the familiar can append to it."""
     folders = (store.vault.lstat(each) for each in (*paths.folders_of(path), ""))
     found = next(each for each in folders if each is not None)
     return Meta(mode, found.st_uid, found.st_gid)
@@ -83,7 +83,7 @@ def land(
     new = gate.policy
     warnings = [] if new is old else [*new.warnings, *losses(old, new, were_guarded)]
     if any(edit.path in invariants.SOURCES for edit in own):
-        warnings += invariants.warnings(store, gate.policy)
+        warnings += invariants.warnings(store.trusted_text_of, gate.policy)
     for folder in folders:
         if prune is not None and paths.is_within(folder, prune):
             with suppress(OSError):

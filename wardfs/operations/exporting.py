@@ -41,7 +41,7 @@ class Departure:
                 yield
 
     def cargo(self, file: str) -> Cargo:
-        """One step, so that it is the ward at one instant."""
+        """List what leaves, in one step, so that it is the ward at one instant."""
         store, most = self._store, self._gate.policy.limits.weave_bytes
         answers = {surface.path: self._answer(surface) for surface in store.catalog}
         carried = [each for each in answers.values() if isinstance(each, Carried)]
@@ -68,7 +68,7 @@ class Departure:
         return known[1]
 
     def _judge(self, surface: Surface, trouble: Trouble | None) -> Carried | str:
-        """Frayed and snapped threads leave as they are: their tension is part of the cargo."""
+        """A surface as cargo, or why it stays. Frayed and snapped threads leave as they are."""
         gate, path = self._gate, surface.path
         if thread_surface(path) != path:
             return "its name is not UTF-8"
@@ -107,7 +107,7 @@ def set_tensions(
     writer: Writer,
     troubles: Mapping[str, tuple[Trouble, StrandKind | None]],
 ) -> None:
-    """An import sets tension. The kind is that of the strand to blame, which has a new id here."""
+    """Set an import's tension. Each kind is that of the strand to blame, whose id is new here."""
     for path, (trouble, blamed) in troubles.items():
         if isinstance(trouble.tension, Frayed):
             strand = gate.threads.id_of(path, blamed.value) if blamed else None

@@ -47,7 +47,7 @@ def status(call: Call, query: requests.Status) -> Steps:
         oldest_pending=timestamp(waiting[0].created) if waiting else None,
         store_bytes=store.db.size(),
         surfaces=[],
-        warnings=warnings + invariants.warnings(store, gate.policy),
+        warnings=warnings + invariants.warnings(store.trusted_text_of, gate.policy),
         store_failure=failure,
     )
     return Done(found.model_dump() | {"surfaces": surfaces})

@@ -13,7 +13,7 @@ log = logging.getLogger(__name__)
 
 
 def unprotect(call: Call, command: requests.Unprotect) -> Steps:
-    """The vault is about to become the folder, so it must hold only committed bytes."""
+    """Stop, if the vault holds only committed bytes: it is about to become the folder."""
     store = call.store
     yield from progress(call.gate.inspector.sweep(deep=True), len(store.catalog))
     store.settle()

@@ -44,7 +44,7 @@ def pulse(call: Call, query: views.Pulse) -> Done:
 
 
 def weave(call: Call, query: views.Weave) -> Steps:
-    """A damaged file has a row of its own, ahead of the rest, however deep it lies."""
+    """List a folder's part of the weave. A damaged file comes first, however deep it lies."""
     gate, store, top = call.gate, call.store, query.folder or ""
     damaged = {path for path, _ in store.tensions.items() if paths.is_within(path, top)}
     names = damaged.union(surface.path for surface in store.catalog.below(top))

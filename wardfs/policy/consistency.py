@@ -125,7 +125,7 @@ def _undeclared(raw: Table, used: dict[str, str]) -> list[tuple[str, str]]:
 
 
 def _check_surface_blocks(raw: Table, report: Report) -> None:
-    """Where a file declares no blocks, `block` is a free label."""
+    """Check each surface's `block`. Where a file declares no blocks, it is a free label."""
     if _declared_blocks(raw):
         used = {
             entry["block"]: key_name("surface", index, "block")

@@ -42,7 +42,7 @@ def read_entries(raw: Table, dialect: str, report: Report) -> list[Entry]:
 
 
 def read_probes(raw: Table, report: Report) -> list[Entry]:
-    """Of each entry's rule, only the probe counts."""
+    """Each `[[probe]]` as an entry, of whose rule only the probe counts."""
     compiler, entries = Compiler(report), []
     for index, found in tables(raw, "probe").items():
         with suppress(ValidationError):  # Reported with the rest of the document.

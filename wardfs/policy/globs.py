@@ -17,7 +17,7 @@ _ESCAPE_OR_CLASS = re.compile(r"\\.|\[[!^]?+\]?+[^\]]*+\]", re.DOTALL)
 
 
 class BadGlob(ValueError):
-    """The message continues a sentence that starts with the glob."""
+    """A glob that cannot be used. The message continues a sentence that starts with it."""
 
 
 class Span(Enum):

@@ -42,7 +42,7 @@ class _Node:
 
 
 class Index:
-    """Protected patterns stand in a second tree too, which ignores letter case."""
+    """Finds the rules for a path. Protected ones stand in a second tree too, ignoring case."""
 
     def __init__(self, entries: Iterable[Entry]) -> None:
         self._exact, self._folded = _Node(), _Node()

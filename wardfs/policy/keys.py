@@ -78,7 +78,7 @@ def _unknown(key: str, known: list[str]) -> str:
 
 
 def _check_open_tables(model: type[Document], raw: Table, report: Report) -> None:
-    """The coven daemon ignores unknown keys here, so a slip would cost protection unseen."""
+    """Report slips where the coven daemon ignores unknown keys, as they would cost protection."""
     for index, entry in tables(raw, "surface").items():
         _check_ours(entry, Surface, ("surface", index), report)
     _check_ours(table(raw, "wardfs"), Settings, ("wardfs",), report)
@@ -96,7 +96,7 @@ def _check_ours(
 
 
 def _stray_at_root(model: type[Document], key: str) -> str | None:
-    """The root is open to extensions, so only keys that look like ours are reported."""
+    """Report keys at the root that look like ours. Any others are extensions."""
     if key in Surface.model_fields:
         return "has no effect here; move it into a [[surface]] entry"
     if key in Settings.model_fields:

@@ -46,7 +46,7 @@ def _mistake(entry: Entry) -> str | None:
 
 
 def _only_scratch(pattern: Pattern) -> bool:
-    """A name that is scratch whether its stars stand for a plain word or for a note."""
+    """Does it match only scratch names, whether its stars stand for a word or for a note?"""
     match pattern:
         case (*_, Wild(glob)):
             return all(scratch_name(glob.replace("*", fill)) for fill in ("x", "x.md"))
@@ -80,5 +80,5 @@ def _shadow(entry: Entry, index: Index) -> str | None:
 
 
 def _names_scratch(pattern: Pattern) -> bool:
-    """Such a pattern reaches files that the broader globs around it pass over."""
+    """Does it name scratch files, which the broader globs around it pass over?"""
     return GIT in pattern or any(isinstance(n, str) and scratch_name(n) for n in pattern[-1:])

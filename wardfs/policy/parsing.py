@@ -40,7 +40,7 @@ def parse(data: bytes, max_bytes: int) -> Table:
 
 
 def _line_at(error: ValueError, text: str) -> str:
-    """Quoting the line shows what an editor hides, such as a no-break space."""
+    """Quote a line, which shows what an editor hides, such as a no-break space."""
     place = re.search(r"at line (\d+), column \d+\)\Z", str(error))
     return quote(text.split("\n")[int(place[1]) - 1].removesuffix("\r")) if place else "the syntax"
 

@@ -17,7 +17,7 @@ _ADMITTED = "MEMORY.md"
 
 
 class Policy:
-    """Made by `load`, and never changed. Paths are relative, normalised and `/`-separated."""
+    """A loaded ward.toml, which never changes. Paths are relative, normal and `/`-separated."""
 
     def __init__(
         self,

@@ -22,7 +22,7 @@ class PolicyError(BadInput):
 
 
 class Report:
-    """Errors always stop a load. Warnings stop only a strict one."""
+    """Gathers a file's problems. Errors always stop a load, and warnings only a strict one."""
 
     def __init__(self) -> None:
         self._errors: list[str] = []

@@ -58,5 +58,5 @@ def scratch_name(name: str) -> str | None:
 
 
 def belongs_to_git(names: list[str]) -> bool:
-    """Harnesses search folders such as `skills/`, so a `.git` there hides nothing they load."""
+    """Is it git's own? A `.git` in a folder such as `skills/` hides nothing that is loaded."""
     return names[0] == GIT or (GIT in names and not _LOADED.search(names[-1]))

@@ -70,7 +70,7 @@ def save_receivers(state: Path, known: dict[str, Receiver]) -> None:
 
 
 def memory(state: Path) -> Memory:
-    """Without it, a reminder comes again and what was queued is only in the log."""
+    """Read what has been told. If that is lost, reminders repeat and the queues are empty."""
     try:
         return Memory.model_validate(json.loads((state / _MEMORY).read_bytes()))
     except (OSError, ValueError):

@@ -6,7 +6,7 @@ _DAY = 24 * 3600 * 10**9
 
 
 class Allowance:
-    """So much at once, which comes back evenly over a day."""
+    """An amount that may be used at once, and that comes back evenly over a day."""
 
     def __init__(self, clock: Clock) -> None:
         self._clock = clock
@@ -14,7 +14,7 @@ class Allowance:
         self._then = clock()
 
     def take(self, amount: int, most: int, share: float = 1) -> bool:
-        """False, with nothing taken, if more than that share of `most` would then be in use."""
+        """Use some, unless more than that share of `most` would then be in use."""
         now = self._clock()
         self._used = max(0, self._used - most * max(0, now - self._then) / _DAY)
         self._then = now

@@ -10,9 +10,9 @@ from coven_threads import manifest_entry_hasher
 from wardfs import paths
 from wardfs.errors import StoreBroken
 from wardfs.store.catalog import Surface
-from wardfs.store.contents import Bytes, Contents
+from wardfs.store.contents import Contents
 from wardfs.store.vault import Vault
-from wardfs.text import argument, visible
+from wardfs.text import Bytes, argument, visible
 
 _CACHE_BYTES = 32 << 20
 _OVERHEAD = 4096  # two hashers
@@ -87,7 +87,7 @@ class Bodies:
             self._cached -= cached[1]
 
     def _load(self, surface: Surface) -> Bytes:
-        """From either copy, whichever has the committed hash."""
+        """Read a text from the vault or from history, whichever has the committed hash."""
         if surface.path not in self.unvouched:
             with suppress(OSError):
                 plain = self._vault.read(surface.path, surface.size)

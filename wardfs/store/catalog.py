@@ -31,7 +31,7 @@ _SAVE = f"REPLACE INTO surfaces VALUES ({', '.join('?' * len(Surface._fields))})
 
 
 def surface_of(row: tuple[Any, ...]) -> Surface:
-    """SQLite checks no types, and a damaged row must not get as far as the kernel."""
+    """Make a row a `Surface`, checking its types: damage must not get as far as the kernel."""
     path, *rest = row
     if list(map(type, rest)) != _TYPES:
         raise TypeError("a column of `surfaces` holds the wrong kind of value")
@@ -43,7 +43,8 @@ def signed_part(ward_id: str, path: str, version: int, digest: bytes) -> bytes:
 
 
 class Catalog:
-    """`save` and `delete` write inside a transaction; `put` and `drop` follow once it commits."""
+    """The surfaces, in memory and in their table. `save` and `delete` write inside a transaction;
+    `put` and `drop` follow once it commits."""
 
     def __init__(self, db: Database) -> None:
         self._db = db

@@ -17,15 +17,20 @@ from wardfs.store.bodies import Body
 from wardfs.store.catalog import Surface, signed_part
 from wardfs.store.contents import Base
 from wardfs.store.history import Peak, Version
-from wardfs.store.permit import Append, Edit, Meta, Move, Permit, Release, Remove, Restat, Write
+from wardfs.store.permit import (
+    ANY_EDIT,
+    Append,
+    Edit,
+    Meta,
+    Move,
+    Permit,
+    Release,
+    Remove,
+    Restat,
+    Write,
+    event_of,
+)
 from wardfs.store.store import Store
-
-ANY_EDIT = "change"  # as a permit's event: name each event after its edit
-_EVENTS = {Write: "write", Append: "append", Remove: "delete", Restat: "metadata"}
-
-
-def event_of(edit: Edit) -> str:
-    return _EVENTS.get(type(edit), "release")
 
 
 @dataclass(slots=True)

@@ -12,8 +12,7 @@ import zstandard
 from wardfs.diff import shared_ends
 from wardfs.errors import StoreBroken
 from wardfs.store.database import Database
-
-Bytes = bytes | bytearray
+from wardfs.text import Bytes
 
 _WORTH_PACKING = 256
 # Loading replays a chain, and each edit in the middle of a file moves its tail. So a chain is

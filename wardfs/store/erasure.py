@@ -29,14 +29,14 @@ class Erasure:
         self.is_running = False
 
     def owe(self) -> None:
-        """Before anything is pruned, so that a crash cannot make us forget."""
+        """Note that an erasure is due, before anything is pruned, so that no crash forgets it."""
         self._db.rows("REPLACE INTO meta VALUES ('unerased', '')")
 
     def is_owed(self) -> bool:
         return self._db.row("SELECT 1 FROM meta WHERE key = 'unerased'") is not None
 
     def steps(self) -> Iterator[None]:
-        """Commits may come between the steps, but no other prune."""
+        """Erase the pruned text. Commits may come between the steps, but no other prune."""
         yield from self._empty_spare()
         unneeded = yield from self._detach()
         yield from self._delete("contents", unneeded)

@@ -94,7 +94,7 @@ class History:
         return bytes(data)
 
     def everything(self, top: str = "") -> Iterator[tuple[str, Version]]:
-        """Those within `top`, by path and number, a page at a time, so commits may go on."""
+        """The versions within `top`, by path and number, a page at a time so commits may go on."""
         after: tuple[bytes, int] = (paths.encode(top), 0)
         query = (
             f"SELECT path, {_COLUMNS} FROM versions WHERE (path, number) > (?, ?) "
@@ -108,7 +108,7 @@ class History:
             after = rows[-1][:2]
 
     def prune(self, path: str, first: int, last: int, seq: int) -> None:
-        """Inside the transaction of event `seq`. `Erasure` then takes the text off the disk."""
+        """Mark versions as pruned by event `seq`, in its transaction. `Erasure` does the rest."""
         which = "path = ? AND number BETWEEN ? AND ? AND content > 0"
         values = paths.encode(path), first, last
         self._db.rows(
@@ -149,7 +149,7 @@ class History:
         return self._db.value(query, paths.encode(path), moment) is not None
 
     def add_peak(self, path: str, peak: Peak, now: int) -> None:
-        """Of too many, the one goes that is closest to the one before, in time and in weight."""
+        """Add one. Of too many, drop the closest to the one before it, in time and in weight."""
         raw = paths.encode(path)
         self._db.rows("DELETE FROM peaks WHERE path = ? AND until <= ?", raw, now - BASELINE_SPAN)
         self._db.rows("INSERT INTO peaks VALUES (?, ?, ?, ?)", raw, *peak, now)

@@ -43,7 +43,7 @@ class WardKey:
         return self._private.sign(_framed(purpose, message))
 
     def signed(self, purpose: bytes, message: bytes, signature: bytes) -> bool:
-        """Ed25519 is deterministic, and signing anew takes a third of the time of verifying."""
+        """Check a signature by signing anew, which takes a third of the time of verifying."""
         is_ours = hmac.compare_digest(self.sign(purpose, message), signature)
         return is_ours or signing.is_signed(self._public, signature, _framed(purpose, message))
 
@@ -61,7 +61,7 @@ class PrincipalKey(NamedTuple):
 
 
 class PrincipalKeys:
-    """A removed key keeps its row: it has no authority, but its old signatures can be checked."""
+    """The principal's keys. A removed one stays, so that its old signatures can be checked."""
 
     def __init__(self, db: Database) -> None:
         self._db = db

@@ -122,7 +122,7 @@ class Ledger:
         return int(self._db.value(query, f',"event":"{event}",') or 0)
 
     def entries(self, events: Iterable[str], after: int) -> Iterator[Entry]:
-        """Those of each name that the chain vouches for, oldest first."""
+        """The events of each name that the chain vouches for, oldest first."""
         query = "SELECT seq FROM events WHERE seq > ? AND instr(body, ?) ORDER BY seq"
         for name in events:
             for (seq,) in self._db.rows(query, after, f',"event":"{name}",'):

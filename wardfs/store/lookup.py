@@ -12,7 +12,7 @@ _RECENT = 1000  # proposals, or events that are about no file
 def events_with(
     db: Database, pieces: Sequence[Sequence[str]], path: str | None, span: range, limit: int
 ) -> list[int]:
-    """Newest first, those in `span` whose JSON has one piece of each group, in any ASCII case."""
+    """The events in `span`, newest first, with one piece of each group in any ASCII case."""
     query = "SELECT seq FROM events WHERE seq >= ? AND seq < ?"
     values: list[object] = [span.start, span.stop]
     if path is not None:
@@ -25,12 +25,12 @@ def events_with(
 
 
 def piece(field: str, value: str) -> str:
-    """As it stands in an event's JSON."""
+    """A field and its value, as they stand in an event's JSON."""
     return f'"{field}":{json.dumps(value)}'
 
 
 def compactions(db: Database, limit: int) -> list[int]:
-    """The events that opened the latest ones."""
+    """The events that opened the latest compactions."""
     rows = db.rows(
         "SELECT seq FROM (SELECT seq, body FROM events WHERE path IS NULL ORDER BY seq DESC "
         "LIMIT ?) WHERE instr(body, ?) AND instr(body, ?) ORDER BY seq DESC LIMIT ?",
@@ -40,7 +40,7 @@ def compactions(db: Database, limit: int) -> list[int]:
 
 
 def proposals_for(db: Database, path: str, limit: int) -> list[int]:
-    """Newest first: those that wait, and the recent ones that no longer do."""
+    """A file's proposals, newest first: those that wait, and recent ones that no longer do."""
     rows = db.rows(
         "SELECT proposal FROM proposed_edits WHERE pending AND path = ?1 UNION "
         "SELECT proposal FROM proposed_edits WHERE path = ?1 "

@@ -16,10 +16,10 @@ from pathlib import Path
 
 from wardfs import paths
 from wardfs.store.catalog import Surface
-from wardfs.store.contents import Bytes
 from wardfs.store.database import Database
 from wardfs.store.permit import Move
 from wardfs.store.vault import Stamp, Vault, stamp_of
+from wardfs.text import Bytes
 
 log = logging.getLogger(__name__)
 
@@ -58,7 +58,7 @@ class Mirror:
         return self._stamps[path][0] if path in self._stamps else 0
 
     def announce(self, path: str, version: int) -> None:
-        """Inside the commit: the vault may lag behind, back to this version."""
+        """Note, inside the commit, that the vault may lag behind as far as this version."""
         self._db.rows("INSERT OR IGNORE INTO unsettled VALUES (?, ?)", paths.encode(path), version)
 
     def announce_move(self, move: Move) -> None:
@@ -80,7 +80,7 @@ class Mirror:
         return spooled
 
     def install(self, surface: Surface, spooled: Path, *, has_xattrs: bool = False) -> None:
-        """Always a new inode: no older descriptor, mapping or hard link reaches it."""
+        """Put a spooled file in place, as a new inode that no older descriptor or link reaches."""
         path = surface.path
         if not has_xattrs:
             self._copy_xattrs(path, spooled)
@@ -91,7 +91,7 @@ class Mirror:
             self.accept(path, os.lstat(name, dir_fd=folder))
 
     def append(self, surface: Surface, data: bytes) -> bool:
-        """False if the file must be written whole instead."""
+        """Append to a vault file. False if it must be written whole instead."""
         if surface.path in self.behind or not surface.mode & stat.S_IWUSR:
             return False
         descriptor = self._vault.open(surface.path, os.O_WRONLY | os.O_APPEND)
@@ -175,7 +175,7 @@ class Mirror:
 
     @contextmanager
     def following(self, path: str) -> Iterator[None]:
-        """The commit stands whatever happens here: a vault that fails is caught up later."""
+        """Catch up later with a vault that fails here: the commit stands whatever happens."""
         self.unsettled.add(path)
         try:
             yield
@@ -204,7 +204,7 @@ class Mirror:
 
     @contextmanager
     def writable_folder(self, path: str) -> Iterator[tuple[int, bytes]]:
-        """A file in a read-only folder may be written, and here that means replacing it."""
+        """Open a file's folder, writable for now: writing the file here means replacing it."""
         with self._vault.at(path) as (folder, name):
             mode = stat.S_IMODE(os.fstat(folder).st_mode)
             if mode & stat.S_IWUSR:

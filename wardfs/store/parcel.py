@@ -32,7 +32,7 @@ _CHUNK = 1 << 20
 def state_of(
     tree: Vault, path: str, copy: BinaryIO | None = None
 ) -> Generator[None, None, State | None]:
-    """A chunk a step. `copy` gets the very bytes that were hashed."""
+    """Hash what stands at a path, a chunk a step. `copy` gets the very bytes hashed."""
     if (found := tree.lstat(path)) is None:
         return None
     mode, digest = found.st_mode & 0o777, blake3()
@@ -69,7 +69,7 @@ class Delivery:
         self._place = store.vault.location.with_name("applying")
 
     def prepare(self, parcel: Path, steps: dict[int, Step]) -> None:
-        """`steps` are those for free names and folders, by their number in the plan."""
+        """Take from the parcel what its free files and folders need. `steps` are by number."""
         self.discard()
         parcel.rename(self._place)
         with (self._place / _OWED).open("w") as out:
@@ -81,7 +81,7 @@ class Delivery:
                 state.sync(each)
 
     def owe(self) -> None:
-        """Inside the commit."""
+        """Note, inside the commit, that these steps are due."""
         self._store.db.rows("REPLACE INTO meta VALUES ('applying', '')")
 
     def discard(self) -> None:
@@ -117,7 +117,7 @@ class Delivery:
         return troubles
 
     def _clear(self, _: Path, step: Step) -> None:
-        """A folder stays if something has been put in it since."""
+        """Take away what stands at a name. A folder stays if something has been put in it since."""
         store, before, after = self._store, step.before, step.after
         found = store.vault.lstat(step.path)
         was_folder = before is not None and before.kind == "folder"

@@ -5,6 +5,8 @@ from dataclasses import dataclass, field
 
 from wardfs.store.ledger import Entry
 
+ANY_EDIT = "change"  # as a permit's event: name each event after its edit
+
 
 @dataclass(frozen=True, slots=True)
 class Meta:
@@ -70,7 +72,7 @@ class Move:
 
 @dataclass(frozen=True, slots=True)
 class Permit:
-    """Only the gate makes one, and no surface changes without one."""
+    """Leave to commit some edits. Only the gate makes one, and no surface changes without."""
 
     edits: tuple[Edit, ...]
     entry: Entry
@@ -80,3 +82,8 @@ class Permit:
     resets_baseline: bool = False
     mends: bool = False  # what is stored for these surfaces may be damaged
     new_threads: bool = False
+
+
+def event_of(edit: Edit) -> str:
+    names = {Write: "write", Append: "append", Remove: "delete", Restat: "metadata"}
+    return names.get(type(edit), "release")

@@ -84,7 +84,7 @@ class Proposals:
         self._db.rows("UPDATE proposals SET files = files - 1 WHERE id = ?", number)
 
     def mark_repeated(self, number: int) -> None:
-        """It now stands for another writer's change too."""
+        """Note that a proposal now stands for another writer's change too."""
         self._db.rows("UPDATE proposals SET repeats = 1 WHERE id = ? AND NOT repeats", number)
 
     def close(self, number: int, state: Closed, now: int) -> None:
@@ -100,18 +100,18 @@ class Proposals:
         return self._where("state = 'pending' ORDER BY id")
 
     def closed(self, limit: int) -> list[Proposal]:
-        """Newest first."""
+        """The proposals that no longer wait, newest first."""
         return self._where("state != 'pending' ORDER BY id DESC LIMIT ?", limit)
 
     def everything(self) -> Iterator[Proposal]:
-        """Oldest first, a page at a time, so commits may go on."""
+        """All proposals, oldest first, a page at a time so that commits may go on."""
         last = 0
         while page := self._where("id > ? ORDER BY id LIMIT 200", last):
             yield from page
             last = page[-1].id
 
     def prune(self, number: int, seq: int) -> None:
-        """Inside the transaction of event `seq`. `Erasure` then takes the text off the disk."""
+        """Mark its text as pruned by event `seq`, in its transaction. `Erasure` does the rest."""
         query = "UPDATE proposed_edits SET content = ? WHERE proposal = ? AND content > 0"
         self._db.rows(query, -seq, number)
 

@@ -16,7 +16,7 @@ from wardfs.store.vault import Vault, stamp_of
 def roll_forward(
     db: Database, vault: Vault, mirror: Mirror, history: History, catch_up: Callable[[str], None]
 ) -> None:
-    """With a store that cannot be written, it goes as far as it can: reads need none of it."""
+    """Finish what a crash left, as far as the store can be written: reads need none of it."""
     unsettled = db.rows("SELECT path, since FROM unsettled")
     if unsettled:
         # The last commit may have been killed before its sync, and the vault must never be ahead.
@@ -41,7 +41,7 @@ def roll_forward(
 
 
 def _a_crash_explains(vault: Vault, history: History, path: str, since: int) -> bool:
-    """A crash leaves no file, or the start of a recent version, perhaps with unwritten blocks."""
+    """Is the vault file gone, or the start of a recent version, perhaps with unwritten blocks?"""
     found = vault.lstat(path)
     if found is None:
         return True

@@ -60,7 +60,7 @@ class Repeats:
             self._begin(entry.writer, replace(flood, uid=entry.uid, chain=entry.chain))
 
     def _counts(self, key: object, entry: Entry) -> bool:
-        """True if it is one more of a run."""
+        """Count an entry, if it is one more of a run."""
         now, run = self._clock(), self._runs.get(key)
         if run is None or now - run.began >= _LONGEST_RUN:
             return False

@@ -115,7 +115,7 @@ class Rescue:
         return _Stamp((found.st_dev, found.st_ino), (found.st_size, found.st_mtime_ns))
 
     def _look(self, *, has_written: bool, is_commit: bool = False) -> bool:
-        """True if anything is still to be saved."""
+        """Look for files that have been lost. True if anything is still to be saved."""
         for name, known in self._known.items():
             if (now := self._stamp(name)) is None:
                 self._lost.setdefault(name, _GONE)
@@ -226,7 +226,7 @@ class Rescue:
         self._lost = {name: how for name, how in self._lost.items() if name == KEY}
 
     def _copy(self, is_suspect: bool) -> None:
-        """`is_suspect` if another program has written into the open files."""
+        """Copy the open store. It is suspect if another program has written into its files."""
         draft = self._folder / DRAFT
         try:
             if not failures.has_room(draft, self._db.size()):

@@ -28,7 +28,7 @@ class Sandboxes:
 
     @contextmanager
     def holding(self, entry: Entry) -> Iterator[None]:
-        """The caller stays inside until the sandbox's last process is dead."""
+        """List a sandbox for as long as the caller stays inside: until its last process is dead."""
         self.folder.mkdir(exist_ok=True)
         self.folder.chmod(0o755)  # the daemon may be another user
         file, draft = self.folder / str(entry.pid), self.folder / f".{entry.pid}"
@@ -47,7 +47,7 @@ class Sandboxes:
             return []
 
     def get(self, pid: int) -> Entry | None:
-        """A file is damaged only by a power cut, which its sandbox did not survive."""
+        """Read a sandbox's file. Only a power cut damages one, and the sandbox is then gone."""
         with suppress(FileNotFoundError, ValueError, TypeError):
             return Entry(**json.loads((self.folder / str(pid)).read_bytes()))
         return None

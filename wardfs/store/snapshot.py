@@ -22,7 +22,7 @@ _MODES = ("surfaces", "versions", "proposed_edits")
 
 
 class Snapshot:
-    """A reader of a write-ahead log sees one instant, and holds no writer up."""
+    """The store at one instant, as a reader of its log sees it. It holds no writer up."""
 
     def __init__(self, sql: sqlite3.Connection) -> None:
         self._sql = sql
@@ -87,7 +87,7 @@ def admit(folder: Path, owner: tuple[int, int] | None) -> None:
 
 
 def _check_shape(sql: sqlite3.Connection) -> int:
-    """Exactly our tables: a trigger or a view of its own could undo any check that follows."""
+    """Require exactly our tables: a trigger or a view could undo any check that follows."""
     (found,) = sql.execute("PRAGMA user_version").fetchone()
     if sql.execute("PRAGMA application_id").fetchone() != (APPLICATION_ID,) or found < 1:
         raise StoreBroken("Its database is not a wardfs store.")
@@ -116,7 +116,7 @@ def _check_paths(sql: sqlite3.Connection) -> None:
 
 
 def _check_sizes(sql: sqlite3.Connection) -> None:
-    """A version is rebuilt in memory, and a few bytes of Zstandard can stand for very many."""
+    """Refuse a version too large for memory: a little Zstandard can stand for very much."""
     memory = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
     query = "SELECT head, tail, packed, substr(data, 1, 18) FROM contents"
     for head, tail, packed, start in sql.execute(query):

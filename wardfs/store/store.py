@@ -28,6 +28,7 @@ from wardfs.store.repeats import Repeats
 from wardfs.store.tensions import Tensions
 from wardfs.store.vault import Vault
 from wardfs.store.windows import Windows
+from wardfs.text import Bytes
 
 log = logging.getLogger(__name__)
 
@@ -53,7 +54,7 @@ def create(folder: Path, ward_id: str, principals: Iterable[Ed25519PublicKey]) -
 
 
 class Store:
-    """The caller holds the ward's lock: there is one Store for a ward at a time."""
+    """All of a ward's stored state. The caller holds the ward's lock, so there is only one."""
 
     def __init__(self, folder: Path, clock: Clock = time.time_ns) -> None:
         self.clock = clock
@@ -95,7 +96,7 @@ class Store:
 
     @contextmanager
     def suspected(self) -> Iterator[None]:
-        """For code that takes nothing from outside, so that only damage can make it stumble."""
+        """Report a stumble as damage, round code that takes nothing from outside."""
         try:
             yield
         except (*NONSENSE, BadInput) as error:
@@ -103,6 +104,14 @@ class Store:
 
     def close(self) -> None:
         self._opened.close()
+
+    def text_of(self, path: str) -> Bytes | None:
+        """The committed text, or None if there is no such surface."""
+        surface = self.catalog.get(path)
+        return self.bodies.of(surface).data if surface else None
+
+    def trusted_text_of(self, path: str) -> Bytes | None:
+        return None if path in self.bodies.unvouched else self.text_of(path)
 
     def recall(self, name: str) -> str:
         """What `remember` has stored under this name, or nothing."""

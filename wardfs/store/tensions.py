@@ -15,7 +15,8 @@ class Trouble(NamedTuple):
 
 
 class Tensions:
-    """`save` and `delete` write inside a transaction; `put` and `drop` change what is in force."""
+    """The damaged paths. `save` and `delete` write inside a transaction; `put` and `drop` change
+    what is in force."""
 
     def __init__(self, db: Database) -> None:
         self._db = db

@@ -25,7 +25,7 @@ Stamp = tuple[int, int, int, int]
 
 
 def stamp_of(found: os.stat_result) -> Stamp:
-    """Changes whenever the file does: ctime cannot be set back, as size and mtime can."""
+    """A mark that changes whenever the file does: ctime cannot be set back, as mtime can."""
     return (found.st_ino, found.st_size, found.st_mtime_ns, found.st_ctime_ns)
 
 
@@ -109,7 +109,7 @@ class Vault:
                 os.close(folder)
 
     def read(self, path: str, limit: int) -> bytes:
-        """At most `limit` bytes, leaving the access time alone where that is allowed."""
+        """Read at most `limit` bytes, leaving the access time alone where that is allowed."""
         try:
             descriptor = self.open(path, os.O_RDONLY | os.O_NOATIME)
         except PermissionError:

@@ -5,7 +5,7 @@ from wardfs.store.database import Database
 
 
 def vetoed(db: Database, path: str) -> list[int]:
-    """Their ids, newest first. Only the principal can add to these, so no flood can bury one."""
+    """The ids of a file's vetoed proposals, newest first. No flood of events can bury one."""
     query = "SELECT id FROM proposals WHERE state = 'vetoed' AND path = ? ORDER BY id DESC"
     return [number for (number,) in db.rows(query, paths.encode(path))]
 

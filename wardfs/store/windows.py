@@ -44,7 +44,7 @@ class Windows:
         return self._now(row) if row else None
 
     def all(self) -> list[Window]:
-        """In the order in which they end."""
+        """The open veto windows, in the order in which they end."""
         found = map(self._now, self._db.rows("SELECT * FROM windows"))
         return sorted(found, key=lambda window: (window.seconds_left, window.proposal))
 

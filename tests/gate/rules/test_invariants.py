@@ -15,7 +15,9 @@ def bench(make_bench):
 
 
 def statuses(bench):
-    return [each.status for each in invariants.findings(bench.store, bench.gate.policy)]
+    return [
+        each.status for each in invariants.findings(bench.store.trusted_text_of, bench.gate.policy)
+    ]
 
 
 @pytest.mark.parametrize(

@@ -107,7 +107,7 @@ class Alerts:
         return self._store.windows.uptime()[1]
 
     def _catch_up(self) -> None:
-        """What happened with no daemon, or was not yet told when the last one was killed."""
+        """Hear what happened with no daemon, or was not yet told when the last one was killed."""
         ledger, memory = self._store.ledger, self._memory
         if memory.told_through is None or memory.told_through > ledger.head():
             memory.told_through = ledger.last("mount")

@@ -50,7 +50,7 @@ class Courier:
         self._memory.outboxes = {name: boxes.get(name) or Outbox() for name in self._receivers}
 
     def post(self, notice: Notice) -> None:
-        """A full queue drops from its most frequent topic, so a flood cannot push a fray out."""
+        """Queue an alert. A full queue drops from its most frequent topic, so a fray stays in."""
         for box in self._memory.outboxes.values():
             box.notices.append(notice)
             if len(box.notices) > _QUEUED:
@@ -81,7 +81,7 @@ class Courier:
             self.dispatch(tasks)
 
     def _hurry(self) -> None:
-        """What is queued need not wait for its next try."""
+        """Send what is queued now, without waiting for its next try."""
         self._news.set()
         self._news = trio.Event()
 
@@ -120,7 +120,7 @@ class Courier:
 
 
 async def _send(url: str, title: str, body: str) -> str | None:
-    """Why it failed, if it did."""
+    """Send one alert. Returns why it failed, if it did."""
 
     async def kill(process: trio.Process) -> None:
         process.kill()

@@ -37,7 +37,7 @@ class Topic:
     def __init__(
         self, first_pause: float, longest_pause: float, burst: int = 1, *, repeats: bool = True
     ) -> None:
-        """It takes `burst` events to begin a group. Without `repeats`, of different subjects."""
+        """Begin a group after `burst` events or, without `repeats`, so many different subjects."""
         self._pauses = (first_pause, longest_pause)
         self._repeats = repeats
         self._recent: deque[tuple[float, Hashable, Entry]] = deque(maxlen=burst)

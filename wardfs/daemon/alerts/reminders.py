@@ -12,7 +12,7 @@ AGAIN = 24 * OVERDUE
 
 
 class Waiting:
-    """Counts by path: a text that grows is superseded again and again, and never gets old."""
+    """Tracks how long each path has waited. By proposal, a growing text would never get old."""
 
     def __init__(self, store: Store, memory: Memory) -> None:
         self._store = store

@@ -43,7 +43,7 @@ class Porter:
             return line({"error": str(error)})
 
     async def run(self) -> None:
-        """Ends the compaction windows that nobody closes."""
+        """End the compactions that nobody closes."""
         while True:
             opened = trio.Event()
             self.compactions.on_open = opened.set
@@ -90,7 +90,7 @@ class Porter:
         return " ".join(lines)
 
     def _propose(self, request: door.Propose, asker: Writer) -> int | None:
-        """The proposal's id. None if the file has that text already."""
+        """Submit a text for review, and return its id. None if the file has that text already."""
         gate, path = self._gate, request.path
         if not gate.policy.rule(path).guarded:
             raise BadInput(f"{visible(path)} {_EFFECTS[Tier.FREE]}")

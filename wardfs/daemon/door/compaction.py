@@ -75,7 +75,7 @@ class Compactions:
     def close(
         self, writer: Writer, said: dict[str, str], failure: str | None
     ) -> Generator[None, None, None]:
-        """With no window, as after its expiry or a restart, all is still verified and logged."""
+        """End a compaction. After its expiry or a restart, all is still verified and logged."""
         window = self._open.get((writer.name, said["harness"], said["session"]))
         yield from self._end(window or _Window(writer, said, 0), "closed", failure)
 
@@ -108,7 +108,7 @@ class Compactions:
             self._gate.note_compactions(any_open=bool(self._open))
 
     def _hashes(self) -> Generator[None, None, Hashes]:
-        """Of the bytes that are really in the vault. Checking the strands frays on a mismatch."""
+        """Hash the bytes that are really in the vault. Checking the strands frays on a mismatch."""
         gate, store, found = self._gate, self._store, Hashes()
         for path in [each.path for each in store.catalog]:
             if gate.policy.rule(path).tier <= Tier.REVIEWED and (
@@ -130,7 +130,7 @@ class Compactions:
         return {each.path: each.hash.hex() for each in surfaces}
 
     def _differences(self, before: Hashes, after: Hashes) -> dict[str, list[str]]:
-        """Only the principal can commit to these files now: veto windows wait for this one."""
+        """What has changed, which only the principal could commit: veto windows wait."""
         changed = sorted(path for path in {*before, *after} if before.get(path) != after.get(path))
         damaged = [path for path in after if self._store.tensions.get(path)]
         own = [path for path in changed if path not in damaged]

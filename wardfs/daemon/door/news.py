@@ -29,7 +29,7 @@ class News:
         store.ledger.listeners.append(self._notice)
 
     def take(self, asker: Writer, is_at_home: bool) -> list[str]:
-        """Each is given out once. A write is the asker's own if its harness is behind it."""
+        """Give out the asker's news, once. A write is its own if its harness is behind it."""
         harness = next((x for x in asker.chain[1:] if _name(x) not in _GO_BETWEENS), "")
         untold, said = self._notices.untold, dict[str, None]()
         for _ in range(len(untold)):
@@ -50,7 +50,7 @@ class News:
     def _add_outcomes(
         self, writer: str, harness: str, sign: Callable[[str], str], said: dict[str, None]
     ) -> None:
-        """At home the program's name is sign enough: the process that proposed may be long gone."""
+        """Add decided proposals. At home a program's name is enough: its process may be gone."""
         store = self._store
         if self._told is None:
             self._told = set(json.loads(store.recall("told") or "[]"))

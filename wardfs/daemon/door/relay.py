@@ -58,7 +58,7 @@ def exchange(store: Store, gate: Gate, request: str, asker: Writer) -> Generator
 
 
 def _is_own(store: Store, gate: Gate, asker: Writer) -> bool:
-    """A sandbox has all of its user's wards, but speaks only for the one that it was started in."""
+    """May the asker speak for this ward? A sandbox may only for the one it was started in."""
     if asker.is_unconfined:
         return True
     sandbox = gate.naming.sandbox_of(int(asker.chain[0].rpartition("[")[2].rstrip("]")))

@@ -44,7 +44,7 @@ class Visitors:
 
     @contextmanager
     def admitted(self, visitor: Visitor) -> Iterator[None]:
-        """Nobody is turned away. If there is no room, whoever takes the most of it must leave."""
+        """Let a connection in. If there is no room, whoever takes the most of it must leave."""
         with suppress(OSError):
             visitor.session = os.getsid(visitor.pid)
         self._unsigned[visitor] = None
@@ -68,12 +68,12 @@ class Visitors:
             self._unsigned.pop(visitor, None)
 
     def trust(self, visitor: Visitor) -> None:
-        """It has shown the principal's signature, and so never has to leave."""
+        """Spare a connection that has shown the principal's signature from ever leaving."""
         self._unsigned.pop(visitor, None)
 
     @asynccontextmanager
     async def turn(self, visitor: Visitor) -> AsyncIterator[None]:
-        """An answer that nobody takes is paid for by a rest, as long as the work was.
+        """Wait for a turn. An answer that nobody takes costs a rest as long as the work was.
 
         Such turns end at once, so without it they would follow each other with no gap, and each
         connection in the backlog would wait for one.

@@ -13,8 +13,8 @@ from wardfs.gate.gate import Gate
 from wardfs.home import Record
 from wardfs.messages import Envelope, Message, requests
 from wardfs.operations.call import Call, Done, Steps
-from wardfs.store.contents import Bytes
 from wardfs.store.store import Store
+from wardfs.text import Bytes
 
 _KINDS = {kind.model_fields["op"].default: kind for kind in HANDLERS} | {"upload": requests.Upload}
 

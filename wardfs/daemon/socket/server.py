@@ -132,7 +132,7 @@ class _Link:
         self._ahead = bytearray()
 
     async def receive(self, most: int) -> bytearray:
-        """One line."""
+        """Read one line."""
         received, searched = self._ahead, 0
         with trio.fail_after(_PATIENCE):
             while (end := received.find(b"\n", searched)) < 0:
@@ -148,7 +148,7 @@ class _Link:
         return received
 
     async def send(self, value: object) -> None:
-        """A client that stops reading loses its turn long before one that reads slowly."""
+        """Send one line. A client that stops reading times out long before a slow one does."""
         data = memoryview(line(value))
         with trio.fail_after(_PATIENCE):
             for start in range(0, len(data), _CHUNK):

@@ -16,7 +16,7 @@ from wardfs.store.store import Store
 def principal(
     store: Store, gate: Gate, caller: Writer, nonce: str, envelope: Envelope, command: Message
 ) -> Writer:
-    """No uid stands in for the signature, not even root's. A failure goes on the record."""
+    """Make the caller the principal if the signature fits, or refuse. No uid will do instead."""
     known = next((k for k in store.principals.ever() if k.fingerprint == envelope.key), None)
     if envelope.key is None:
         cause = "it was not signed by the owner's key"

@@ -47,7 +47,7 @@ FOREIGN = Fault(
 
 
 def faults(store: Store, surface: Surface) -> list[Fault]:
-    """Also notes whether the committed hash can be trusted, and so whether it may be served."""
+    """Check each strand, and note whether the committed hash can be trusted enough to serve."""
     found = list(_faults(store, surface))
     try:
         is_latest = surface.version == store.history.latest(surface.path)

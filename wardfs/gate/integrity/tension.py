@@ -39,7 +39,7 @@ class Inspector:
         self._in_force = in_force
 
     def glance(self, path: str) -> None:
-        """One `lstat`, unless the vault's file is not the one that we left there."""
+        """Inspect a file if one `lstat` shows that it is not the one that we left in the vault."""
         store = self._store
         if store.catalog.get(path):
             if not store.mirror.is_untouched(path):
@@ -65,7 +65,7 @@ class Inspector:
             yield
 
     def is_sound(self, path: str) -> bool:
-        """A surface that was a file when last checked, and so neither a stranger nor a folder."""
+        """Is it a surface that was a file when last checked, and so no stranger or folder?"""
         return bool(self._store.catalog.get(path)) and not self._store.tensions.get(path)
 
     def snap(self, path: str, by: Writer, reason: str | None) -> None:
@@ -85,7 +85,7 @@ class Inspector:
             self._strain(path, [strands.PLANTED])
 
     def _strain(self, path: str, faults: list[Fault]) -> None:
-        """Tension only rises here. Putting the old bytes back does not undo a fray."""
+        """Record a fray or a snap. Tension only rises: putting old bytes back undoes none."""
         known = self._store.tensions.get(path)
         if not faults or (known and isinstance(known.tension, Snapped)):
             return

@@ -30,7 +30,7 @@ def writers_of(rule: Rule) -> list[str]:
 
 
 def ward_uuid(ward_id: str) -> UUID:
-    """Of its weave, its familiar and its manifest."""
+    """The id of the ward's weave, which is also that of its familiar and its manifest."""
     return _derived(ward_id.encode())
 
 
@@ -42,7 +42,7 @@ class Threads:
         self._met = set(store.recall("writers").split())
 
     def writers(self, rule: Rule) -> list[str]:
-        """Where the rule lets anyone write, each named writer that has come has a thread."""
+        """Who has a thread under the rule. If anyone may write, each named writer that has come."""
         return sorted({*writers_of(rule), *(self._met if rule.writers is None else ())})
 
     def id_of(self, path: str, part: str) -> UUID:
@@ -54,7 +54,7 @@ class Threads:
         return self.id_of(path, f"thread {writer}")
 
     def of(self, path: str, rule: Rule, only: str | None = None) -> tuple[Thread, ...]:
-        """For a name with no version yet, the strands are blank until its first commit."""
+        """A surface's threads. For a name with no version yet, their strands are blank."""
         store = self._store
         surface, trouble = store.catalog.get(path), store.tensions.get(path)
         digest, signature, entry, marker, seq, woven = (
@@ -81,8 +81,9 @@ class Threads:
         )
 
     def verdict(self, path: str, rule: Rule, writer: str, channel: Channel) -> Verdict:
-        """The core asks which strands a thread has, not what they hold. So a permit stands for
-        as long as the surface's threads are the same ones, and hold."""
+        """Ask the core whether this writer may change this surface. The core asks which strands a
+        thread has, not what they hold. So a permit stands for as long as the surface's threads are
+        the same ones, and hold."""
         surface = self._store.catalog.get(path)
         question = (path, surface and surface.woven, rule.writers, writer, channel)
         is_usual = isinstance(channel, Channel) and not self._store.tensions.get(path)
@@ -96,7 +97,7 @@ class Threads:
         return verdict
 
     def _ask(self, path: str, rule: Rule, writer: str, channel: Channel) -> Verdict:
-        """A write costs no more as writers come: all of a surface's threads have one tension."""
+        """Validate one thread alone, since all of a surface's threads have one tension."""
         self._meet(writer)
         is_bound = rule.writers is None or writer in rule.writers
         threads = self.of(path, rule, writer if is_bound else PRINCIPAL)
@@ -104,7 +105,7 @@ class Threads:
         return core.validate(weave, core.Request(thread_surface(path), writer, channel))
 
     def _meet(self, writer: str) -> None:
-        """Only names that the principal gave are kept, so a familiar cannot add to them."""
+        """Remember a named writer. Only the principal gives names, so no familiar can add one."""
         if writer != FAMILIAR and writer not in self._met and not names.fault(writer):
             self._met.add(writer)
             with suppress(WardError):

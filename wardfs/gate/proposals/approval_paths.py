@@ -13,9 +13,9 @@ from wardfs.gate.rules.probes import Finding, Trial
 from wardfs.policy import Policy, Tier
 from wardfs.policy.approvals import HUMAN_REVIEW
 from wardfs.store.bodies import thread_surface
-from wardfs.store.contents import Bytes
 from wardfs.store.proposals import Proposal, Proposed
 from wardfs.store.store import Store
+from wardfs.text import Bytes
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,17 +35,12 @@ def human_path(policy: Policy, edits: Sequence[Proposed]) -> PathKind:
 
 
 def trials(store: Store, edits: Sequence[Proposed]) -> list[Trial]:
-    """Against the files as they are now."""
-    texts = []
-    for edit in edits:
-        surface = store.catalog.get(edit.path)
-        before = store.bodies.of(surface).data if surface else None
-        texts.append((edit.path, before, store.proposals.read(edit)))
-    return timed(texts)
+    """Each edit as a trial for the probes, against its file as it is now."""
+    return timed([(e.path, store.text_of(e.path), store.proposals.read(e)) for e in edits])
 
 
 def timed(texts: Sequence[tuple[str, Bytes | None, bytes | None]]) -> list[Trial]:
-    """However many files there are, they share one allowance of time."""
+    """Trials of these texts, which share one allowance of time however many they are."""
     began = time.thread_time()
     return [Trial(*each, began) for each in texts]
 
@@ -53,7 +48,7 @@ def timed(texts: Sequence[tuple[str, Bytes | None, bytes | None]]) -> list[Trial
 def findings(store: Store, policy: Policy, tried: Sequence[Trial]) -> list[Finding]:
     """What the probes and the identity invariants say of these texts."""
     checks = [f for trial in tried for f in probes.run(policy.rule(trial.path).probes, trial)]
-    return checks + invariants.findings(store, policy, tried)
+    return checks + invariants.findings(store.trusted_text_of, policy, tried)
 
 
 def assess(store: Store, policy: Policy, proposal: Proposal, tried: Sequence[Trial]) -> Assessment:

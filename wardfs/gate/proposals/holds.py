@@ -11,12 +11,12 @@ from wardfs.gate.decision import Hold
 from wardfs.gate.rules import words
 from wardfs.policy import Limits
 from wardfs.store.allowance import Allowance
-from wardfs.store.contents import Base, Bytes
+from wardfs.store.contents import Base
 from wardfs.store.ledger import Entry
 from wardfs.store.permit import Append, Edit, Move, Remove, Restat, Write
 from wardfs.store.proposals import Closed, Origin, Proposal, Proposed
 from wardfs.store.store import Store
-from wardfs.text import counted
+from wardfs.text import Bytes, counted
 
 _AT_ONCE = 5 * 10**9  # the longest pause between two removals of one `rm -r`
 _CLOSES = {"approved": "applied", "vetoed": "vetoed"}
@@ -65,7 +65,7 @@ class Holds:
         return number
 
     def after_saving(self, change: Change) -> None:
-        """A save that passed makes moot what the same writer tried on the way to it."""
+        """Withdraw what the same writer tried on the way to a save that has now passed."""
         if (own := self._own(change)) and not own.repeats:
             self.close(own, "withdrawn", "the same save went on, and passed")
         if change.save:
@@ -73,7 +73,7 @@ class Holds:
         self._withdraw_removals(change)
 
     def note_shown(self, number: int) -> None:
-        """From now on this proposal takes no other text, so that its id names what was seen."""
+        """Let this proposal take no other text from now on, so that its id names what was seen."""
         self._shown.add(number)
 
     def is_decided(self, save: SaveRef) -> bool:
@@ -89,7 +89,7 @@ class Holds:
         by: Entry | None = None,
         **detail: str,
     ) -> None:
-        """Its veto window, if it has one, closes with it."""
+        """Close a proposal, on the record, and its veto window with it."""
         by = by or Entry("proposal")
         if window := self._windows.get(proposal.id):
             close = _CLOSES.get(state, "superseded")
@@ -120,7 +120,7 @@ class Holds:
                 # A temp file's own mode is an accident of the route, unless the file is new.
                 data, mode = edit.data, None if surface else edit.meta.mode
             case Append():
-                data = (self._store.bodies.of(surface).data if surface else b"") + edit.data
+                data = (self._store.text_of(edit.path) or b"") + edit.data
             case Restat() if surface:
                 data, mode = self._store.bodies.of(surface).data, edit.meta.mode
         base = (surface.version, surface.hash) if surface else (None, None)
@@ -228,7 +228,7 @@ class Holds:
         return edit._replace(content=self._store.contents.add(data, base))
 
     def _removal_to_join(self, change: Change, held: Hold) -> Proposal | None:
-        """`rm -r` arrives one file at a time, and is one decision for the principal."""
+        """The proposal for the same `rm -r`, which arrives a file at a time but is one decision."""
         last = change.writer.process.last_removal
         if held.move or not isinstance(held.edits[0], Remove) or last is None:
             return None
@@ -264,7 +264,7 @@ class Holds:
         return text is not None and words.holds_additions(base, text, data, appended=bool(appends))
 
     def _withdraw_removals(self, change: Change) -> None:
-        """Editors try to move or delete a file just to save it anew."""
+        """Withdraw the held removal of each file that is now saved, as editors save so."""
         for edit in change.edits:
             if isinstance(edit, Write | Append):
                 self._withdraw_removal(change, edit.path, "the same process then saved the file")

@@ -13,7 +13,7 @@ from wardfs.store.windows import Window
 
 
 def consider(store: Store, policy: Policy, number: int) -> Window | None:
-    """After each hold. A repeat keeps its window; any other text starts a new one."""
+    """Open a veto window after a hold. A repeat keeps its own, and other text starts anew."""
     proposal, window = store.proposals.get(number), store.windows.get(number)
     edits = store.proposals.edits(number)
     if not proposal or (not window and approval_paths.by_blocks(policy, edits).kind.is_human):
@@ -43,7 +43,7 @@ def consider(store: Store, policy: Policy, number: int) -> Window | None:
 
 
 def forgo(store: Store, number: int) -> None:
-    """After the hold of a text that its writer may not have meant, which must wait for a human."""
+    """Leave no veto window open for a text that its writer may not have meant."""
     proposal, window = store.proposals.get(number), store.windows.get(number)
     if proposal and window:
         tried = approval_paths.trials(store, store.proposals.edits(number))
@@ -52,7 +52,7 @@ def forgo(store: Store, number: int) -> None:
 
 
 def reconsider(store: Store, policy: Policy, old: Policy) -> None:
-    """After a change of policy, a proposal whose path has changed starts afresh on the new one."""
+    """Start each proposal afresh whose approval path a new policy has changed."""
     for window in store.windows.all():
         proposal = store.proposals.get(window.proposal)
         assert proposal
@@ -72,7 +72,7 @@ def follow_veto(store: Store, path: str) -> None:
 
 
 def evidence_of(store: Store, window: Window) -> str | None:
-    """From the signed event, not from the table."""
+    """The evidence hash of a veto window, from its signed event and not from the table."""
     opened = store.ledger.vouched(window.seq) or {}
     if (opened.get("event"), opened.get("proposal")) != ("window", window.proposal):
         return None

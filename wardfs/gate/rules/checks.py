@@ -11,7 +11,7 @@ from wardfs.store.permit import Append, Remove, Write
 
 
 def tightened(case: Case, answer: Kept | Hold) -> Kept | Hold | Refuse:
-    """On tier 2 they only hold, since a refusal there would lose a memory."""
+    """The answer after probes and invariants. On tier 2 they hold, as a refusal would lose text."""
     is_logged = case.rule.tier is Tier.LOGGED
     runs_probes = isinstance(answer, Kept) and bool(case.rule.probes)
     if not (runs_probes or case.invariants) or (trial := _trial(case)) is None:

@@ -10,14 +10,13 @@ from wardfs.gate.decision import Case, Hold, Refuse
 from wardfs.gate.rules import tiers
 from wardfs.gate.rules.keep import Kept
 from wardfs.policy import Limits, Tier
-from wardfs.store.commit import ANY_EDIT
-from wardfs.store.permit import Edit, Meta, Permit, Remove, Restat, Write
+from wardfs.store.permit import ANY_EDIT, Edit, Meta, Permit, Remove, Restat, Write
 
 
 def decide(
     change: Change, cases: Sequence[Case], channel: Channel, limits: Limits
 ) -> Permit | Hold | Refuse:
-    """A change is all or nothing, so the strictest answer to any of its edits stands."""
+    """Judge each edit. A change is all or nothing, so the strictest answer stands."""
     answers = [tiers.judge(case, change, channel, limits) for case in cases]
     for answer in answers:
         if isinstance(answer, Refuse):
@@ -44,7 +43,7 @@ def decide(
 
 
 def _proposal(change: Change, cases: Sequence[Case], holds: list[Hold]) -> Hold:
-    """The temp file that a save came by is no part of it: its tool will delete that next."""
+    """The hold of a whole change, less the temp file that it came by: its tool deletes that."""
     if len(cases) == 2 and isinstance(cases[1].edit, Write) and _is_disposable(change, cases[0]):
         cases = cases[1:]
     edits = tuple(map(_tamed, cases))
@@ -64,7 +63,7 @@ def _is_disposable(change: Change, case: Case) -> bool:
 
 
 def _tamed(case: Case) -> Edit:
-    """A familiar sets no set-id bit, and no metadata of a reviewed file by saving over it."""
+    """The edit less what no familiar may set: set-id bits, and a reviewed file's metadata."""
     edit = case.edit
     if not isinstance(edit, Write | Restat):
         return edit

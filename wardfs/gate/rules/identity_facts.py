@@ -59,6 +59,6 @@ def _claim(name: str, said: str) -> Iterator[Claim]:
 
 
 def _name(said: str) -> str:
-    """Without the full stop, emphasis or emoji after it."""
+    """A name, without the full stop, emphasis or emoji after it."""
     end = next((n for n in range(len(said), 0, -1) if said[n - 1].isalnum()), 0)
     return said[:end]

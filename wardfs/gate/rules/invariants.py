@@ -1,6 +1,6 @@
 """Tests the policy's identity invariants against what the files would say after a change."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import lru_cache
 
 from coven_threads.declarations import invariant_of
@@ -11,23 +11,21 @@ from wardfs.gate.rules.probes import Finding, Trial
 from wardfs.policy import POLICY_FILE, Policy
 from wardfs.policy.problems import quote
 from wardfs.policy.schema import DialectA
-from wardfs.store.contents import Bytes
-from wardfs.store.store import Store
-from wardfs.text import visible
+from wardfs.text import Bytes, visible
 
 _MOST_READ = 256 << 10  # of one file, or of one change
 SOURCES = (*identity_facts.IDENTITY_FILES, POLICY_FILE)
+Reader = Callable[[str], Bytes | None]
 Said = Mapping[str, Iterable[identity_facts.Claim]]  # by file
 
 
-def findings(store: Store, policy: Policy, trials: Sequence[Trial] = ()) -> list[Finding]:
-    """One for each invariant. A fact that no file gives is unscored."""
+def findings(read: Reader, policy: Policy, trials: Sequence[Trial] = ()) -> list[Finding]:
+    """Test each invariant. One about a fact that no file gives is unscored."""
     if not isinstance(policy.document, DialectA):
         return []
     said: dict[str, list[identity_facts.Claim]] = {}
     for path in identity_facts.IDENTITY_FILES:
-        if (surface := store.catalog.get(path)) and path not in store.bodies.unvouched:
-            said[path] = list(identity_facts.described(_text(store.bodies.of(surface).data)))
+        said[path] = list(identity_facts.described(_text(read(path) or b"")))
     for trial in trials:
         if trial.path in identity_facts.IDENTITY_FILES:
             said[trial.path] = list(identity_facts.described(_text(trial.after or b"")))
@@ -53,14 +51,14 @@ def broken_by(invariants: Sequence[str], trial: Trial) -> Finding | None:
     return None
 
 
-def warnings(store: Store, policy: Policy) -> list[str]:
+def warnings(read: Reader, policy: Policy) -> list[str]:
     outcome = {
         "failed": "No proposal can be approved until that file or ward.toml is put right.",
         "unscored": "No proposal is applied without you until that is put right.",
     }
     return [
         f"Identity: {each.detail}. {outcome[each.status]}"
-        for each in findings(store, policy)
+        for each in findings(read, policy)
         if each.status != "passed"
     ]
 
@@ -98,7 +96,7 @@ def _test(line: str, said: Said) -> Finding:
 
 @lru_cache(64)
 def _parsed(line: str) -> Invariant | None:
-    """The contract allows more than the grammar does, such as `familiar.tag`."""
+    """Parse an invariant if it can be: the contract allows more, such as `familiar.tag`."""
     try:
         return invariant_of(line.strip())
     except ValueError:

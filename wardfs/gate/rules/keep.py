@@ -4,13 +4,11 @@ from collections.abc import Callable, Sequence
 from pathlib import PurePosixPath
 from typing import NamedTuple
 
+from wardfs.gate.decision import Baseline
 from wardfs.gate.rules import words
-from wardfs.store.contents import Bytes
+from wardfs.text import Bytes
 
 _SMALL_EDIT = 80  # characters
-
-
-Baseline = Callable[[], Bytes]  # reads a version of the last day
 
 
 class Kept(NamedTuple):

@@ -73,7 +73,7 @@ def _by_tier(case: Case, change: Change, channel: Channel) -> Answer:
 
 
 def at_open(case: Case) -> Refuse | None:
-    """What can be said before any byte is written."""
+    """The refusal, if any, that can be given before a byte is written."""
     if refusal := _by_core(case):
         return refusal
     if case.rule.tier is Tier.PROTECTED and (case.trouble or not case.rule.admission):
@@ -185,12 +185,12 @@ def _logged(case: Case, channel: Channel) -> Answer:
 
 
 def _growth(case: Case) -> Kept:
-    """Erosion is measured against the file as it was, whatever it gains now."""
+    """Let a kept file grow, and note it as it was if erosion is to be measured against that."""
     return Kept(words.weight(case.committed()) if case.is_established() else None)
 
 
 def _removal(case: Case, edit: Remove) -> Answer:
-    """On a kept file, or on any logged one during a compaction."""
+    """Judge the deletion or move of a kept file, or of any logged one during a compaction."""
     how = "deleting it"
     if edit.moved_to and case.moves_to:
         if case.rule.keep is None and case.moves_to.guarded:

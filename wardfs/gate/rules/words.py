@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from wardfs.diff import shared_ends
-from wardfs.store.contents import Bytes
+from wardfs.text import Bytes
 
 # Scripts written without spaces count by character: CJK with its punctuation, kana and Hangul.
 _CJK = "\u1100-\u11ff\u2e80-\u2fdf\u3001-\u9fff\uac00-\ud7af\uf900-\ufaff\uff00-\uffef"

@@ -17,7 +17,7 @@ _COPIED = ("ward_version", "ward_hash", "entry_hash", "source_attestation")
 
 
 def record_of(store: Store, seq: int) -> dict[str, Any] | None:
-    """None if no type fits the event."""
+    """The audit record of an event, or None if no type fits it."""
     if (event := store.ledger.vouched(seq)) is None:
         raise StoreBroken(f"Event {seq} is damaged, and was not exported. Run `wardfs verify`.")
     if (kind := _type(event)) is None:
@@ -67,7 +67,7 @@ def _is_write(event: dict[str, Any]) -> bool:
 
 
 def _sha256(store: Store, event: dict[str, Any]) -> str | None:
-    """An event of format 1, or of a change of mode, does not have it."""
+    """The SHA-256 of an event's text, which those of format 1 and changes of mode lack."""
     if known := event.get("detail", {}).get("sha256"):
         return str(known)
     version = store.history.version(event["path"], event.get("version", 0))

@@ -33,7 +33,7 @@ _KINDS: dict[views.Kind, tuple[str, tuple[str, ...]]] = {
 
 
 def search(call: Call, query: views.Search) -> Steps:
-    """SQL finds the events that may match, so that few are parsed."""
+    """Search the ledger. SQL finds the events that may match, so that few are parsed."""
     store, words = call.store, folded(query.words).split()
     pieces = [[json.dumps(word)[1:-1] if word.isascii() else "\\u"] for word in words]
     if query.kind:
@@ -116,7 +116,7 @@ def _point(version: Version) -> views.Point:
 
 
 def _held(store: Store, path: str) -> Iterator[views.HeldChange]:
-    """The store has no size for a proposed text, so that is read, up to a limit."""
+    """A file's proposals. The store has no size for their texts, so a few are read."""
     allowance = _READ_FOR_SIZES
     for proposal in filter(
         None, map(store.proposals.get, lookup.proposals_for(store.db, path, _MARKS))

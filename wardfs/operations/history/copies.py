@@ -13,8 +13,9 @@ from dataclasses import dataclass, field
 from wardfs.diff import shared_ends
 from wardfs.errors import StoreBroken
 from wardfs.steps import Work
-from wardfs.store.contents import Bytes, pruned_by
+from wardfs.store.contents import pruned_by
 from wardfs.store.store import Store
+from wardfs.text import Bytes
 
 _LONG_WORD = re.compile(rb"[\w+-]{12,}")
 _STEP_BYTES = 1 << 16
@@ -22,7 +23,7 @@ _STEP_BYTES = 1 << 16
 
 @dataclass(slots=True)
 class Holders:
-    """Who has any of `marks`."""
+    """The versions and proposals that have any of `marks`."""
 
     marks: set[bytes]
     versions: dict[str, list[int]] = field(default_factory=dict)
@@ -61,7 +62,7 @@ def _marks(text: Bytes) -> Iterator[list[bytes]]:
 
 
 def marks_of(store: Store, contents: list[int]) -> Work[set[bytes]]:
-    """Those that any of these texts has."""
+    """The marks that any of these texts has."""
     reader, found = _Reader(store), set[bytes]()
     for content in contents:
         for marks, sign in reader.changes(content):

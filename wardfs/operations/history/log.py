@@ -34,7 +34,7 @@ def event_at(store: Store, seq: int) -> history.Event:
 
 
 def _if_wanted(store: Store, query: history.Log, said: dict[str, Any]) -> history.Event | None:
-    """No filter hides an event that cannot be read."""
+    """The event, if the query's filters let it by. None hides one that cannot be read."""
     seq = said["seq"]
     try:
         if not _matches(store, query, said):

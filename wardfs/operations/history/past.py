@@ -23,7 +23,7 @@ class State(NamedTuple):
 
 
 class Step(NamedTuple):
-    """None stands for no file."""
+    """One file, then and now. None stands for no file."""
 
     path: str
     then: State | None
@@ -43,7 +43,7 @@ def began(store: Store) -> int:
 
 
 def version_of(store: Store, policy: Policy, path: str, number: int | None) -> Version:
-    """A number of None is a current version that does not exist."""
+    """Find a version, or say why not. None is the current one of a file that is gone."""
     history = store.history
     if version := history.version(path, number or 0):
         return version
@@ -66,7 +66,7 @@ def text_of(store: Store, path: str, version: Version) -> bytes:
 
 
 def state_of(store: Store, path: str, version: Version, at: int = sys.maxsize) -> State:
-    """With the last mode that it had while it was current. A change of mode is no version."""
+    """A version, with the last mode that it had. A change of mode is no version of its own."""
     following = store.history.version(path, version.number + 1)
     end = following.seq if following else sys.maxsize
     mode = store.ledger.last_mode(path, version.seq, end, at)
@@ -80,7 +80,7 @@ def current(store: Store, path: str) -> State | None:
 
 
 def at(store: Store, gate: Gate, top: str, moment: int) -> Work[dict[str, State]]:
-    """The guarded files within `top`. All files of one commit have one time."""
+    """The guarded files within `top` at that moment. All files of one commit have one time."""
     is_known = False
     last: dict[str, Version] = {}
     for path, version in store.history.everything(top):
@@ -99,7 +99,7 @@ def at(store: Store, gate: Gate, top: str, moment: int) -> Work[dict[str, State]
 
 
 def since(store: Store, top: str, then: dict[str, State]) -> list[Step]:
-    """One step of work, so that no commit comes between the files."""
+    """How the files differ now. It is one step of work, so no commit comes between them."""
     names = {top} if store.catalog.get(top) else {each.path for each in store.catalog.below(top)}
     steps = []
     for path in sorted(names.union(then)):

@@ -86,7 +86,7 @@ def carry_out(store: Store, writer: Writer, asked: Unwanted, found: Plan) -> Wor
 
 
 def _by_age(store: Store, gate: Gate, top: str, before: int) -> Work[Plan]:
-    """What had ceased to be current by then, so that every later moment can still be restored."""
+    """Choose what had ceased to be current by then, so every later moment can be restored."""
     found = Plan()
     bases: set[tuple[str, int | None]] = set()
     for proposal in store.proposals.everything():
@@ -170,7 +170,7 @@ def _of_proposal(store: Store, number: int) -> Work[Plan]:
 def _mark(
     store: Store, found: Plan, path: str, earlier: list[int], contents: list[int]
 ) -> Work[None]:
-    """The secret is most likely in what the file has lost since, or else in what came in here."""
+    """Mark where the secret may be: in what the file has lost since, or else what came in."""
     surface = store.catalog.get(path)
     now = yield from copies.marks_of(store, [surface.content] if surface else [])
     had = yield from copies.marks_of(store, contents)
@@ -186,7 +186,7 @@ def _texts(store: Store, proposal: Proposal) -> list[int]:
 
 
 def _bases(store: Store, proposal: Proposal) -> set[tuple[str, int | None]]:
-    """The versions that it is shown against, and merged from."""
+    """The versions that a proposal is shown against, and merged from."""
     return {
         (edit.path, number)
         for edit in store.proposals.edits(proposal.id)

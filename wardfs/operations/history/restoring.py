@@ -25,7 +25,7 @@ from wardfs.text import argument, size, visible
 
 @dataclass(slots=True)
 class Plan:
-    """Good until the next step of work: a commit could outdate it."""
+    """What a restore would do. It is good until the next step of work, when a commit may come."""
 
     steps: list[Step] = field(default_factory=list)
     edits: list[Edit] = field(default_factory=list)
@@ -137,7 +137,7 @@ def _edit(store: Store, step: Step, texts: dict[str, bytes]) -> Edit:
 
 
 def _guard_at(store: Store, gate: Gate, moment: int) -> Work[Callable[[str], bool]]:
-    """A file that was there, but free, is not one that has been made since."""
+    """Tell which paths were guarded then. A file that was free has not been made since."""
     rules = (yield from past.at(store, gate, POLICY_FILE, moment)).get(POLICY_FILE)
     try:
         data = store.history.read(POLICY_FILE, rules.version) if rules else b""
@@ -156,7 +156,7 @@ def _must_be_guarded(policy: Policy, path: str, number: int) -> None:
 
 
 def _must_hold(store: Store, gate: Gate, names: list[str]) -> None:
-    """The gate would refuse as well, but a dry run must say so too."""
+    """Refuse damaged files. The gate would too, but a dry run must say so as well."""
     for path in names:
         gate.inspector.glance(path)
     if troubles := [each.message for path in names if (each := store.tensions.get(path))]:

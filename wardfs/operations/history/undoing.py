@@ -12,7 +12,7 @@ def without_change(old: bytes, new: bytes, current: bytes) -> bytes | None:
 
 
 def _as_one_passage(old: bytes, new: bytes, current: bytes) -> bytes | None:
-    """If all from the first changed line to the last still stands together, wherever that is."""
+    """Undo it, if all from its first line to its last still stands together, anywhere."""
     head, tail = diff.shared_ends(old, new)
     # Whole lines, so that a few letters are not taken for the same ones in another word.
     head = new.rfind(b"\n", 0, head) + 1
@@ -34,7 +34,7 @@ def _as_one_passage(old: bytes, new: bytes, current: bytes) -> bytes | None:
 
 
 def _line_by_line(old: bytes, new: bytes, current: bytes) -> bytes | None:
-    """If no later change touches a line of this one, or adds or drops one like it."""
+    """Undo it, if no later change touches a line of it, or adds or drops one like it."""
     later = list(diff.hunks(new, current))
     touched = {
         line

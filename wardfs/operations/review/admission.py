@@ -8,9 +8,9 @@ from wardfs.errors import Refused
 from wardfs.gate.change import Change, Writer
 from wardfs.gate.gate import Gate
 from wardfs.policy import POLICY_FILE
-from wardfs.store.contents import Bytes
 from wardfs.store.ledger import Entry
 from wardfs.store.store import Store
+from wardfs.text import Bytes
 
 _PAGE = 200
 

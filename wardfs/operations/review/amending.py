@@ -17,7 +17,7 @@ from wardfs.messages.requests import Amend
 from wardfs.policy import Policy
 from wardfs.store.proposals import Proposed
 from wardfs.store.store import Store
-from wardfs.text import argument, visible
+from wardfs.text import Bytes, argument, visible
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,7 +40,7 @@ def landing(store: Store, policy: Policy, proposed: Proposed, amended: Amend) ->
     that they edited, or as it failed for the proposal. It may not fail by a merge or an append.
     """
     path, number = proposed.path, amended.id
-    current = _current(store, path)
+    current = store.text_of(path)
     if (data := _carried_along(current, amended)) is None:
         return Refuse(
             path,
@@ -62,22 +62,17 @@ def landing(store: Store, policy: Policy, proposed: Proposed, amended: Amend) ->
 
 def findings(store: Store, policy: Policy, path: str, data: bytes) -> list[Finding]:
     """What the probes and the invariants say of this text, in place of the file's."""
-    return approval_paths.findings(store, policy, [Trial(path, _current(store, path), data)])
+    return approval_paths.findings(store, policy, [Trial(path, store.text_of(path), data)])
 
 
-def _current(store: Store, path: str) -> bytes | None:
-    surface = store.catalog.get(path)
-    return bytes(store.bodies.of(surface).data) if surface else None
-
-
-def _carried_along(current: bytes | None, amended: Amend) -> bytes | None:
-    """None if the file has changed in any other way than by growing at its end."""
+def _carried_along(current: Bytes | None, amended: Amend) -> bytes | None:
+    """The text with what was appended since. None if the file has changed in another way."""
     if current is None:
         return None if amended.base else amended.data
-    base = current[: amended.base_size]
+    base = bytes(current[: amended.base_size])
     if blake3(base).hexdigest() != amended.base:
         return None
-    return diff.with_appended(amended.data, base, current[len(base) :])
+    return diff.with_appended(amended.data, base, bytes(current[len(base) :]))
 
 
 def _failed(found: Sequence[Finding]) -> list[Finding]:

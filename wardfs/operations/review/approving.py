@@ -28,7 +28,7 @@ from wardfs.text import visible
 
 
 def find(store: Store, wanted: int | str) -> Proposal:
-    """By id, or the newest pending one for a file or a folder."""
+    """Find a proposal by its id, or the newest pending one for a file or a folder."""
     proposals = store.proposals
     if isinstance(wanted, int):
         found, name = proposals.get(wanted), str(wanted)
@@ -109,7 +109,7 @@ def _apply(
         detail["amended"], carried = how, landing.carried
         if how != "merged":
             advice = "Put that right in the file that says so, or change ward.toml."
-    for found in invariants.findings(store, gate.policy, tried):
+    for found in invariants.findings(store.trusted_text_of, gate.policy, tried):
         if found.status == "failed":
             gate.refuse(writer, "approve", Refuse(proposal.path, found.detail, advice))
     admitted = None
@@ -145,7 +145,7 @@ def reject(call: Call, command: requests.Reject) -> Done:
 
 
 def has_one_text(proposal: Proposal, proposed: list[Proposed]) -> bool:
-    """Only such a proposal can be merged or edited."""
+    """Does it write just one file? Only such a proposal can be merged or edited."""
     return len(proposed) == 1 and not proposal.move and proposed[0].hash is not None
 
 
@@ -236,8 +236,8 @@ def _write(store: Store, proposed: Proposed, data: bytes, *, is_new: bool) -> Wr
 def _replanned(
     store: Store, gate: Gate, proposal: Proposal, move: Move, proposed: list[Proposed]
 ) -> tuple[Edit, ...]:
-    """A move carries whatever is there now, so that must be just what was shown."""
-    edits = moves.edits_of(store, gate, move)
+    """The edits of a move. It carries whatever is there now, which must be what was shown."""
+    edits = moves.edits_of(store, gate.policy, move)
     if not isinstance(edits, Refuse) and moves.has_room(store, move):
         now = {e.path: blake3(e.data).digest() if isinstance(e, Write) else None for e in edits}
         if now == {each.path: each.hash for each in proposed}:
@@ -250,7 +250,7 @@ def _replanned(
 
 
 def _as_shown(edit: Edit, shown: Proposed) -> Edit:
-    """The source's mode may have changed since, with no proposal of its own."""
+    """The edit with the mode that was shown: its source's may have changed unproposed."""
     if not isinstance(edit, Write):
         return edit
     return replace(edit, meta=Meta() if shown.base_hash else replace(edit.meta, mode=shown.mode))

@@ -34,7 +34,7 @@ def suggest(call: Call, query: peers.Suggest) -> Done:
 
 
 def _as_lines(added: bytes, before: bytes) -> bytes:
-    """A peer cannot see how the file ends, or how its lines do."""
+    """Whole lines with the file's own line ends, which a peer cannot see."""
     end = b"\r\n" if b"\r\n" in before else b"\n"
     start = end if added and before and not before.endswith(b"\n") else b""
     return start + b"".join(line + end for line in added.splitlines())

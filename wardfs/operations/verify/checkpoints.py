@@ -59,7 +59,7 @@ def _said(checkpoint: Checkpoint) -> bytes:
 
 
 def _is_whole(checkpoint: Checkpoint) -> bool:
-    """By its own key: the store's may be the one that was replaced."""
+    """Does its signature fit its own key? The store's may be the one that was replaced."""
     try:
         key = signing.parse_public_line(checkpoint.key)
     except BadInput:

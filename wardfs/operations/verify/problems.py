@@ -38,7 +38,7 @@ def steps(store: Store) -> int:
 def problems(
     store: Store, gate: Gate, signatures: Signatures | None = None
 ) -> Iterator[str | None]:
-    """One small check a step, so that the mount can be served in between."""
+    """Find each problem, one small check a step, so that the mount is served in between."""
     try:
         with store.suspected():
             yield from _problems(store, gate, signatures or Signatures(store))
@@ -73,7 +73,7 @@ def _ledger(store: Store, signatures: Signatures) -> Iterator[str | None]:
 
 
 def _lost(store: Store, event: Event) -> str | None:
-    """What an event tells of must have its row, even when its text is pruned."""
+    """Report a row that an event tells of, and that is missing. Pruning leaves the rows."""
     path, number, proposal = event.get("path"), event.get("version"), event.get("proposal")
     is_commit = path and number and event.get("hash") and event.get("decision") == "permitted"
     if is_commit and not store.history.version(event["path"], event["version"]):
@@ -84,7 +84,7 @@ def _lost(store: Store, event: Event) -> str | None:
 
 
 def _versions(store: Store, prunes: Callable[[int], Prune | None]) -> Iterator[str | None]:
-    """Each version is rebuilt from the one before, so a long history is read once."""
+    """Check each version. It is rebuilt from the one before, so history is read once."""
     replay = store.contents.replay()
     for path, version in store.history.everything():
         name = f"version {version.number} of {visible(path)}"

@@ -32,7 +32,7 @@ _UNREADABLE = (AttributeError, BadInput, IndexError, KeyError, OverflowError, Ty
 
 
 class Signatures:
-    """Is shown every event that the chain vouches for, in order."""
+    """Checks the proof of each event. It is shown all that the chain vouches for, in order."""
 
     def __init__(self, store: Store) -> None:
         self.partly_checked = 0
@@ -53,7 +53,7 @@ class Signatures:
         return cause and f"ledger event {event['seq']} {cause}"
 
     def unlogged_keys(self) -> Iterator[str]:
-        """After the last event."""
+        """Report keys on which the store and the ledger differ, after the last event."""
         in_force = self._store.principals.trusted().keys()
         for name in sorted(in_force - self._trusted.keys()):
             yield f"the key {name} is trusted, but not by the ledger's account"

@@ -178,7 +178,7 @@ def _restore(request: Request, event: Event) -> bool:
 
 
 def _prune(request: Request, event: Event) -> bool:
-    """`audit` checks the age of each version that is gone."""
+    """Is the event within the prune? `problems` checks the age of each version that is gone."""
     asked, logged = request.asked, event["detail"].get("versions", ())
     if asked.get("path") and (span := asked.get("versions")):
         is_inside = all(span[0] <= first <= last <= span[1] for first, last in logged)

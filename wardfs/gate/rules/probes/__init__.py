@@ -33,7 +33,7 @@ def _one(probe: Probe, trial: Trial) -> Finding:
 
 
 def _size_delta(trial: Trial) -> Finding:
-    """It takes no threshold, so it only informs."""
+    """Report how much the file gains. It takes no threshold, so it only informs."""
     before, after = trial.before or b"", trial.after or b""
     lines = after.count(b"\n") - before.count(b"\n")
     detail = f"bytes {len(after) - len(before):+,}, lines {lines:+,}"

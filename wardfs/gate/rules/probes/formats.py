@@ -8,8 +8,7 @@ from collections.abc import Callable
 
 from wardfs.gate.rules.probes.trial import Finding, TooCostly
 from wardfs.policy.parsing import DEEP_KEY
-from wardfs.store.contents import Bytes
-from wardfs.text import size
+from wardfs.text import Bytes, size
 
 _BY_SUFFIX = {".json": "json", ".toml": "toml", ".md": "markdown-front-matter"}
 _FENCE = re.compile(r"^---[ \t]*\r?$", re.MULTILINE)

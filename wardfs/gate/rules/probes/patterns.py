@@ -12,7 +12,7 @@ from wardfs.diff import shared_ends
 from wardfs.gate.rules.probes.trial import Finding, Trial
 from wardfs.policy.problems import quote
 from wardfs.policy.rules import Pattern, Probe
-from wardfs.store.contents import Bytes
+from wardfs.text import Bytes
 
 _REACH = 4096  # bytes: a match no longer than this is always found
 _STEP = 40_000_000  # a pattern's size times the bytes of one search: under half a second at worst
@@ -48,7 +48,7 @@ def _plain(data: Bytes) -> bytes:
 
 
 def _matches(pattern: Pattern, text: bytes, trial: Trial) -> Iterator[bytes]:
-    """In overlapping stretches, since a search cannot be interrupted."""
+    """Search in overlapping stretches, since one search cannot be interrupted."""
     if pattern.compiled is None:
         return
     stride = _STEP // pattern.compiled.programsize

@@ -1,8 +1,7 @@
 """`protected-region`: marked text keeps its bytes and its line."""
 
 from wardfs.gate.rules.probes.trial import Finding, TooCostly, Trial
-from wardfs.store.contents import Bytes
-from wardfs.text import counted
+from wardfs.text import Bytes, counted
 
 _OPEN, _CLOSE = b"<!-- ward:protected -->", b"<!-- /ward:protected -->"
 _MOST = 1000
@@ -21,7 +20,7 @@ def check(trial: Trial) -> Finding:
 
 
 def _regions(data: Bytes) -> list[tuple[int, Bytes]]:
-    """One that is never closed runs to the end of the file."""
+    """Find the marked regions. One that is never closed runs to the end of the file."""
     if data.count(_OPEN) > _MOST:
         raise TooCostly(f"it has over {_MOST:,} protected regions")
     found, line, counted_to, end = [], 1, 0, 0

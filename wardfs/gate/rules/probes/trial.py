@@ -4,7 +4,7 @@ import time
 from dataclasses import dataclass, field
 from typing import Literal
 
-from wardfs.store.contents import Bytes
+from wardfs.text import Bytes
 
 _PATIENCE = 0.5  # seconds of work for all the probes of one file; no one step takes much more
 
@@ -19,7 +19,7 @@ class Finding:
 
 
 class TooCostly(Exception):
-    """It counts as a failure, or bulk would be a way past any probe."""
+    """A probe ran out of time or room. That is a failure, or bulk would get past any probe."""
 
 
 @dataclass(frozen=True, slots=True)
