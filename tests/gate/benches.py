@@ -82,7 +82,7 @@ class Bench:
         self.key = Ed25519PrivateKey.generate()
         store.create(folder, "bench", [self.key.public_key()])
         self.store = store.Store(folder, lambda: self._now)
-        maker = Writer(PRINCIPAL, authorization=signatures.BY_PROTECT)
+        maker = Writer(PRINCIPAL, authority=Principal(signatures.BY_PROTECT))
         adopt_all(self.store, load(policy.encode()), maker, lambda _: None)
         self._open_gate()
 

@@ -1,14 +1,17 @@
 """Rules that need the policy, the threads and the store together."""
 
+from contextlib import closing
+
 import pytest
 
-from tests.gate.benches import DEFAULT_POLICY
+from tests.gate.benches import DEFAULT_POLICY, Bench
 from tests.policy.samples import CONTRACT, surface
 from tests.wards import SAMPLE
 from wardfs.errors import StoreBroken
 from wardfs.gate.change import Writer
 from wardfs.gate.gate import Gate
 from wardfs.gate.rules import words
+from wardfs.operations.verify.problems import problems
 
 MEMORY = SAMPLE["MEMORY.md"]
 
@@ -18,13 +21,20 @@ MEMORY = SAMPLE["MEMORY.md"]
 )
 def test_only_the_listed_writers_and_the_owner_may_change_a_file(make_bench, writers, allowed):
     bench = make_bench(policy=DEFAULT_POLICY + surface("memory/*.md", 2, writers=writers))
-    for name in ("claude", "codex", "familiar", "principal"):
+    for name in ("claude", "codex", "familiar"):
         expected = "landed" if name in allowed else "refused"
         assert bench.append("memory/today.md", "more\n", Writer(name)) == expected
         assert bench.save(f"memory/{name}.md", "new\n", Writer(name)) == expected
     assert "only other writers" in bench.told()
     bench.put("memory/today.md", "mine")
     assert (bench.text("memory/today.md"), bench.waiting()) == ("mine", [])
+
+
+def test_the_owners_name_alone_is_no_listed_writer_and_shows_in_verify(tmp_path):
+    bench = Bench(tmp_path, SAMPLE, DEFAULT_POLICY + surface("memory/*.md", 2, writers=[]))
+    with closing(bench.store):
+        assert bench.append("memory/today.md", "more\n", Writer("principal")) == "refused"
+        assert "has no proof" in "".join(filter(None, problems(bench.store, bench.gate)))
 
 
 def test_under_a_contract_an_addition_to_memory_waits_for_admission(make_bench):

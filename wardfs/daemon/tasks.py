@@ -1,7 +1,7 @@
 """Runs the daemon's background tasks, so that a bug in one does not end the mount.
 
 No verdict may rest on a task being alive. While one is down, each write still checks its file and
-the store, a compaction window stays open, and a veto window lands nothing.
+the store, a compaction stays open, and a veto window lands nothing.
 """
 
 import logging

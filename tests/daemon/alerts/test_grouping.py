@@ -28,7 +28,7 @@ class Watch:
 
     def restart(self):
         self.bench.restart()
-        self.alerts = Alerts(self.bench.gate, self.record)
+        self.alerts = Alerts(self.bench.store, self.record)
 
     def after(self, seconds):
         """The alerts that are new by then."""

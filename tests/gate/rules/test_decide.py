@@ -1,6 +1,5 @@
 """The verdict on a change, from the facts alone: no store, no clock and no mount."""
 
-from dataclasses import replace
 from uuid import UUID
 
 import pytest
@@ -10,7 +9,6 @@ from coven_threads import Channel
 from tests.gate.benches import owner
 from tests.wards import note
 from wardfs.errors import OverLimit, ReadOnly
-from wardfs.gate.authority import Principal
 from wardfs.gate.change import Change, Order, Writer
 from wardfs.gate.decision import Case, Hold, Refuse
 from wardfs.gate.rules.decide import decide
@@ -98,7 +96,7 @@ def test_the_owner_is_bound_by_tension_but_by_no_tier(rule):
 
 
 def test_the_owners_name_without_a_signature_is_worth_nothing():
-    pretender = replace(owner(), authority=Principal(None))
+    pretender = Writer(owner().name)
     assert row("protected", by=pretender) == "RRRRRR"
     assert row("logged", SNAPPED, by=pretender, intent=Order("repair")) == "RRRRRR"
     assert row(Rule(Tier.LOGGED, writers=frozenset()), by=pretender) == "RRRRRR"

@@ -111,7 +111,7 @@ def test_keeps_baseline_goes_with_a_secret_but_not_with_age(desk):
     desk.append("MEMORY.md", f"{SECRET}\n")
     assert desk.edit("MEMORY.md", MEMORY) == "landed"
     aged = desk.prune(before=desk.moment())
-    assert (aged["versions"], aged["kept"]) == ({"MEMORY.md": [[1, 1]]}, 1)
+    assert (aged["versions"], aged["kept"]) == ({}, 2)  # as the owner left it, and at its peak
     assert desk.prune("MEMORY.md", 2)["resets_baseline"]
     assert not holds(desk.folder, SECRET)
     assert desk.edit("MEMORY.md", MEMORY.replace("memory1a", "")) == "landed"

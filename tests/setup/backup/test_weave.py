@@ -222,7 +222,9 @@ def test_an_export_past_the_limit_writes_nothing(unmounted, limit):
 
 def test_an_export_is_of_its_last_instant(unmounted):
     with gate_of(protected(unmounted.base / "familiar")) as gate:
-        departure = Departure(gate, Writer("principal", authority=Principal({"by": "a test"})))
+        departure = Departure(
+            gate.store, gate, Writer("principal", authority=Principal({"by": "a test"}))
+        )
         list(departure.judge_all())
         gate.submit(Change((Append("MEMORY.md", b"late\n"),), Writer()))
         sizes = {each.path: each.size for each in departure.cargo("out").carried}

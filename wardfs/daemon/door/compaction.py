@@ -1,6 +1,6 @@
-"""The interlock round a harness's compaction. While any window is open, the channel is Forced.
+"""The interlock round a harness's compaction. While one is open, the channel is Forced.
 
-The familiar's own hooks open and close windows, with no signature. That is safe because a window
+The familiar's own hooks open and close them, with no signature. That is safe because one
 only tightens: one that is closed early, or never opened, leaves the usual rules.
 """
 
@@ -28,7 +28,7 @@ Hashes = dict[str, tuple[int, str | None]]  # path: its version, and the hash of
 
 
 @dataclass(slots=True, eq=False)
-class _Window:
+class _Compaction:
     writer: Writer
     said: dict[str, str]  # harness, session, trigger
     ends: float
@@ -44,7 +44,7 @@ class Compactions:
     ) -> None:
         self._store, self._gate = store, gate
         self._clock = clock
-        self._open: dict[tuple[str, str, str], _Window] = {}
+        self._open: dict[tuple[str, str, str], _Compaction] = {}
         self.on_open: Callable[[], None] = lambda: None
         store.ledger.listeners.append(self._notice)
 
@@ -66,18 +66,18 @@ class Compactions:
             yield from self._end(earlier, "abandoned", "the session began another compaction")
         if len(self._open) >= _MOST_OPEN:
             raise OverLimit(f"{_MOST_OPEN} compactions are open already. Try again in a minute.")
-        window = self._open[key] = _Window(writer, said, self._clock() + LIFETIME)
+        compaction = self._open[key] = _Compaction(writer, said, self._clock() + LIFETIME)
         self._gate.note_compactions(any_open=True)
         self.on_open()
-        window.before = yield from self._hashes()
-        window.seq = self._log(window, "opened", None, before=_summary(window.before))
+        compaction.before = yield from self._hashes()
+        compaction.seq = self._log(compaction, "opened", None, before=_summary(compaction.before))
 
     def close(
         self, writer: Writer, said: dict[str, str], failure: str | None
     ) -> Generator[None, None, None]:
         """End a compaction. After its expiry or a restart, all is still verified and logged."""
-        window = self._open.get((writer.name, said["harness"], said["session"]))
-        yield from self._end(window or _Window(writer, said, 0), "closed", failure)
+        compaction = self._open.get((writer.name, said["harness"], said["session"]))
+        yield from self._end(compaction or _Compaction(writer, said, 0), "closed", failure)
 
     def seconds_left(self) -> float:
         return min((each.ends - self._clock() for each in self._open.values()), default=1e9)
@@ -86,25 +86,27 @@ class Compactions:
         while due := [each for each in self._open.values() if each.ends <= self._clock()]:
             yield from self._end(due[0], "expired", "its closing hook did not come")
 
-    def _end(self, window: _Window, decision: str, why: str | None) -> Generator[None, None, None]:
+    def _end(
+        self, compaction: _Compaction, decision: str, why: str | None
+    ) -> Generator[None, None, None]:
         try:
             after = yield from self._hashes()
             identity = self.identity()
             why = why or next(filter(None, identity.values()), None)
             decision = "stopped" if decision == "closed" and why else decision
             self._log(
-                window,
+                compaction,
                 decision,
                 why,
-                opened=window.seq,
+                opened=compaction.seq,
                 after=_summary(after),
                 preserved=self._committed(identity) if decision == "closed" else {},
-                held=window.held,
-                refused=window.refused,
-                **self._differences(window.before or after, after),
+                held=compaction.held,
+                refused=compaction.refused,
+                **self._differences(compaction.before or after, after),
             )
         finally:
-            self._open = {key: each for key, each in self._open.items() if each is not window}
+            self._open = {key: each for key, each in self._open.items() if each is not compaction}
             self._gate.note_compactions(any_open=bool(self._open))
 
     def _hashes(self) -> Generator[None, None, Hashes]:
@@ -137,17 +139,19 @@ class Compactions:
         return {"by_principal": own[:_LISTED], "damaged": damaged[:_LISTED]}
 
     def _notice(self, entry: Entry) -> None:
-        for window in self._open.values():
-            window.refused += entry.decision == "refused"
-            is_new = entry.decision == "held" and entry.proposal not in window.held
-            if is_new and entry.proposal and len(window.held) < _LISTED:
-                window.held.append(entry.proposal)
+        for compaction in self._open.values():
+            compaction.refused += entry.decision == "refused"
+            is_new = entry.decision == "held" and entry.proposal not in compaction.held
+            if is_new and entry.proposal and len(compaction.held) < _LISTED:
+                compaction.held.append(entry.proposal)
 
-    def _log(self, window: _Window, decision: str, why: str | None, **detail: object) -> int:
-        by = f"{window.said['harness']}, {window.said['trigger']}"
+    def _log(
+        self, compaction: _Compaction, decision: str, why: str | None, **detail: object
+    ) -> int:
+        by = f"{compaction.said['harness']}, {compaction.said['trigger']}"
         reason = f"{by}: {why}" if why else by
-        entry = window.writer.entry("compaction", decision, reason, Channel.FORCED)
-        return self._store.ledger.append(replace(entry, detail={**window.said, **detail}))
+        entry = compaction.writer.entry("compaction", decision, reason, Channel.FORCED)
+        return self._store.ledger.append(replace(entry, detail={**compaction.said, **detail}))
 
 
 def _summary(hashes: Hashes) -> dict[str, object]:

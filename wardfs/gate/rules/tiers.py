@@ -204,7 +204,8 @@ def _removal(case: Case, edit: Remove) -> Answer:
         return Kept()
     advice = _INSTEAD_OF_REMOVING if _deletes(case) else ""
     if count := words.amount(case.committed()).words:
-        return _hold(case, f"{how} would drop all {count:,} of its words", advice)
+        all_of_it = f"all {count:,} of its words" if count > 1 else "its one word"
+        return _hold(case, f"{how} would drop {all_of_it}", advice)
     if any(words.weight(read()) for read in case.baselines()):
         return _hold(case, f"it was emptied in the last 24 hours, and {how} would end it", advice)
     return Kept()
