@@ -1,4 +1,4 @@
-# A ward's daemon and a harness, in a container each. docs/containers.md says how to use it.
+# A ward's daemon and a harness, in a container each. See docs/how-to/run-in-a-container.md.
 name: wardfs
 
 services:

@@ -1,4 +1,4 @@
-"""Every way round the guard that docs/security.md names, as a script with no dependencies.
+"""Every way round the guard that docs/reference/security.md names, as a stand-alone script.
 
     python3 ways_round.py serve TARGETS.json    # as the owner: the mocks, until standard input ends
     python3 ways_round.py try TARGETS.json      # as the familiar: {attempt: "worked", or why not}

@@ -17,6 +17,6 @@ def test_every_row_is_measured_and_is_in_the_docs(fuse, need, user):
         rows = (line.split(" | ") for line in text.splitlines())
         return [row[4] for row in rows if len(row) == 6]
 
-    documented = targets((REPO / "docs/performance.md").read_text())
+    documented = targets((REPO / "docs/reference/performance.md").read_text())
     assert targets(done.stdout) == [each for each in documented if each != "flat"]
     assert not [place for place, _ in mountpoint.mounts() if place.is_relative_to(user.base)]

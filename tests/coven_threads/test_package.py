@@ -42,6 +42,6 @@ def test_the_core_has_no_way_to_a_file_a_clock_or_a_random_id():
 
 
 def test_the_example_in_the_docs_prints_what_they_say():
-    page = (REPO / "docs" / "core.md").read_text("utf-8")
+    page = (REPO / "docs/internals/gate-core.md").read_text("utf-8")
     code, output = re.search(r"```python\n(.*?)```\s+```text\n(.*?)```", page, re.S).groups()
     assert subprocess.check_output([sys.executable, "-c", code], cwd=REPO, text=True) == output

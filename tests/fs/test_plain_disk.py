@@ -1,7 +1,7 @@
 """Promise 10: random calls by several processes, on a logged file and on its twin on a plain disk.
 
 A run ends with the same bytes in both, or with the missing text in a proposal and its writer told.
-The programs keep clear only of the differences that docs/saves.md lists.
+The programs keep clear only of the differences that docs/reference/saves.md lists.
 """
 
 import itertools

@@ -111,7 +111,8 @@ def test_a_token_is_stored_hashed_and_ends_at_once(pair):
     ):
         assert server.address.startswith("http://127.0.0.1:")
         assert command(pair, "status", "--json")["served"]
-        example = re.search("```python\n(.*?)```", (REPO / "docs/mesh.md").read_text(), re.S)[1]
+        page = (REPO / "docs/reference/mesh.md").read_text()
+        example = re.search("```python\n(.*?)```", page, re.S)[1]
         known = {
             "address": server.address,
             "token": issued["token"],

@@ -1,4 +1,4 @@
-"""The example in docs/mesh.md, with each familiar's tools served from inside its sandbox."""
+"""The manual's example of the mesh, with each familiar's tools served from inside its sandbox."""
 
 import re
 import shlex
@@ -38,7 +38,8 @@ async def test_a_suggestion_ends_as_an_approved_memory_with_the_chain_in_every_t
     for name in ("wren", "robin"):
         populate(user.base / name, SAMPLE)
         user.wardfs("protect", name, "--no-autostart")
-    example = re.search("```sh\n(.*?)```", (REPO / "docs/mesh.md").read_text(), re.S)[1]
+    page = (REPO / "docs/how-to/let-agents-message.md").read_text()
+    example = re.search("```sh\n(.*?)```", page, re.S)[1]
     *setting_up, last = (shlex.split(line, comments=True) for line in example.splitlines())
     assert last == ["wardfs", "mesh", "serve"]
     for line in setting_up:

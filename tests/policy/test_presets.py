@@ -72,7 +72,8 @@ def test_an_unknown_preset_is_told_the_choices():
 
 
 def test_the_manuals_examples_load():
-    examples = re.findall(r"```toml\n(.*?)```", (REPO / "docs/policy.md").read_text(), re.DOTALL)
+    page = (REPO / "docs/reference/ward-toml.md").read_text()
+    examples = re.findall(r"```toml\n(.*?)```", page, re.DOTALL)
     first, second, *additions = examples
     whole = ["\n".join([first, *additions]), second]
     assert [load(text.encode(), strict=True).dialect for text in whole] == ["B", "A"]

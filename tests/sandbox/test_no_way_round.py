@@ -1,4 +1,4 @@
-"""An unprivileged familiar, of the daemon's own user, tries all that docs/security.md names."""
+"""An unprivileged familiar, of the daemon's own user, tries all that the security page names."""
 
 import json
 from pathlib import Path

@@ -12,7 +12,8 @@ from tests.wards import User, eventually, populate
 from wardfs import mountpoint, testing
 from wardfs.client import BadInput
 
-EXAMPLES = re.findall("```python\n(.*?)```", (REPO / "docs/testing.md").read_text(), re.DOTALL)
+PAGE = (REPO / "docs/how-to/test-your-agent.md").read_text()
+EXAMPLES = re.findall("```python\n(.*?)```", PAGE, re.DOTALL)
 
 
 @pytest.fixture(scope="module")

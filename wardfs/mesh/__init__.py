@@ -1,5 +1,5 @@
 """ThreadMesh 0.0-draft. The public API is these names, and the modules `methods`, `results` and
-`models`. docs/mesh.md describes it."""
+`models`. docs/reference/mesh.md describes it."""
 
 from wardfs.mesh.client import Client
 from wardfs.mesh.errors import MeshError

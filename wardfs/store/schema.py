@@ -1,4 +1,4 @@
-"""The store's tables. `docs/store.md` describes the format; a released step never changes."""
+"""The store's tables. `docs/internals/store.md` describes them; a released step never changes."""
 
 APPLICATION_ID = int.from_bytes(b"ward")
 

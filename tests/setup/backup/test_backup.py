@@ -311,7 +311,7 @@ def test_a_full_disk_leaves_no_file_and_no_ward(unmounted, capsys, monkeypatch):
 
 def test_the_manuals_example_runs(ward):
     (ward.base / "workspace").symlink_to(ward.dir)
-    lines = re.findall(r"^\$ (.*)", (REPO / "docs/carrying.md").read_text(), re.MULTILINE)
+    lines = re.findall(r"^\$ (.*)", (REPO / "docs/how-to/back-up-or-move.md").read_text(), re.M)
     done = ward.run("bash", "-ec", "\n".join(lines), cwd=ward.base)
     assert done.returncode == 0, done.stderr
     for name in ("restored", "twin"):

@@ -27,7 +27,8 @@ server.handle_request()
 def machine(machine):
     machine.sh("echo 'ida ALL=(ALL) NOPASSWD:SETENV: ALL' > /etc/sudoers.d/ida")
     machine.populate("/home/agent/workspace")
-    steps = re.search("```sh\n(.*?)```", (REPO / "docs/systemd.md").read_text(), re.DOTALL)[1]
+    page = (REPO / "docs/how-to/run-as-a-service.md").read_text()
+    steps = re.search("```sh\n(.*?)```", page, re.DOTALL)[1]
     assert "Level    system:" in machine.sh(f"umask 077; {steps}", "ida")
     return machine
 
