@@ -1,4 +1,4 @@
-"""What `doctor` finds on an ordinary ward. tests/setup/service has what it finds on a system ward."""
+"""What `doctor` finds on an ordinary ward. tests/setup/service covers system wards."""
 
 import json
 import os
