@@ -65,14 +65,14 @@ def warned(ward):
 @pytest.mark.parametrize(
     "task",
     [
-        "vault_watcher.Watcher, 'run'",
+        "vault_watcher.VaultWatcher, 'run'",
         "state_folder.StateFolder, 'run'",
         "alerts.Alerts, 'run'",
-        "answers.Porter, 'run'",
+        "answers.Door, 'run'",
         "veto_timer, 'run'",
         "process, '_settle'",
-        "server.Control, 'run'",
-        "mount_watcher.Lookout, 'run'",
+        "server.Server, 'run'",
+        "mount_watcher.MountWatcher, 'run'",
     ],
 )
 def test_a_task_that_fails_does_not_end_the_mount(ward, task):
@@ -87,11 +87,11 @@ def test_a_task_that_fails_does_not_end_the_mount(ward, task):
 
 def test_a_watcher_that_starts_again_finds_what_it_missed(ward):
     planting = """
-def lose_the_events(self, inotify, *more, real=vault_watcher.Watcher._follow):
-    vault_watcher.Watcher._follow = real
+def lose_the_events(self, inotify, *more, real=vault_watcher.VaultWatcher._follow):
+    vault_watcher.VaultWatcher._follow = real
     inotify.read(timeout=0)
     bug()
-vault_watcher.Watcher._follow = lose_the_events
+vault_watcher.VaultWatcher._follow = lose_the_events
 """
     ward.is_damaged = True
     with with_a_bug(ward, planting) as (_, log):

@@ -12,7 +12,7 @@ from tests.gate.benches import DEFAULT_POLICY, Bench
 from tests.wards import SAMPLE
 from wardfs import signing
 from wardfs.client.connection import sealed
-from wardfs.daemon.socket.dispatch import Service
+from wardfs.daemon.socket.dispatch import Dispatcher
 from wardfs.gate.change import Writer
 from wardfs.home import Phase, Record
 from wardfs.messages import history, keys, line, requests
@@ -60,7 +60,7 @@ class Desk(Bench):
         record = Record(self.folder, self.store.id, self.folder / "mount", Phase.PROTECTED)
         nonce = secrets.token_hex(16)
         envelope = sealed(request, self.store.id, nonce, self.key)
-        return Service(self.store, self.gate, record, mounted=False).serve(
+        return Dispatcher(self.store, self.gate, record, mounted=False).serve(
             envelope, nonce, Writer()
         )
 

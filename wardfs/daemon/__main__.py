@@ -7,7 +7,7 @@ import sys
 from pathlib import Path
 
 from wardfs.daemon import log_file
-from wardfs.daemon.readiness import Starter
+from wardfs.daemon.readiness import Readiness
 from wardfs.errors import WardError
 from wardfs.home import Record
 
@@ -20,12 +20,12 @@ def main(state: str, report_to: str | None = None) -> int:
     gc.freeze()  # modules live for ever, and no collection need look at them again
     gc.enable()
     log_file.keep(Path(state, "daemon.log") if report_to else None, aloud=not report_to)
-    starter = Starter(int(report_to) if report_to else None)
+    readiness = Readiness(int(report_to) if report_to else None)
     try:
-        return int(not process.run(Record.read(Path(state)), starter))
+        return int(not process.run(Record.read(Path(state)), readiness))
     except (WardError, OSError) as error:
         logging.error("%s", error)
-        starter.failed(str(error))
+        readiness.failed(str(error))
         return 1
 
 

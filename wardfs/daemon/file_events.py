@@ -19,7 +19,7 @@ log = logging.getLogger(__name__)
 _PATIENCE = 5  # seconds
 
 
-class Announcer:
+class FileEvents:
     def __init__(self, operations: WardOperations, directory: Path) -> None:
         self._operations = operations
         self._top = os.fsencode(directory) + b"/"

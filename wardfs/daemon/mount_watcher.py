@@ -9,7 +9,7 @@ import select
 import trio
 
 from wardfs import mountpoint
-from wardfs.daemon.readiness import Starter
+from wardfs.daemon.readiness import Readiness
 from wardfs.home import Record
 from wardfs.text import visible
 
@@ -20,9 +20,9 @@ UNMOUNTED = "something other than wardfs unmounted the folder"
 _EVERY = 10  # seconds, at the most: a rename raises no event
 
 
-class Lookout:
-    def __init__(self, record: Record, starter: Starter) -> None:
-        self._record, self._starter = record, starter
+class MountWatcher:
+    def __init__(self, record: Record, readiness: Readiness) -> None:
+        self._record, self._readiness = record, readiness
         self.was_moved = False
         self._number: int | None = None  # of our mount
         # Opened now, it shows the machine's mounts from inside the confinement too. There the
@@ -34,26 +34,26 @@ class Lookout:
 
     async def run(self) -> str:
         """Report readiness once all is well, keep watch, and return why the daemon must stop."""
-        starter = self._starter
-        if not (starter.is_systemd or self._record.is_system):
-            starter.ready()
+        readiness = self._readiness
+        if not (readiness.is_systemd or self._record.is_system):
+            readiness.ready()
             await trio.sleep_forever()
         wanted = (self._record.directory, mountpoint.FILESYSTEM, self._record.id)
         if self._number is None:  # at a second run, it may have moved
             self._number = next((m.number for m in self._mounts() if m[2:] == wanted), None)
         while not await self._answers():
             await trio.sleep(1)
-        starter.ready()
+        readiness.ready()
         with select.epoll() as changes:
             changes.register(self._table, select.EPOLLPRI)
             while True:
-                with trio.move_on_after(min(_EVERY, starter.watchdog / 4 or _EVERY)):
+                with trio.move_on_after(min(_EVERY, readiness.watchdog / 4 or _EVERY)):
                     while not (cause := self._displacement()):
                         await trio.lowlevel.wait_readable(changes)
                         await trio.sleep(0.05)  # mounts come and go in bursts
                     return cause
-                if starter.watchdog and await self._answers():
-                    starter.alive()
+                if readiness.watchdog and await self._answers():
+                    readiness.alive()
 
     def _mounts(self) -> list[mountpoint.Mount]:
         self._table.seek(0)

@@ -14,14 +14,14 @@ import trio
 from wardfs import mountpoint
 from wardfs.daemon import mounting, veto_timer
 from wardfs.daemon.alerts import Alerts
-from wardfs.daemon.file_events import Announcer
-from wardfs.daemon.mount_watcher import UNMOUNTED, Lookout
-from wardfs.daemon.readiness import Starter
+from wardfs.daemon.file_events import FileEvents
+from wardfs.daemon.mount_watcher import UNMOUNTED, MountWatcher
+from wardfs.daemon.readiness import Readiness
 from wardfs.daemon.socket import server
-from wardfs.daemon.socket.dispatch import Service
+from wardfs.daemon.socket.dispatch import Dispatcher
 from wardfs.daemon.state_folder import StateFolder
 from wardfs.daemon.tasks import Tasks
-from wardfs.daemon.vault_watcher import Watcher
+from wardfs.daemon.vault_watcher import VaultWatcher
 from wardfs.errors import WardError
 from wardfs.fs import pump
 from wardfs.fs.operations import WardOperations
@@ -39,42 +39,44 @@ _PR_SET_DUMPABLE = 4
 _UNSAFE = "a bug in the daemon may have left newly guarded files open as free ones"
 
 
-def run(record: Record, starter: Starter) -> bool:
+def run(record: Record, readiness: Readiness) -> bool:
     """Serve a ward. False if its mount was moved or unsafe, and it should be started again."""
     _harden()
     with ExitStack() as stack:
-        lookout = stack.enter_context(closing(Lookout(record, starter)))
+        mount = stack.enter_context(closing(MountWatcher(record, readiness)))
         site = (mounting.System if record.is_system else mounting.Plain)(record, stack)
         held = stack.enter_context(ExitStack())  # as the lock is, until the store has closed
         store = stack.enter_context(closing(Store(record.state)))
         gate = Gate(store)
-        service = Service(store, gate, record, mounted=True)
-        folder = StateFolder(store, gate, record, held, service.warnings)
+        dispatcher = Dispatcher(store, gate, record, mounted=True)
+        folder = StateFolder(store, gate, record, held, dispatcher.warnings)
         stack.callback(_best_effort, folder.save)
         stack.callback(_best_effort, store.repeats.seal_all)
         stack.callback(_best_effort, store.settle)
         alerts = Alerts(store, record)
-        watcher = stack.enter_context(closing(Watcher(store, gate, folder, service.warnings)))
+        watcher = stack.enter_context(
+            closing(VaultWatcher(store, gate, folder, dispatcher.warnings))
+        )
         watcher.watch()
         for _ in gate.inspector.sweep(deep=True):
-            starter.working()
+            readiness.working()
         listener = site.listen()
-        operations = WardOperations(gate, Routes(store, gate), service.porter.answer)
+        operations = WardOperations(gate, Routes(store, gate), dispatcher.door.answer)
         strays = site.mount(operations)
         stack.callback(operations.release_all)
         told = mountpoint.told_of(strays) if strays else None
         if told:
             log.warning("%s", told)
-            service.warnings.append(told)
+            dispatcher.warnings.append(told)
         _best_effort(store.repeats.seal_all)
         _best_effort(lambda: store.ledger.append(Entry("mount", reason=told)))
         log.info("Mounted %r", str(record.directory))
         if cause := trio.run(
-            _serve, record, service, operations, watcher, folder, alerts, listener, lookout
+            _serve, record, dispatcher, operations, watcher, folder, alerts, listener, mount
         ):
             _best_effort(lambda: store.ledger.append(Entry("unmount", reason=cause)))
         log.info("Stopping: %s", cause or "the owner asked")
-    return not lookout.was_moved and cause != _UNSAFE
+    return not mount.was_moved and cause != _UNSAFE
 
 
 def _harden() -> None:
@@ -88,17 +90,17 @@ def _harden() -> None:
 
 async def _serve(
     record: Record,
-    service: Service,
+    dispatcher: Dispatcher,
     operations: WardOperations,
-    watcher: Watcher,
+    watcher: VaultWatcher,
     folder: StateFolder,
     alerts: Alerts,
     listener: socket.socket,
-    lookout: Lookout,
+    mount: MountWatcher,
 ) -> str | None:
     """Run the daemon's tasks, and return why they ended, unless the principal asked."""
     cause = None
-    announcer = Announcer(operations, record.directory)
+    file_events = FileEvents(operations, record.directory)
 
     def stop(why: str | None = None) -> None:
         nonlocal cause
@@ -109,20 +111,20 @@ async def _serve(
         """Tell the kernel of a commit, which stands whatever comes of this."""
         calls = None
         try:
-            calls = announcer.absorb(landed)
+            calls = file_events.absorb(landed)
             if landed.new_policy:
                 watcher.watch()
-            await announcer.announce(calls)
+            await file_events.announce(calls)
         except Exception as error:
             tasks.report("announcing changes", error)
             if calls is None and landed.reclassified:
                 stop(_UNSAFE)
 
     def answer(listener: socket.socket) -> None:
-        tasks.start("answering commands", desk.run, listener)
+        tasks.start("answering commands", socket_server.run, listener)
 
     async def look_out() -> None:
-        stop(await lookout.run())
+        stop(await mount.run())
 
     async def wait_for_signal() -> None:
         with trio.open_signal_receiver(signal.SIGTERM, signal.SIGINT, signal.SIGHUP) as signals:
@@ -130,15 +132,17 @@ async def _serve(
             stop(f"the daemon got {signal.Signals(await anext(signals)).name}")
 
     async with trio.open_nursery() as nursery:
-        tasks = Tasks(nursery, service.warnings)
-        desk = server.Control(service, operations.view.callers, announce, stop)
+        tasks = Tasks(nursery, dispatcher.warnings)
+        socket_server = server.Server(dispatcher, operations.view.callers, announce, stop)
         answer(listener)
         tasks.start("watching the store", folder.run, answer)
         tasks.start("watching the vault", watcher.run)
         tasks.start("sending alerts", alerts.run)
-        tasks.start("ending compactions", service.porter.run)
-        tasks.start("ending veto windows", veto_timer.run, service.store, service.gate, announce)
-        tasks.start("syncing the vault", _settle, service.store, service.gate)
+        tasks.start("ending compactions", dispatcher.door.run)
+        tasks.start(
+            "ending veto windows", veto_timer.run, dispatcher.store, dispatcher.gate, announce
+        )
+        tasks.start("syncing the vault", _settle, dispatcher.store, dispatcher.gate)
         tasks.start("landing open logs", operations.view.pauses.run)
         nursery.start_soon(wait_for_signal)
         await pump.serve()

@@ -10,7 +10,7 @@ from wardfs.text import visible
 SILENCE = 120  # seconds after which a start that shows no progress is given up
 
 
-class Starter:
+class Readiness:
     def __init__(self, pipe: int | None = None) -> None:
         self._pipe = pipe
         self._told = time.monotonic()

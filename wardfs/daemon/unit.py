@@ -8,7 +8,7 @@ from pathlib import Path
 
 from wardfs import home, mountpoint
 from wardfs.daemon import log_file
-from wardfs.daemon.readiness import Starter
+from wardfs.daemon.readiness import Readiness
 from wardfs.errors import BadInput, NoDaemon, WardError
 from wardfs.home import Record
 from wardfs.text import visible
@@ -20,17 +20,17 @@ def start(directory: Path) -> int:
     """Run the daemon. EX_CONFIG tells systemd that starting again would not help."""
     from wardfs.daemon import process
 
-    starter = Starter()
+    readiness = Readiness()
     try:
         record = _ward(directory)
         log_file.keep(record.log, aloud=True)
         record.must_be_whole()
         if record.listener():
             raise WardError(f"Another daemon serves it. Run {record.command('unmount')} first.")
-        return int(not process.run(record, starter))
+        return int(not process.run(record, readiness))
     except (WardError, OSError) as error:
         logging.error("%s", error)
-        starter.failed(str(error))
+        readiness.failed(str(error))
         return 1 if isinstance(error, NoDaemon | OSError) else os.EX_CONFIG
 
 

@@ -22,7 +22,7 @@ _EVENTS = flags.MODIFY | flags.ATTRIB | flags.CLOSE_WRITE | flags.CREATE | flags
 _EVENTS |= flags.MOVED_FROM | flags.MOVED_TO | flags.ONLYDIR
 
 
-class Watcher:
+class VaultWatcher:
     def __init__(self, store: Store, gate: Gate, state: StateFolder, warnings: list[str]) -> None:
         self._store, self._gate = store, gate
         self._state = state

@@ -25,7 +25,7 @@ log = logging.getLogger(__name__)
 _State = tuple[Surface, Trouble | None]
 
 
-class Departure:
+class Exporter:
     """Judges each surface, and again if it changes before the last has been judged."""
 
     def __init__(self, store: Store, gate: Gate, writer: Writer) -> None:
@@ -121,10 +121,10 @@ def set_tensions(
 
 
 def export(call: Call, command: carry.Export) -> Steps:
-    store, gate, departure = call.store, call.gate, Departure(call.store, call.gate, call.writer)
+    store, gate, exporter = call.store, call.gate, Exporter(call.store, call.gate, call.writer)
     yield from progress(gate.inspector.sweep(deep=True), len(store.catalog))
-    yield from progress(departure.judge_all(), len(store.catalog))
-    return Done(departure.cargo(command.file))
+    yield from progress(exporter.judge_all(), len(store.catalog))
+    return Done(exporter.cargo(command.file))
 
 
 def note_backup(call: Call, command: carry.Backup) -> Done:

@@ -20,7 +20,7 @@ _WILDCARD = re.compile(r"[*?\[{]")
 
 
 @dataclass(frozen=True, slots=True, eq=False)
-class Entry:
+class PathRule:
     """One glob in the file, and what it says of the paths that it matches."""
 
     key: str
@@ -29,7 +29,7 @@ class Entry:
     patterns: tuple[Pattern, ...] = ()
 
 
-ITSELF = Entry(
+ITSELF = PathRule(
     POLICY_FILE,
     POLICY_FILE,
     Rule(Tier.PROTECTED, why=f"{POLICY_FILE} is always protected"),
@@ -37,22 +37,22 @@ ITSELF = Entry(
 )
 
 
-def read_entries(raw: Table, dialect: str, report: Report) -> list[Entry]:
+def read_entries(raw: Table, dialect: str, report: Report) -> list[PathRule]:
     return _expanded((*_listed(raw, dialect), *_surfaces(raw, report)), report)
 
 
-def read_probes(raw: Table, report: Report) -> list[Entry]:
+def read_probes(raw: Table, report: Report) -> list[PathRule]:
     """Each `[[probe]]` as an entry, of whose rule only the probe counts."""
     compiler, entries = Compiler(report), []
     for index, found in tables(raw, "probe").items():
         with suppress(ValidationError):  # Reported with the rest of the document.
             declared = Probe.model_validate(found)
             rule = Rule(Tier.LOGGED, probes=(compiler.probe(index, declared),))
-            entries.append(Entry(key_name("probe", index, "surface"), declared.surface, rule))
+            entries.append(PathRule(key_name("probe", index, "surface"), declared.surface, rule))
     return _expanded(entries, report)
 
 
-def _expanded(written: Iterable[Entry], report: Report) -> list[Entry]:
+def _expanded(written: Iterable[PathRule], report: Report) -> list[PathRule]:
     entries, spent = [], 0
     for entry in written:
         try:
@@ -75,7 +75,7 @@ def _expanded(written: Iterable[Entry], report: Report) -> list[Entry]:
     return entries
 
 
-def _also_protected(entry: Entry, patterns: list[Pattern]) -> list[Pattern]:
+def _also_protected(entry: PathRule, patterns: list[Pattern]) -> list[Pattern]:
     """Other things that a protected path may mean: a folder, or a name such as `draft[1].md`."""
     more = [(*p, *CONTENTS) for p in patterns if p and isinstance(p[-1], str)]
     if entry.key == "protected.files" and "*" not in entry.glob and not entry.glob.endswith("/"):
@@ -83,7 +83,7 @@ def _also_protected(entry: Entry, patterns: list[Pattern]) -> list[Pattern]:
     return more
 
 
-def _listed(raw: Table, dialect: str) -> Iterator[Entry]:
+def _listed(raw: Table, dialect: str) -> Iterator[PathRule]:
     # A half-converted dialect B file still gets the protection that it spells out.
     lists = [("protected", "files", Tier.PROTECTED)]
     if dialect == "A":
@@ -93,12 +93,12 @@ def _listed(raw: Table, dialect: str) -> Iterator[Entry]:
         admission = dialect == "A" and tier is Tier.PROTECTED
         for path in filter(None, strings(table(raw, parent), name)):
             glob = contract_glob(path)
-            yield Entry(
+            yield PathRule(
                 key, glob, Rule(tier, admission=admission, why=f"{key} lists {quote(glob)}")
             )
 
 
-def _surfaces(raw: Table, report: Report) -> Iterator[Entry]:
+def _surfaces(raw: Table, report: Report) -> Iterator[PathRule]:
     for index, found in tables(raw, "surface").items():
         try:
             surface = Surface.model_validate(found)
@@ -117,4 +117,4 @@ def _surfaces(raw: Table, report: Report) -> Iterator[Entry]:
                     key_name("surface", index, key),
                     f"has no effect on tier {tier.value}; remove it, or set tier = 2",
                 )
-        yield Entry(key_name("surface", index, "path"), surface.path, rule)
+        yield PathRule(key_name("surface", index, "path"), surface.path, rule)

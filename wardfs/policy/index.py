@@ -13,7 +13,7 @@ from functools import lru_cache
 
 from wcmatch import fnmatch
 
-from wardfs.policy.entries import Entry
+from wardfs.policy.entries import PathRule
 from wardfs.policy.globs import ANY_NAME, Pattern, Segment, Span, Wild
 from wardfs.policy.rules import Tier
 from wardfs.policy.scratch import GIT
@@ -24,7 +24,7 @@ _FLAGS = fnmatch.DOTMATCH | fnmatch.FORCEUNIX | fnmatch.CASE
 
 @dataclass(frozen=True, slots=True)
 class Match:
-    entry: Entry
+    entry: PathRule
     names_file: bool
     """The pattern spells out the last component."""
     names_git: bool
@@ -44,7 +44,7 @@ class _Node:
 class Index:
     """Finds the rules for a path. Protected ones stand in a second tree too, ignoring case."""
 
-    def __init__(self, entries: Iterable[Entry]) -> None:
+    def __init__(self, entries: Iterable[PathRule]) -> None:
         self._exact, self._folded = _Node(), _Node()
         self._in_folder = lru_cache(_CACHED_FOLDERS)(self._both)
         # Sorting puts the strictest of each node's matches first.
@@ -59,7 +59,7 @@ class Index:
         reached = _walk(exact, names[-1:]) + _walk(folded, map(_fold, names[-1:]))
         return [match for node in reached for match in node.matches]
 
-    def covering(self, pattern: Pattern) -> list[Entry]:
+    def covering(self, pattern: Pattern) -> list[PathRule]:
         """Entries sure to match all that the pattern does, the strictest among them."""
         return [node.matches[0].entry for node in self._reach(pattern) if node.matches]
 
@@ -93,7 +93,7 @@ def _fold(segment: Segment) -> Segment:
             return segment
 
 
-def _insert(node: _Node, pattern: Pattern, entry: Entry) -> None:
+def _insert(node: _Node, pattern: Pattern, entry: PathRule) -> None:
     match = Match(entry, names_file=isinstance(pattern[-1], str), names_git=GIT in pattern)
     for segment in pattern:
         if entry.rule.guarded:

@@ -2,7 +2,7 @@
 
 import re
 
-from wardfs.policy.entries import Entry
+from wardfs.policy.entries import PathRule
 from wardfs.policy.globs import Pattern, Wild
 from wardfs.policy.index import Index
 from wardfs.policy.problems import Report, quote
@@ -22,8 +22,8 @@ _MISTAKES = {
 }
 
 
-def lint(entries: list[Entry], index: Index, report: Report) -> None:
-    first: dict[object, Entry] = {}
+def lint(entries: list[PathRule], index: Index, report: Report) -> None:
+    first: dict[object, PathRule] = {}
     for position, entry in enumerate(entries):
         rule = entry.rule
         original = first.setdefault((entry.patterns, rule.tier, rule.writers, rule.blocks), entry)
@@ -34,7 +34,7 @@ def lint(entries: list[Entry], index: Index, report: Report) -> None:
             report.warn(entry.key, f"{quote(entry.glob)} {cause}")
 
 
-def _mistake(entry: Entry) -> str | None:
+def _mistake(entry: PathRule) -> str | None:
     for mistake, cause in _MISTAKES.items():
         if re.search(mistake, entry.glob):
             return cause
@@ -53,13 +53,13 @@ def _only_scratch(pattern: Pattern) -> bool:
     return False
 
 
-def _repeat(entry: Entry, original: Entry) -> str | None:
+def _repeat(entry: PathRule, original: PathRule) -> str | None:
     if original is entry:
         return None
     return f"is already a rule of this tier, in {original.key}; keep one of the two"
 
 
-def _shadow(entry: Entry, index: Index) -> str | None:
+def _shadow(entry: PathRule, index: Index) -> str | None:
     rule = entry.rule
     # These two count even where another entry sets the tier.
     if rule.writers is not None or rule.blocks:

@@ -5,7 +5,7 @@ from functools import lru_cache
 
 from coven_threads.approval import ApprovalPath
 from wardfs.policy.approvals import Approvals
-from wardfs.policy.entries import Entry
+from wardfs.policy.entries import PathRule
 from wardfs.policy.globs import example
 from wardfs.policy.index import Index
 from wardfs.policy.rules import Limits, Rule, Tier
@@ -22,9 +22,9 @@ class Policy:
     def __init__(
         self,
         document: Document,
-        entries: list[Entry],
+        entries: list[PathRule],
         index: Index,
-        probes: list[Entry],
+        probes: list[PathRule],
         warnings: tuple[str, ...],
     ) -> None:
         self.document = document

@@ -8,7 +8,7 @@ from contextlib import closing
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
 from wardfs.client.connection import OnProgress, sealed
-from wardfs.daemon.socket.dispatch import Service
+from wardfs.daemon.socket.dispatch import Dispatcher
 from wardfs.gate.change import Writer
 from wardfs.gate.gate import Gate
 from wardfs.home import Record
@@ -23,8 +23,8 @@ def exchange(
     caller = Writer(uid=os.getuid(), gid=os.getgid(), chain=(f"wardfs[{os.getpid()}]",))
     nonce = secrets.token_hex(16)
     with record.locked(), closing(Store(record.state)) as store:
-        service = Service(store, Gate(store), record, mounted=False)
-        stepper = Stepper(service.serve(sealed(request, record.id, nonce, key), nonce, caller))
+        dispatcher = Dispatcher(store, Gate(store), record, mounted=False)
+        stepper = Stepper(dispatcher.serve(sealed(request, record.id, nonce, key), nonce, caller))
         for progress in stepper:
             if on_progress:
                 on_progress(*progress)

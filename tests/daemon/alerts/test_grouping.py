@@ -9,7 +9,7 @@ from tests.gate import contracts
 from tests.gate.benches import HOUR
 from tests.wards import SAMPLE, note
 from wardfs.daemon.alerts import Alerts, wording
-from wardfs.daemon.alerts.delivery import Courier
+from wardfs.daemon.alerts.delivery import Deliveries
 from wardfs.errors import DiskFull
 from wardfs.home import Phase, Record
 from wardfs.store import alert_files
@@ -154,7 +154,7 @@ def test_a_fray_is_told_though_the_ledger_cannot_take_it(watch, monkeypatch):
 def courier_to_nobody(watch):
     memory, nobody = alert_files.Memory(), alert_files.Receiver(service="none", url="none", added=0)
     alert_files.save_receivers(watch.record.state, {"a": nobody})
-    courier = Courier(watch.record, memory, lambda: 0)
+    courier = Deliveries(watch.record, memory, lambda: 0)
     courier.reload()
     return courier, memory
 

@@ -130,7 +130,7 @@ def test_a_client_that_says_nothing_holds_up_no_one(ward):
 
 
 def test_only_requests_that_change_no_file_go_unsigned():
-    """`Service` asks for a signature on every other kind."""
+    """`Dispatcher` asks for a signature on every other kind."""
     unsigned = (kind.__name__ for kind in HANDLERS if issubclass(kind, requests.Query))
     assert " ".join(sorted(unsigned)) == (
         "AuditRecords Chain Diff Explain Keys Log Losses PlanPrune PlanRestore Proposal Proposals "

@@ -16,7 +16,7 @@ from tests.operations.desks import SECRET, UNLOCK, Desk, finish, holds
 from tests.wards import SAMPLE
 from wardfs import signing
 from wardfs.daemon.handlers import HANDLERS
-from wardfs.daemon.socket.dispatch import Service
+from wardfs.daemon.socket.dispatch import Dispatcher
 from wardfs.errors import BadInput, Refused
 from wardfs.gate.authority import Principal
 from wardfs.gate.change import PRINCIPAL, Change, Order, Write, Writer
@@ -26,7 +26,7 @@ from wardfs.messages import requests as asking
 from wardfs.messages.recorded import recorded
 from wardfs.messages.views import Adopt
 from wardfs.operations import editing
-from wardfs.operations.verify.signed_requests import RULES
+from wardfs.operations.verify.signed_requests import EXPECTED
 from wardfs.store.ledger import Entry
 
 STRANGER = Ed25519PrivateKey.generate().public_key()
@@ -64,7 +64,7 @@ def send(desk, text, form):
     record = Record(desk.folder, desk.store.id, desk.folder / "mount", Phase.PROTECTED)
     envelope = line(Envelope(request=text, key=name, signature=signature))
     return finish(
-        Service(desk.store, desk.gate, record, mounted=False).serve(envelope, nonce, Writer())
+        Dispatcher(desk.store, desk.gate, record, mounted=False).serve(envelope, nonce, Writer())
     )
 
 
@@ -157,8 +157,8 @@ COMMANDS = {
 def test_every_command_has_a_rule_and_is_tried_here():
     signed = (kind for kind in HANDLERS if not issubclass(kind, asking.Query))
     ops = {kind.model_fields["op"].default for kind in signed}
-    assert ops == set(RULES) - {"protect", "import", "rebuild"}
-    assert set(COMMANDS) == {op for op in ops if RULES[op].events}
+    assert ops == set(EXPECTED) - {"protect", "import", "rebuild"}
+    assert set(COMMANDS) == {op for op in ops if EXPECTED[op].events}
 
 
 @pytest.mark.parametrize("op", COMMANDS)

@@ -20,7 +20,7 @@ from wardfs.cli.session import Session
 from wardfs.errors import BadInput, OverLimit
 from wardfs.gate.authority import Principal
 from wardfs.gate.change import Append, Change, Writer
-from wardfs.operations.exporting import Departure
+from wardfs.operations.exporting import Exporter
 
 NOW = core.Time.from_ns(1_800_000_000 * 10**9)
 SNAPPED = core.Snapped(core.Channel.FORCED, core.Other("key lost\x1b[2J"), NOW)
@@ -222,10 +222,10 @@ def test_an_export_past_the_limit_writes_nothing(unmounted, limit):
 
 def test_an_export_is_of_its_last_instant(unmounted):
     with gate_of(protected(unmounted.base / "familiar")) as gate:
-        departure = Departure(
+        exporter = Exporter(
             gate.store, gate, Writer("principal", authority=Principal({"by": "a test"}))
         )
-        list(departure.judge_all())
+        list(exporter.judge_all())
         gate.submit(Change((Append("MEMORY.md", b"late\n"),), Writer()))
-        sizes = {each.path: each.size for each in departure.cargo("out").carried}
+        sizes = {each.path: each.size for each in exporter.cargo("out").carried}
     assert sizes["MEMORY.md"] == len(SAMPLE["MEMORY.md"] + "late\n")

@@ -11,9 +11,9 @@ from math import inf
 import trio
 
 from wardfs.daemon.alerts import wording
-from wardfs.daemon.alerts.delivery import Courier
+from wardfs.daemon.alerts.delivery import Deliveries
 from wardfs.daemon.alerts.grouping import LULL, Group, Topic
-from wardfs.daemon.alerts.reminders import Waiting
+from wardfs.daemon.alerts.reminders import Reminders
 from wardfs.errors import WardError
 from wardfs.gate.change import PRINCIPAL
 from wardfs.gate.proposals import veto_windows
@@ -38,8 +38,8 @@ class Alerts:
         self._store = store
         self._state = record.state
         self._memory = alert_files.memory(record.state)
-        self._courier = Courier(record, self._memory, store.clock)
-        self._waiting = Waiting(store, self._memory)
+        self._deliveries = Deliveries(record, self._memory, store.clock)
+        self._reminders = Reminders(store, self._memory)
         self._topics = {
             DAMAGE: Topic(_MINUTE, 15 * _MINUTE),
             STORE: Topic(_MINUTE, 15 * _MINUTE),
@@ -51,7 +51,7 @@ class Alerts:
         self._orders: list[tuple[int, Entry]] = []
         self._wakes_at = -inf
         self._woken = trio.Event()
-        self._courier.reload()
+        self._deliveries.reload()
         try:
             self._catch_up()
         except WardError as error:
@@ -65,20 +65,20 @@ class Alerts:
                     self._woken = trio.Event()
                     self._obey(tasks)
                     self.tell()
-                    self._courier.dispatch(tasks)
+                    self._deliveries.dispatch(tasks)
                     pause = self.pause()
                     self._wakes_at = self._now() + pause
                     with trio.move_on_after(pause):
                         await self._woken.wait()
         finally:
-            self._courier.forget_deliveries()
+            self._deliveries.forget_deliveries()
             self.tell(everything=True)  # into the log, and the queues for the next mount
 
     def pause(self) -> float:
         """Seconds until something may be due."""
         soonest = min(
             min(topic.due() for topic in self._topics.values()) - self._now(),
-            (self._waiting.next_look - self._store.clock()) / 1e9,
+            (self._reminders.next_look - self._store.clock()) / 1e9,
         )
         return inf if soonest == inf else min(max(0, soonest), _LONGEST_SLEEP)
 
@@ -89,14 +89,14 @@ class Alerts:
             for name, topic in self._topics.items()
             if topic.due() <= now or (everything and topic.due() < inf)
         }
-        looks = self._waiting.next_look <= store.clock()
+        looks = self._reminders.next_look <= store.clock()
         if not (due or looks or everything):
             return
         try:
             for name in sorted(due, key=WINDOWS.__eq__):  # last, as it alone needs the store
                 self._raise(name, self._text(name, due[name]))
             if looks:
-                self._raise(WAITING, self._waiting.look(store.clock()))
+                self._raise(WAITING, self._reminders.look(store.clock()))
             if all(self._topics[name].due() == inf for name in (DAMAGE, STORE, KEYS, WINDOWS)):
                 self._memory.told_through = store.ledger.head()
         except WardError as error:
@@ -128,9 +128,9 @@ class Alerts:
                 return
             case _, "held":
                 topics[HOLDS].hear(entry.path, entry, now)
-                self._waiting.hear(entry)
+                self._reminders.hear(entry)
             case "proposal", _:
-                self._waiting.hear(entry)
+                self._reminders.hear(entry)
             case "fray" | "snap", _:
                 topics[DAMAGE].hear(entry.path, entry, now)
             case rescue.EVENT, _:
@@ -152,11 +152,11 @@ class Alerts:
     def _obey(self, tasks: trio.Nursery) -> None:
         orders, self._orders = self._orders, []
         if orders:
-            self._courier.reload()
+            self._deliveries.reload()
             alert_files.save_memory(self._state, self._memory)
         for number, entry in orders:
             for name in str(entry.reason).split(", ") if entry.decision == "tested" else ():
-                tasks.start_soon(self._courier.test, tasks, name, number)
+                tasks.start_soon(self._deliveries.test, tasks, name, number)
 
     def _text(self, topic: str, group: Group) -> str | None:
         entries, total = list(group.entries.values()), len(group.subjects)
@@ -180,4 +180,6 @@ class Alerts:
     def _raise(self, topic: str, text: str | None) -> None:
         if text:
             log.warning("ALERT %s", text)
-            self._courier.post(alert_files.Notice(time=self._store.clock(), topic=topic, text=text))
+            self._deliveries.post(
+                alert_files.Notice(time=self._store.clock(), topic=topic, text=text)
+            )

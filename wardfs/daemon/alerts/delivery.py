@@ -26,7 +26,7 @@ _SENDER = Path(__file__).with_name("sender.py")
 _TEST = "This is a test. Alerts about this ward will reach you here."
 
 
-class Courier:
+class Deliveries:
     def __init__(self, record: Record, memory: Memory, clock: Callable[[], int]) -> None:
         self._record = record
         self._memory = memory

@@ -11,7 +11,7 @@ OVERDUE = 3600 * 10**9
 AGAIN = 24 * OVERDUE
 
 
-class Waiting:
+class Reminders:
     """Tracks how long each path has waited. By proposal, a growing text would never get old."""
 
     def __init__(self, store: Store, memory: Memory) -> None:

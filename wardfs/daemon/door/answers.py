@@ -30,7 +30,7 @@ _EFFECTS = {
 }
 
 
-class Porter:
+class Door:
     def __init__(self, store: Store, gate: Gate) -> None:
         self._store, self._gate = store, gate
         self._news = News(store, gate.notices)

@@ -1,6 +1,6 @@
 """Shares the control socket out, so that a flood of it costs only the one who floods.
 
-Anyone who can reach the socket may connect and ask. Visitors are told apart by user, and then by
+Anyone who can reach the socket may connect and ask. Connections are told apart by user, and then by
 session: a harness's children share its session, and the principal's terminal has its own.
 """
 
@@ -22,7 +22,7 @@ _LONGEST_REST = 1  # seconds, for one wasted answer
 
 
 @dataclass(slots=True, eq=False)
-class Visitor:
+class Connection:
     pid: int
     uid: int
     gid: int
@@ -37,22 +37,22 @@ class _Turns:
     not_before: float = 0
 
 
-class Visitors:
+class Connections:
     def __init__(self) -> None:
-        self._unsigned: dict[Visitor, None] = {}  # oldest first
+        self._unsigned: dict[Connection, None] = {}  # oldest first
         self._turns: WeakValueDictionary[object, _Turns] = WeakValueDictionary()
 
     @contextmanager
-    def admitted(self, visitor: Visitor) -> Iterator[None]:
+    def admitted(self, connection: Connection) -> Iterator[None]:
         """Let a connection in. If there is no room, whoever takes the most of it must leave."""
         with suppress(OSError):
-            visitor.session = os.getsid(visitor.pid)
-        self._unsigned[visitor] = None
+            connection.session = os.getsid(connection.pid)
+        self._unsigned[connection] = None
         if len(self._unsigned) > MOST_VISITORS:
             users = Counter(each.uid for each in self._unsigned)
             sessions = Counter((each.uid, each.session) for each in self._unsigned)
             crowding = max(
-                (each for each in self._unsigned if each is not visitor),
+                (each for each in self._unsigned if each is not connection),
                 key=lambda each: (
                     users[each.uid],
                     sessions[each.uid, each.session],
@@ -62,27 +62,27 @@ class Visitors:
             del self._unsigned[crowding]
             crowding.stay.cancel()
         try:
-            with visitor.stay:
+            with connection.stay:
                 yield
         finally:
-            self._unsigned.pop(visitor, None)
+            self._unsigned.pop(connection, None)
 
-    def trust(self, visitor: Visitor) -> None:
+    def trust(self, connection: Connection) -> None:
         """Spare a connection that has shown the principal's signature from ever leaving."""
-        self._unsigned.pop(visitor, None)
+        self._unsigned.pop(connection, None)
 
     @asynccontextmanager
-    async def turn(self, visitor: Visitor) -> AsyncIterator[None]:
+    async def turn(self, connection: Connection) -> AsyncIterator[None]:
         """Wait for a turn. An answer that nobody takes costs a rest as long as the work was.
 
         Such turns end at once, so without it they would follow each other with no gap, and each
         connection in the backlog would wait for one.
         """
-        visitor.has_asked = True
+        connection.has_asked = True
         session = self._turns.setdefault(
-            (visitor.uid, visitor.session), _Turns(trio.CapacityLimiter(_FOR_A_SESSION))
+            (connection.uid, connection.session), _Turns(trio.CapacityLimiter(_FOR_A_SESSION))
         )
-        user = self._turns.setdefault(visitor.uid, _Turns(trio.CapacityLimiter(_FOR_A_USER)))
+        user = self._turns.setdefault(connection.uid, _Turns(trio.CapacityLimiter(_FOR_A_USER)))
         async with session.free, user.free:
             await trio.sleep_until(user.not_before)
             began = time.thread_time()

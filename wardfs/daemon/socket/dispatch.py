@@ -4,7 +4,7 @@ import json
 
 from pydantic import ValidationError
 
-from wardfs.daemon.door.answers import Porter
+from wardfs.daemon.door.answers import Door
 from wardfs.daemon.handlers import HANDLERS
 from wardfs.daemon.socket import signed
 from wardfs.errors import BadInput
@@ -19,10 +19,10 @@ from wardfs.text import Bytes
 _KINDS = {kind.model_fields["op"].default: kind for kind in HANDLERS} | {"upload": requests.Upload}
 
 
-class Service:
+class Dispatcher:
     def __init__(self, store: Store, gate: Gate, record: Record, *, mounted: bool) -> None:
         self.store, self.gate = store, gate
-        self.porter = Porter(store, gate)
+        self.door = Door(store, gate)
         self.warnings: list[str] = []
         self._record = record
         self._mounted = mounted

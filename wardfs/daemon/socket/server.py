@@ -11,8 +11,8 @@ from contextlib import closing, suppress
 
 import trio
 
-from wardfs.daemon.socket.connections import Visitor, Visitors
-from wardfs.daemon.socket.dispatch import Service
+from wardfs.daemon.socket.connections import Connection, Connections
+from wardfs.daemon.socket.dispatch import Dispatcher
 from wardfs.errors import BadInput, OverLimit, WardError
 from wardfs.fs.callers import Callers
 from wardfs.gate.change import Writer
@@ -44,19 +44,19 @@ def listen(record: Record) -> socket.socket:
     return listener
 
 
-class Control:
+class Server:
     def __init__(
         self,
-        service: Service,
+        dispatcher: Dispatcher,
         callers: Callers,
         announce: Callable[[Landed], Awaitable[None]],
         stop: Callable[[], None],
     ) -> None:
-        self._service = service
+        self._dispatcher = dispatcher
         self._callers = callers
         self._announce = announce
         self._stop = stop
-        self._visitors = Visitors()
+        self._connections = Connections()
         self._large = trio.Lock()  # so that many uploads cannot fill the memory between them
 
     async def run(self, listener: socket.socket) -> None:
@@ -66,13 +66,13 @@ class Control:
 
     async def _converse(self, stream: trio.SocketStream) -> None:
         credentials = stream.getsockopt(socket.SOL_SOCKET, socket.SO_PEERCRED, 12)
-        visitor, link = Visitor(*struct.unpack("iII", credentials)), _Link(stream)
+        connection, link = Connection(*struct.unpack("iII", credentials)), _Link(stream)
         with (
             suppress(trio.BrokenResourceError, trio.TooSlowError),
-            self._visitors.admitted(visitor),
+            self._connections.admitted(connection),
         ):
             try:
-                await self._serve(link, visitor)
+                await self._serve(link, connection)
             except WardError as error:
                 await link.send({"error": [type(error).__name__, str(error)]})
             except OSError as error:
@@ -84,31 +84,31 @@ class Control:
                 message = "The daemon failed, and refused. daemon.log beside the vault has why."
                 await link.send({"error": ["WardError", message]})
 
-    async def _serve(self, link: "_Link", visitor: Visitor) -> None:
-        caller, limits = self._callers.writer(visitor), self._service.gate.policy.limits
+    async def _serve(self, link: "_Link", connection: Connection) -> None:
+        caller, limits = self._callers.writer(connection), self._dispatcher.gate.policy.limits
         nonce = secrets.token_hex(16)
         largest = limits.surface_bytes
         await link.send(Greeting(protocol=PROTOCOL, nonce=nonce, most_bytes=largest, form=FORM))
         said = await link.receive(LONGEST_UNANNOUNCED)
-        request, writer = self._service.admit(said, nonce, caller)
+        request, writer = self._dispatcher.admit(said, nonce, caller)
         if not writer.is_principal:
-            async with self._visitors.turn(visitor):
+            async with self._connections.turn(connection):
                 await self._answer(link, request, writer)
             return
-        self._visitors.trust(visitor)
+        self._connections.trust(connection)
         if isinstance(request, requests.Upload):
             most = max(limits.surface_bytes, limits.staged_bytes) * 4 // 3 + _BESIDES_TEXT
             if request.length > most:
                 raise OverLimit("That request is too large. Raise max_staged_bytes under [wardfs].")
             async with self._large:
                 said = await link.receive(request.length)
-                request, writer = self._service.admit(said, nonce, caller)
+                request, writer = self._dispatcher.admit(said, nonce, caller)
                 del said
         await self._answer(link, request, writer)
 
     async def _answer(self, link: "_Link", request: Message, writer: Writer) -> None:
         rested = told = time.monotonic()
-        with closing(Stepper(self._service.carry_out(request, writer))) as stepper:
+        with closing(Stepper(self._dispatcher.carry_out(request, writer))) as stepper:
             for progress in stepper:
                 if (now := time.monotonic()) - told > _PROGRESS_EVERY:
                     await link.send({"progress": progress})

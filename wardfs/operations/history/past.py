@@ -17,17 +17,17 @@ from wardfs.store.store import Store
 from wardfs.text import argument, counted, visible
 
 
-class State(NamedTuple):
+class FileState(NamedTuple):
     version: Version
     mode: int
 
 
-class Step(NamedTuple):
+class FileChange(NamedTuple):
     """One file, then and now. None stands for no file."""
 
     path: str
-    then: State | None
-    now: State | None
+    then: FileState | None
+    now: FileState | None
 
 
 def with_progress(store: Store, work: Work[T]) -> Generator[Progress, None, T]:
@@ -65,21 +65,21 @@ def text_of(store: Store, path: str, version: Version) -> bytes:
     return store.history.read(path, version)
 
 
-def state_of(store: Store, path: str, version: Version, at: int = sys.maxsize) -> State:
+def state_of(store: Store, path: str, version: Version, at: int = sys.maxsize) -> FileState:
     """A version, with the last mode that it had. A change of mode is no version of its own."""
     following = store.history.version(path, version.number + 1)
     end = following.seq if following else sys.maxsize
     mode = store.ledger.last_mode(path, version.seq, end, at)
-    return State(version, version.mode if mode is None else mode)
+    return FileState(version, version.mode if mode is None else mode)
 
 
-def current(store: Store, path: str) -> State | None:
+def current(store: Store, path: str) -> FileState | None:
     surface = store.catalog.get(path)
     version = surface and store.history.version(path, surface.version)
-    return State(version, surface.mode) if surface and version else None
+    return FileState(version, surface.mode) if surface and version else None
 
 
-def at(store: Store, gate: Gate, top: str, moment: int) -> Work[dict[str, State]]:
+def at(store: Store, gate: Gate, top: str, moment: int) -> Work[dict[str, FileState]]:
     """The guarded files within `top` at that moment. All files of one commit have one time."""
     is_known = False
     last: dict[str, Version] = {}
@@ -98,25 +98,25 @@ def at(store: Store, gate: Gate, top: str, moment: int) -> Work[dict[str, State]
     return found
 
 
-def since(store: Store, top: str, then: dict[str, State]) -> list[Step]:
+def since(store: Store, top: str, then: dict[str, FileState]) -> list[FileChange]:
     """How the files differ now. It is one step of work, so no commit comes between them."""
     names = {top} if store.catalog.get(top) else {each.path for each in store.catalog.below(top)}
     steps = []
     for path in sorted(names.union(then)):
         old, surface = then.get(path), store.catalog.get(path)
         if (old and (old.version.hash, old.mode)) != (surface and (surface.hash, surface.mode)):
-            steps.append(Step(path, old, current(store, path)))
+            steps.append(FileChange(path, old, current(store, path)))
     return steps
 
 
-def last_change(store: Store, gate: Gate, top: str) -> Work[list[Step]]:
+def last_change(store: Store, gate: Gate, top: str) -> Work[list[FileChange]]:
     """A file's last version or its deletion. For a folder, the last commit within it."""
     if latest := store.history.latest(top):
         now = current(store, top)
         old = store.history.version(top, latest - 1 if now else latest)
         was_there = old and (now is None or old.removed is None)
-        made = now and State(now.version, now.version.mode)
-        return [Step(top, state_of(store, top, old) if old and was_there else None, made)]
+        made = now and FileState(now.version, now.version.mode)
+        return [FileChange(top, state_of(store, top, old) if old and was_there else None, made)]
     last = 0
     for _, version in store.history.everything(top):
         last = max(last, version.removed or version.committed)

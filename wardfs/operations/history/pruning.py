@@ -26,7 +26,7 @@ from wardfs.text import argument, visible
 
 
 @dataclass(slots=True)
-class Plan:
+class PrunePlan:
     versions: dict[str, list[int]] = field(default_factory=dict)
     proposals: list[Proposal] = field(default_factory=list)
     kept: int = 0
@@ -51,7 +51,7 @@ def alone(store: Store) -> Iterator[None]:
         store.erasure.is_running = False
 
 
-def _planned(store: Store, gate: Gate, asked: Unwanted) -> Work[Plan]:
+def _planned(store: Store, gate: Gate, asked: Unwanted) -> Work[PrunePlan]:
     if asked.path and asked.versions:
         found = yield from _of_versions(store, gate, asked.path, *asked.versions)
     elif asked.proposal is not None:
@@ -65,7 +65,7 @@ def _planned(store: Store, gate: Gate, asked: Unwanted) -> Work[Plan]:
     return found
 
 
-def carry_out(store: Store, writer: Writer, asked: Unwanted, found: Plan) -> Work[None]:
+def carry_out(store: Store, writer: Writer, asked: Unwanted, found: PrunePlan) -> Work[None]:
     entry = writer.entry("prune", "permitted", asked.reason)
     # Recovery tells a crash from tampering by old versions, for files that are not on disk yet.
     store.settle()
@@ -85,9 +85,9 @@ def carry_out(store: Store, writer: Writer, asked: Unwanted, found: Plan) -> Wor
     yield from store.erasure.steps()
 
 
-def _by_age(store: Store, gate: Gate, top: str, before: int) -> Work[Plan]:
+def _by_age(store: Store, gate: Gate, top: str, before: int) -> Work[PrunePlan]:
     """Choose what had ceased to be current by then, so every later moment can be restored."""
-    found = Plan()
+    found = PrunePlan()
     bases: set[tuple[str, int | None]] = set()
     for proposal in store.proposals.everything():
         is_old = proposal.state != "pending" and proposal.updated < before
@@ -115,8 +115,8 @@ def _by_age(store: Store, gate: Gate, top: str, before: int) -> Work[Plan]:
     return found
 
 
-def _of_versions(store: Store, gate: Gate, path: str, first: int, last: int) -> Work[Plan]:
-    found = Plan()
+def _of_versions(store: Store, gate: Gate, path: str, first: int, last: int) -> Work[PrunePlan]:
+    found = PrunePlan()
     for number in (first, last):
         past.version_of(store, gate.policy, path, number)
     surface, name = store.catalog.get(path), argument(path)
@@ -150,14 +150,14 @@ def _of_versions(store: Store, gate: Gate, path: str, first: int, last: int) -> 
     return found
 
 
-def _of_proposal(store: Store, number: int) -> Work[Plan]:
+def _of_proposal(store: Store, number: int) -> Work[PrunePlan]:
     if (proposal := store.proposals.get(number)) is None:
         raise BadInput(f"There is no proposal {number}. `wardfs log` names those that there are.")
     if proposal.state == "pending":
         raise Refused(
             f"Nothing was pruned: proposal {number} waits. Run `wardfs reject {number}` first."
         )
-    found = Plan(proposals=[proposal] * bool(_texts(store, proposal)))
+    found = PrunePlan(proposals=[proposal] * bool(_texts(store, proposal)))
     for edit in store.proposals.edits(number):
         if edit.content and not pruned_by(edit.content):
             base = store.history.version(edit.path, edit.base_version or 0)
@@ -168,7 +168,7 @@ def _of_proposal(store: Store, number: int) -> Work[Plan]:
 
 
 def _mark(
-    store: Store, found: Plan, path: str, earlier: list[int], contents: list[int]
+    store: Store, found: PrunePlan, path: str, earlier: list[int], contents: list[int]
 ) -> Work[None]:
     """Mark where the secret may be: in what the file has lost since, or else what came in."""
     surface = store.catalog.get(path)
@@ -207,7 +207,7 @@ def prune(call: Call, asked: history.Prune | history.PlanPrune) -> Steps:
     return Done(_report(store, plan, max(0, before - store.db.size())))
 
 
-def _report(store: Store, plan: Plan, freed: int) -> history.Pruning:
+def _report(store: Store, plan: PrunePlan, freed: int) -> history.Pruning:
     proposals = [each.id for each in plan.proposals]
 
     def holders(found: copies.Holders) -> history.Holders:

@@ -13,7 +13,7 @@ from wardfs.messages import history, timestamp
 from wardfs.operations.call import Call, Done, Steps
 from wardfs.operations.editing import land, owned_like_folder
 from wardfs.operations.history import past
-from wardfs.operations.history.past import Step
+from wardfs.operations.history.past import FileChange
 from wardfs.operations.history.showing import difference
 from wardfs.operations.history.undoing import without_change
 from wardfs.policy import POLICY_FILE, Policy, load
@@ -24,21 +24,21 @@ from wardfs.text import argument, size, visible
 
 
 @dataclass(slots=True)
-class Plan:
+class RestorePlan:
     """What a restore would do. It is good until the next step of work, when a commit may come."""
 
-    steps: list[Step] = field(default_factory=list)
+    steps: list[FileChange] = field(default_factory=list)
     edits: list[Edit] = field(default_factory=list)
     left: dict[str, str] = field(default_factory=dict)  # path: why it stays as it is
 
 
-def to_version(store: Store, gate: Gate, path: str, number: int) -> Plan:
+def to_version(store: Store, gate: Gate, path: str, number: int) -> RestorePlan:
     then = past.state_of(store, path, past.version_of(store, gate.policy, path, number))
     _must_be_guarded(gate.policy, path, number)
     return _planned(store, gate, past.since(store, path, {path: then}), {})
 
 
-def to_time(store: Store, gate: Gate, top: str, moment: int) -> Work[Plan]:
+def to_time(store: Store, gate: Gate, top: str, moment: int) -> Work[RestorePlan]:
     then = yield from past.at(store, gate, top, moment)
     if not then:
         raise BadInput(
@@ -49,7 +49,7 @@ def to_time(store: Store, gate: Gate, top: str, moment: int) -> Work[Plan]:
         _must_be_guarded(gate.policy, top, then[top].version.number)
     was_guarded = yield from _guard_at(store, gate, moment)
 
-    def why_left(step: Step) -> str | None:
+    def why_left(step: FileChange) -> str | None:
         if step.path == POLICY_FILE and step.then and not top:
             name = f"{POLICY_FILE}@{step.then.version.number}"
             return f"the rules go back only by name: `wardfs restore {name}`"
@@ -73,7 +73,7 @@ def to_time(store: Store, gate: Gate, top: str, moment: int) -> Work[Plan]:
     return plan
 
 
-def without(store: Store, gate: Gate, path: str, changes: tuple[int, int] | None) -> Plan:
+def without(store: Store, gate: Gate, path: str, changes: tuple[int, int] | None) -> RestorePlan:
     """The file as it would be without the changes that made these versions, or without its last."""
     first, last = changes or (store.history.latest(path),) * 2
     start, end = (past.version_of(store, gate.policy, path, number) for number in (first, last))
@@ -100,17 +100,19 @@ def without(store: Store, gate: Gate, path: str, changes: tuple[int, int] | None
         )
     _must_hold(store, gate, [path])
     if data == past.text_of(store, path, now.version):
-        return Plan()
-    return Plan([Step(path, past.State(old, now.mode), now)], [Write(path, data)])
+        return RestorePlan()
+    return RestorePlan([FileChange(path, past.FileState(old, now.mode), now)], [Write(path, data)])
 
 
-def carry_out(store: Store, gate: Gate, writer: Writer, plan: Plan, reason: str) -> Landed:
+def carry_out(store: Store, gate: Gate, writer: Writer, plan: RestorePlan, reason: str) -> Landed:
     if not plan.edits:
         return Landed()
     return land(store, gate, Change(tuple(plan.edits), writer, Order("restore", reason)))
 
 
-def _planned(store: Store, gate: Gate, steps: list[Step], texts: dict[str, bytes]) -> Plan:
+def _planned(
+    store: Store, gate: Gate, steps: list[FileChange], texts: dict[str, bytes]
+) -> RestorePlan:
     _must_hold(store, gate, [step.path for step in steps])
     for step in steps:
         if step.now is None and (other := _in_the_way(store, step.path)):
@@ -118,10 +120,10 @@ def _planned(store: Store, gate: Gate, steps: list[Step], texts: dict[str, bytes
                 f"Nothing was restored: {visible(step.path)} cannot come back, as {visible(other)} "
                 f"is {'a folder' if other == step.path else 'no folder'} now. Move that away first."
             )
-    return Plan(steps, [_edit(store, step, texts) for step in steps])
+    return RestorePlan(steps, [_edit(store, step, texts) for step in steps])
 
 
-def _edit(store: Store, step: Step, texts: dict[str, bytes]) -> Edit:
+def _edit(store: Store, step: FileChange, texts: dict[str, bytes]) -> Edit:
     path, then, now = step
     if then is None:
         return Remove(path)
@@ -172,7 +174,7 @@ def _in_the_way(store: Store, path: str) -> str | None:
     return None
 
 
-def _must_fit(policy: Policy, steps: list[Step]) -> None:
+def _must_fit(policy: Policy, steps: list[FileChange]) -> None:
     most = policy.limits.staged_bytes
     if sum(step.then.version.size for step in steps if step.then) > most:
         raise OverLimit(

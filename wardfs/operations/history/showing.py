@@ -3,7 +3,7 @@
 from wardfs.messages import history
 from wardfs.operations.call import Call, Done, Steps
 from wardfs.operations.history import past
-from wardfs.operations.history.past import State
+from wardfs.operations.history.past import FileState
 
 
 def show(call: Call, query: history.Show) -> Done:
@@ -22,12 +22,12 @@ def show(call: Call, query: history.Show) -> Done:
 def diff(call: Call, query: history.Diff) -> Steps:
     gate, store, top = call.gate, call.store, query.path or ""
 
-    def state(number: int) -> State:
+    def state(number: int) -> FileState:
         return past.state_of(store, top, past.version_of(store, gate.policy, top, number))
 
     if query.version is not None:
         now = past.current(store, top) if query.to is None else state(query.to)
-        steps = [past.Step(top, state(query.version), now)]
+        steps = [past.FileChange(top, state(query.version), now)]
     elif query.since is not None:
         moment = max(query.since - 1, past.began(store))
         steps = past.since(
@@ -39,7 +39,7 @@ def diff(call: Call, query: history.Diff) -> Steps:
     return Done(history.Differences(began=past.began(store), files=files))
 
 
-def difference(path: str, before: State | None, after: State | None) -> history.Difference:
+def difference(path: str, before: FileState | None, after: FileState | None) -> history.Difference:
     return history.Difference(
         path=path,
         before=before.version.number if before else None,

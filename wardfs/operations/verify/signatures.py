@@ -3,7 +3,7 @@
 1. Each of the principal's events has a proof, by a key that was trusted at its time.
 2. A nonce belongs to one request, whose events follow each other. Only the daemon's own events
    come between them, and anything between those of a prune, which lets the mount be served.
-3. The request is the one that the statement names, and accounts for the event (see `requested`).
+3. The request is the one that the statement names, and accounts for the event (see `signed_requests`).
 4. A proof without its request is valid only in the old form, and before the first that has one.
 """
 
@@ -18,7 +18,7 @@ from wardfs import signing
 from wardfs.errors import BadInput
 from wardfs.gate.change import PRINCIPAL
 from wardfs.operations.keys import RECOVERER
-from wardfs.operations.verify.signed_requests import Request
+from wardfs.operations.verify.signed_requests import SignedRequest
 from wardfs.store.ledger import DAEMON, Event
 from wardfs.store.store import Store
 
@@ -39,7 +39,9 @@ class Signatures:
         self._store = store
         self._trusted: dict[str, Ed25519PublicKey] = {}
         self._nonces: dict[str, int] = {}  # each with the event that first used it
-        self._open: dict[tuple[str, ...], Request] = {}  # by proof: those that may have more events
+        self._open: dict[
+            tuple[str, ...], SignedRequest
+        ] = {}  # by proof: those that may have more events
         self._keeps_requests = False
         self._is_recovering = False
 
@@ -83,7 +85,7 @@ class Signatures:
     def _judge(self, event: Event, proof: dict[str, Any]) -> str | None:
         if proof == BY_PROTECT:
             if event["seq"] == 2:
-                self._open[()] = Request(self._store, 2, {"op": "protect"})
+                self._open[()] = SignedRequest(self._store, 2, {"op": "protect"})
             return None if () in self._open and self._open[()].admits(event) else UNSIGNED
         if "signature" not in proof:
             return UNSIGNED
@@ -129,7 +131,7 @@ class Signatures:
         if event["event"] == "prune":
             self._open.clear()
         self._close()
-        self._open[name] = Request(self._store, event["seq"], asked, proof.get("plan"))
+        self._open[name] = SignedRequest(self._store, event["seq"], asked, proof.get("plan"))
         return None
 
     def _close(self) -> None:

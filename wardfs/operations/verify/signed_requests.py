@@ -1,6 +1,6 @@
 """Which ledger events one signed request accounts for.
 
-`RULES` has a row for each command. Besides its own events, any command may end in one refusal, and
+`EXPECTED` has a row for each command. Besides its own events, any command may end in one refusal, and
 one that writes ward.toml also brings files under guard, lets others go, and logs the new policy.
 """
 
@@ -21,7 +21,7 @@ from wardfs.store.ledger import Event
 from wardfs.store.store import Store
 
 
-class Request:
+class SignedRequest:
     """One request, which is shown its events in order.
 
     `asked` is None if the ledger has only its hash. Its events must then fit some one command.
@@ -33,7 +33,7 @@ class Request:
         self.store, self.first, self.asked, self._plan = store, first, asked or {}, plan
         self.ops = {
             op
-            for op, rule in RULES.items()
+            for op, rule in EXPECTED.items()
             if (asked["op"] == op if asked is not None else op != "protect")
             and (first == _AFTER_PROTECT or not rule.founds)
         }
@@ -66,7 +66,7 @@ class Request:
         ops = {
             op
             for op in self.ops
-            if kind in (rule := RULES[op]).events
+            if kind in (rule := EXPECTED[op]).events
             and not (rule.has_one_event and self._has_acted)
             and (not self.asked or rule.fits(self, event))
         }
@@ -78,11 +78,11 @@ class Request:
         if event.get("decision") != "permitted" or not path:
             return False
         if name == "policy":  # an admission logs the policy in force, if a crash left it unlogged
-            self._has_ended = self._has_policy and not any(RULES[op].founds for op in self.ops)
+            self._has_ended = self._has_policy and not any(EXPECTED[op].founds for op in self.ops)
             return path == POLICY_FILE and (self._has_policy or bool(self.ops & _APPROVALS))
         if name == "release" or not self._has_policy:
             return self._has_policy
-        if not ("hash" in event and any(name in RULES[op].events for op in self.ops)):
+        if not ("hash" in event and any(name in EXPECTED[op].events for op in self.ops)):
             return False
         before = self.store.history.version(path, event["version"] - 1)
         return before is None or before.removed is not None
@@ -101,27 +101,27 @@ class Request:
         return {edit.path: edit.hash.hex() if edit.hash else None for edit in edits}
 
 
-def _says(request: Request, event: Event, *names: str) -> bool:
+def _says(request: SignedRequest, event: Event, *names: str) -> bool:
     return all(event.get(name) == request.asked.get(name) for name in names)
 
 
-def _is_within(request: Request, event: Event) -> bool:
+def _is_within(request: SignedRequest, event: Event) -> bool:
     return paths.is_within(event.get("path", ""), request.asked.get("path") or "")
 
 
-def _is_listed(request: Request, event: Event) -> bool:
+def _is_listed(request: SignedRequest, event: Event) -> bool:
     return bool(request.hashes.get(event["path"], "") == event.get("hash"))
 
 
-def _is_an_old_text(request: Request, event: Event) -> bool:
+def _is_an_old_text(request: SignedRequest, event: Event) -> bool:
     return request.store.history.had(event["path"], bytes.fromhex(event["hash"]), event["seq"])
 
 
-def _put(request: Request, event: Event) -> bool:
+def _put(request: SignedRequest, event: Event) -> bool:
     return _says(request, event, "path") and event["hash"] == request.asked["data"]["blake3"]
 
 
-def _approve(request: Request, event: Event) -> bool:
+def _approve(request: SignedRequest, event: Event) -> bool:
     if event.get("proposal", request.asked["id"]) != request.asked["id"] or not request.hashes:
         return False
     if event["event"] == "proposal":
@@ -133,7 +133,7 @@ def _approve(request: Request, event: Event) -> bool:
     return event["path"] in request.hashes and _starts_with(request, event, request.asked["data"])
 
 
-def _starts_with(request: Request, event: Event, data: dict[str, Any]) -> bool:
+def _starts_with(request: SignedRequest, event: Event, data: dict[str, Any]) -> bool:
     """Does the version begin with the signed text? What was appended meanwhile may follow it."""
     if event["hash"] == data["blake3"]:
         return True
@@ -150,12 +150,12 @@ def _starts_with(request: Request, event: Event, data: dict[str, Any]) -> bool:
     return True
 
 
-def _reject(request: Request, event: Event) -> bool:
+def _reject(request: SignedRequest, event: Event) -> bool:
     numbers = request.asked["id"], *request.asked.get("also", ())
     return event["proposal"] in numbers and _says(request, event, "reason")
 
 
-def _mend(request: Request, event: Event) -> bool:
+def _mend(request: SignedRequest, event: Event) -> bool:
     asked = request.asked
     if "hash" not in event:  # what was planted there, or in the place of a folder above
         return paths.is_within(asked["path"], event["path"]) and "deleted" not in event["detail"]
@@ -164,7 +164,7 @@ def _mend(request: Request, event: Event) -> bool:
     return _says(request, event, "path") and (asked.get("adopt") or _is_an_old_text(request, event))
 
 
-def _restore(request: Request, event: Event) -> bool:
+def _restore(request: SignedRequest, event: Event) -> bool:
     asked = request.asked
     if asked.get("at") is not None:
         is_old = "hash" not in event or _is_an_old_text(request, event)
@@ -177,7 +177,7 @@ def _restore(request: Request, event: Event) -> bool:
     return version is not None and version.hash.hex() == event["hash"]
 
 
-def _prune(request: Request, event: Event) -> bool:
+def _prune(request: SignedRequest, event: Event) -> bool:
     """Is the event within the prune? `problems` checks the age of each version that is gone."""
     asked, logged = request.asked, event["detail"].get("versions", ())
     if asked.get("path") and (span := asked.get("versions")):
@@ -188,65 +188,65 @@ def _prune(request: Request, event: Event) -> bool:
     return _is_within(request, event)
 
 
-def _apply(request: Request, event: Event) -> bool:
+def _apply(request: SignedRequest, event: Event) -> bool:
     is_listed = "path" not in event or _is_listed(request, event)
     return is_listed and event["reason"] == request.asked["command"]
 
 
-def _add_key(request: Request, event: Event) -> bool:
+def _add_key(request: SignedRequest, event: Event) -> bool:
     key = signing.parse_public_line(request.asked["public_key"])
     return bool(event["detail"]["public_key"] == signing.public_line(key))
 
 
-def _remove_key(request: Request, event: Event) -> bool:
+def _remove_key(request: SignedRequest, event: Event) -> bool:
     key = signing.parse_public_line(event["detail"]["public_key"])
     return bool(request.asked["fingerprint"] == signing.fingerprint(key))
 
 
-def _receiver(request: Request, event: Event) -> bool:
+def _receiver(request: SignedRequest, event: Event) -> bool:
     return request.asked.get("name") in (None, event["reason"])
 
 
-def _to_file(request: Request, event: Event) -> bool:
+def _to_file(request: SignedRequest, event: Event) -> bool:
     return bool(event["reason"] == f"to {request.asked['file']}")
 
 
 @dataclass(frozen=True, slots=True)
-class Rule:
+class Expected:
     events: tuple[str, ...]  # each with its decision, unless that is "permitted"
-    fits: Callable[[Request, Event], bool] = lambda request, event: True
+    fits: Callable[[SignedRequest, Event], bool] = lambda request, event: True
     has_one_event: bool = False
     founds: bool = False  # it makes the ward, and so only the first events can be its own
 
 
 _AFTER_PROTECT = 2
 _APPROVALS = {"approve", "amend"}
-_APPROVAL = Rule(("approve", "proposal approved", "admit admitted"), _approve)
+_APPROVAL = Expected(("approve", "proposal approved", "admit admitted"), _approve)
 
-RULES = {
-    "put": Rule(("write",), _put, has_one_event=True),
-    "rm": Rule(("delete",), _is_within),
+EXPECTED = {
+    "put": Expected(("write",), _put, has_one_event=True),
+    "rm": Expected(("delete",), _is_within),
     "approve": _APPROVAL,
     "amend": _APPROVAL,
-    "rehearse": Rule(()),
-    "reject": Rule(("proposal rejected", "proposal vetoed"), _reject),
-    "repair": Rule(("repair",), _mend),
-    "adopt": Rule(("repair",), _mend),
-    "reweave": Rule(("reweave", "repair"), _mend),
-    "snap": Rule(("snap",), lambda *both: _says(*both, "path", "reason"), has_one_event=True),
-    "restore": Rule(("restore",), _restore),
-    "prune": Rule(("prune",), _prune),
-    "apply": Rule(("apply",), _apply),
-    "add-key": Rule(("key added",), _add_key, has_one_event=True),
-    "remove-key": Rule(("key removed",), _remove_key, has_one_event=True),
-    "add-receiver": Rule(("alerts added",), _receiver, has_one_event=True),
-    "remove-receiver": Rule(("alerts removed",), _receiver, has_one_event=True),
-    "test-receivers": Rule(("alerts tested",), _receiver, has_one_event=True),
-    "backup": Rule(("backup",), _to_file, has_one_event=True),
-    "export": Rule(("export",), _to_file, has_one_event=True),
-    "unmount": Rule(("unmount",), has_one_event=True),
-    "unprotect": Rule(("unprotect",), has_one_event=True),
-    "protect": Rule(("adopt",), founds=True),
-    "import": Rule(("import",), founds=True),
-    "rebuild": Rule(("rebuild", "adopt", "snap"), founds=True),
+    "rehearse": Expected(()),
+    "reject": Expected(("proposal rejected", "proposal vetoed"), _reject),
+    "repair": Expected(("repair",), _mend),
+    "adopt": Expected(("repair",), _mend),
+    "reweave": Expected(("reweave", "repair"), _mend),
+    "snap": Expected(("snap",), lambda *both: _says(*both, "path", "reason"), has_one_event=True),
+    "restore": Expected(("restore",), _restore),
+    "prune": Expected(("prune",), _prune),
+    "apply": Expected(("apply",), _apply),
+    "add-key": Expected(("key added",), _add_key, has_one_event=True),
+    "remove-key": Expected(("key removed",), _remove_key, has_one_event=True),
+    "add-receiver": Expected(("alerts added",), _receiver, has_one_event=True),
+    "remove-receiver": Expected(("alerts removed",), _receiver, has_one_event=True),
+    "test-receivers": Expected(("alerts tested",), _receiver, has_one_event=True),
+    "backup": Expected(("backup",), _to_file, has_one_event=True),
+    "export": Expected(("export",), _to_file, has_one_event=True),
+    "unmount": Expected(("unmount",), has_one_event=True),
+    "unprotect": Expected(("unprotect",), has_one_event=True),
+    "protect": Expected(("adopt",), founds=True),
+    "import": Expected(("import",), founds=True),
+    "rebuild": Expected(("rebuild", "adopt", "snap"), founds=True),
 }
