@@ -3,7 +3,7 @@
 1. Each of the principal's events has a proof, by a key that was trusted at its time.
 2. A nonce belongs to one request, whose events follow each other. Only the daemon's own events
    come between them, and anything between those of a prune, which lets the mount be served.
-3. The request is the one that the statement names, and accounts for the event (see `signed_requests`).
+3. The request is the one that the statement names, and covers the event (`signed_requests`).
 4. A proof without its request is valid only in the old form, and before the first that has one.
 """
 

@@ -1,7 +1,8 @@
 """Which ledger events one signed request accounts for.
 
-`EXPECTED` has a row for each command. Besides its own events, any command may end in one refusal, and
-one that writes ward.toml also brings files under guard, lets others go, and logs the new policy.
+`EXPECTED` has a row for each command. Besides its own events, any command may end in one refusal,
+and one that writes ward.toml also brings files under guard, lets others go, and logs the new
+policy.
 """
 
 import json
