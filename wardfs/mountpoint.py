@@ -1,7 +1,6 @@
 """The folder under the mount: sealed against writes, and holding only a note."""
 
 import array
-import ctypes
 import errno
 import fcntl
 import os
@@ -15,6 +14,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
 
+from wardfs import libc
 from wardfs.errors import WardError
 from wardfs.home import Record, opened_folder
 from wardfs.text import counted, some, visible
@@ -40,13 +40,6 @@ class Mount(NamedTuple):
     place: Path
     kind: str
     source: str
-
-
-def libc(name: str, *arguments: int | bytes | None) -> int:
-    wide = (ctypes.c_long(each) if isinstance(each, int) else each for each in arguments)
-    if (result := getattr(ctypes.CDLL(None, use_errno=True), name)(*wide)) < 0:
-        raise OSError(code := ctypes.get_errno(), f"{name}: {os.strerror(code)}")
-    return int(result)
 
 
 def table(text: bytes | None = None) -> list[Mount]:
@@ -127,7 +120,7 @@ def _detach(directory: Path) -> str | None:
         return (done.stderr.strip() or "fusermount3 failed") if done.returncode else None
     try:
         with pinned(directory.parent) as parent:
-            libc("umount2", os.fsencode(parent / directory.name), _DETACH | _NO_FOLLOW)
+            libc.call("umount2", os.fsencode(parent / directory.name), _DETACH | _NO_FOLLOW)
     except OSError as error:
         return error.strerror
     return None
@@ -161,7 +154,7 @@ def pinned(directory: Path, *, make: bool = False) -> Iterator[Path]:
 @contextmanager
 def bare(folder: Path) -> Iterator[Path]:
     """For root: a view of the folder with no mount inside it, and with no way up from it."""
-    view = libc("syscall", _OPEN_TREE, -100, os.fsencode(folder), _CLONE | os.O_CLOEXEC)
+    view = libc.call("syscall", _OPEN_TREE, -100, os.fsencode(folder), _CLONE | os.O_CLOEXEC)
     try:
         yield Path(f"/proc/self/fd/{view}")
     finally:

@@ -11,14 +11,12 @@ from typing import Annotated
 import typer
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
-from wardfs import home, mountpoint
+from wardfs import home, libc
 from wardfs.cli import output, session
 from wardfs.cli.output import AsJson
 from wardfs.client import BadInput, Refused, keyfile
 from wardfs.home import Record
 from wardfs.text import visible
-
-_SET_DUMPABLE = 4
 
 Port = Annotated[
     int, typer.Option(min=0, max=65535, metavar="N", show_default=False, help="Else any free one.")
@@ -47,7 +45,7 @@ def cockpit(
 
     first = _first_ward(ctx)
     # The key and the secret stay in this process, which others of the same user must not read.
-    mountpoint.libc("prctl", _SET_DUMPABLE, 0, 0, 0, 0)
+    libc.hide_memory()
     server, key = Server(port, on_link), _key()
     show(server.access.link)
     output.warn("Paste that link into the browser. It works once. Ctrl-C stops the cockpit.", "dim")

@@ -10,9 +10,8 @@ import pwd
 import struct
 from pathlib import Path
 
-from wardfs import exposure, mountpoint
+from wardfs import exposure, libc, mountpoint
 from wardfs.home import Record
-from wardfs.mountpoint import libc
 from wardfs.store.sandboxes import Sandboxes
 
 _KEPT = {"CHOWN": 0, "DAC_OVERRIDE": 1, "FOWNER": 3, "FSETID": 4}
@@ -33,25 +32,27 @@ def enter(record: Record, account: pwd.struct_passwd) -> None:
     """Before any thread starts: capabilities are each thread's own."""
     last = int(Path("/proc/sys/kernel/cap_last_cap").read_text())
     _move_in(record)
-    libc("prctl", _SET_SECUREBITS, _NO_ROOT_AND_NO_FIXUP, 0, 0, 0)
+    libc.call("prctl", _SET_SECUREBITS, _NO_ROOT_AND_NO_FIXUP, 0, 0, 0)
     os.setgroups([])
     os.setgid(account.pw_gid)
     os.setuid(account.pw_uid)
     for each in set(range(last + 1)) - set(_KEPT.values()):
-        libc("prctl", _DROP_BOUND, each, 0, 0, 0)
+        libc.call("prctl", _DROP_BOUND, each, 0, 0, 0)
     kept = sum(1 << each for each in _KEPT.values())
-    libc("capset", struct.pack("Ii", _CAPABILITIES_V3, 0), struct.pack("6I", *[kept] * 3, 0, 0, 0))
+    libc.call(
+        "capset", struct.pack("Ii", _CAPABILITIES_V3, 0), struct.pack("6I", *[kept] * 3, 0, 0, 0)
+    )
     for each in _KEPT.values():  # for the helper that wakes file watchers
-        libc("prctl", _AMBIENT, _RAISE, each, 0, 0)
-    libc("prctl", _NO_NEW_PRIVILEGES, 1, 0, 0, 0)
+        libc.call("prctl", _AMBIENT, _RAISE, each, 0, 0)
+    libc.call("prctl", _NO_NEW_PRIVILEGES, 1, 0, 0, 0)
 
 
 def _move_in(record: Record) -> None:
     shown = {*filter(Path.exists, map(Path, _SYSTEM)), *exposure.code(), *_resolver()}
     shown.add(Sandboxes(record.state).folder)  # where `wardfs run` names its writers
-    libc("unshare", _NEW_MOUNTS)
-    libc("mount", None, b"/", None, _RECURSIVE | _PRIVATE, None)
-    libc("mount", b"wardfs", bytes(_STAGE), b"tmpfs", _NOSUID | _NODEV, b"mode=755")
+    libc.call("unshare", _NEW_MOUNTS)
+    libc.call("mount", None, b"/", None, _RECURSIVE | _PRIVATE, None)
+    libc.call("mount", b"wardfs", bytes(_STAGE), b"tmpfs", _NOSUID | _NODEV, b"mode=755")
     (_STAGE / "tmp").mkdir(0o1777)
     for each in sorted(shown):
         if each.exists():
@@ -63,10 +64,10 @@ def _move_in(record: Record) -> None:
     _show(record.file, _READ_ONLY)  # root reads in it where to mount
     with mountpoint.pinned(record.directory) as place:
         _inside(record.directory).mkdir(parents=True, exist_ok=True)
-        libc("mount", bytes(place), bytes(_inside(record.directory)), None, _BIND, None)
+        libc.call("mount", bytes(place), bytes(_inside(record.directory)), None, _BIND, None)
     os.chdir(_STAGE)
-    libc("pivot_root", b".", b".")
-    libc("umount2", b".", _DETACH)
+    libc.call("pivot_root", b".", b".")
+    libc.call("umount2", b".", _DETACH)
     os.chdir("/")
 
 
@@ -92,6 +93,6 @@ def _show(path: Path, flags: int) -> None:
         else:
             inside.mkdir(0o755) if path.is_dir() else inside.touch()
     if not inside.is_symlink():  # what it leads to is shown under its own name
-        libc("mount", bytes(path), bytes(inside), None, _BIND | _RECURSIVE, None)
+        libc.call("mount", bytes(path), bytes(inside), None, _BIND | _RECURSIVE, None)
         wanted = struct.pack("4Q", _NOSUID | flags, 0, 0, 0)
-        libc("syscall", _MOUNT_SETATTR, -1, bytes(inside), _AT_RECURSIVE, wanted, len(wanted))
+        libc.call("syscall", _MOUNT_SETATTR, -1, bytes(inside), _AT_RECURSIVE, wanted, len(wanted))

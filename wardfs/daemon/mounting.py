@@ -7,7 +7,7 @@ from contextlib import ExitStack
 
 import pyfuse3
 
-from wardfs import exposure, mountpoint
+from wardfs import exposure, libc, mountpoint
 from wardfs.daemon import confinement
 from wardfs.daemon.socket import server
 from wardfs.errors import WardError
@@ -107,7 +107,7 @@ def _mount_as_root(record: Record) -> int:
             device = os.open("/dev/fuse", os.O_RDWR)
             how = f"fd={device},rootmode=40000,user_id=0,group_id=0,default_permissions,allow_other"
             what = record.id.encode(), bytes(place), mountpoint.FILESYSTEM.encode()
-            mountpoint.libc("mount", *what, _NOSUID | _NODEV, how.encode())
+            libc.call("mount", *what, _NOSUID | _NODEV, how.encode())
         except OSError as error:
             raise _not_mounted(record, str(error.strerror)) from error
     return device

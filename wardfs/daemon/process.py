@@ -1,6 +1,5 @@
 """A daemon's life: take the lock, check every strand, mount, serve, and leave all on disk."""
 
-import ctypes
 import logging
 import os
 import resource
@@ -11,7 +10,7 @@ from contextlib import ExitStack, closing
 
 import trio
 
-from wardfs import mountpoint
+from wardfs import libc, mountpoint
 from wardfs.daemon import mounting, veto_timer
 from wardfs.daemon.alerts import Alerts
 from wardfs.daemon.file_events import Announcer
@@ -34,7 +33,6 @@ from wardfs.store.store import Store
 log = logging.getLogger(__name__)
 
 _SETTLE_AFTER = 0.5  # seconds
-_PR_SET_DUMPABLE = 4
 _UNSAFE = "a bug in the daemon may have left newly guarded files open as free ones"
 
 
@@ -81,8 +79,7 @@ def _harden() -> None:
     os.umask(0)  # the kernel has applied the caller's already
     _, most = resource.getrlimit(resource.RLIMIT_NOFILE)
     resource.setrlimit(resource.RLIMIT_NOFILE, (most, most))
-    # Keeps the same user's processes out of our memory and of /proc/PID/fd.
-    ctypes.CDLL(None).prctl(_PR_SET_DUMPABLE, 0, 0, 0, 0)
+    libc.hide_memory()
 
 
 async def _serve(

@@ -11,12 +11,13 @@ from typing import Any
 from wardfs.errors import BadInput, DiskFull, StoreBroken, WardError
 from wardfs.home import wait_for_lock
 from wardfs.mesh.schema import APPLICATION_ID, FORMAT, STEPS
+from wardfs.sqlite import SqliteFile
 from wardfs.text import visible
 
 _PATIENCE = 30  # seconds, for another process's transaction
 
 
-class Database:
+class MeshDatabase(SqliteFile):
     def __init__(self, file: Path) -> None:
         self.file = file
         self._lock = threading.RLock()
@@ -28,7 +29,7 @@ class Database:
                 file, _PATIENCE, isolation_level=None, check_same_thread=False
             )
         except sqlite3.Error as error:
-            raise self._failure(error) from error
+            raise self.failure(error) from error
         self._sql.row_factory = sqlite3.Row
         try:
             self._prepare()
@@ -61,7 +62,7 @@ class Database:
             )
         return found
 
-    def _failure(self, cause: sqlite3.Error) -> WardError:
+    def failure(self, cause: Exception) -> WardError:
         name = visible(str(self.file))
         if getattr(cause, "sqlite_errorcode", None) == sqlite3.SQLITE_FULL:
             return DiskFull(f"The disk that holds {name} is full. Free some space, and retry.")
@@ -72,35 +73,26 @@ class Database:
 
     def rows(self, query: str, *values: object) -> list[Any]:
         with self._lock:
-            try:
-                return self._sql.execute(query, values).fetchall()
-            except sqlite3.Error as error:
-                raise self._failure(error) from error
-
-    def row(self, query: str, *values: object) -> Any:
-        found = self.rows(query, *values)
-        return found[0] if found else None
-
-    def value(self, query: str, *values: object) -> Any:
-        found = self.rows(query, *values)
-        return found[0][0] if found else None
+            return super().rows(query, *values)
 
     @contextmanager
     def transaction(self, *, writes: bool = True) -> Iterator[None]:
-        """All or nothing. An inner one can fail alone, and is committed with the outer."""
-        with self._lock:
-            is_inner = self._sql.in_transaction
-            self.rows("SAVEPOINT inner" if is_inner else "BEGIN IMMEDIATE" if writes else "BEGIN")
-            try:
-                yield
-                self.rows("RELEASE inner" if is_inner else "COMMIT")
-            except BaseException:
-                if is_inner and self._sql.in_transaction:
-                    self.rows("ROLLBACK TO inner")
-                    self.rows("RELEASE inner")
-                else:
-                    self._sql.rollback()
-                raise
+        """Commit all or nothing. An inner one can fail alone, and is committed with the outer."""
+        begin = "BEGIN IMMEDIATE" if writes else "BEGIN"
+        with self._lock, self._savepoint() if self._sql.in_transaction else self._outermost(begin):
+            yield
+
+    @contextmanager
+    def _savepoint(self) -> Iterator[None]:
+        self.rows("SAVEPOINT inner")
+        try:
+            yield
+            self.rows("RELEASE inner")
+        except BaseException:
+            if self._sql.in_transaction:
+                self.rows("ROLLBACK TO inner")
+                self.rows("RELEASE inner")
+            raise
 
     def forget_log(self) -> None:
         """So that purged text is in no file. A busy reader puts that off until the log wraps."""
@@ -117,4 +109,4 @@ class Database:
 
     def close(self) -> None:
         with self._lock:
-            self._sql.close()
+            super().close()

@@ -8,7 +8,7 @@ from pydantic import TypeAdapter
 
 from wardfs.mesh import canonical
 from wardfs.mesh.coordinator.call import Call, Caller
-from wardfs.mesh.database import Database
+from wardfs.mesh.database import MeshDatabase
 from wardfs.mesh.models import ControlPrincipal, TaskPrincipal
 from wardfs.mesh.models.base import new_id
 
@@ -30,7 +30,7 @@ def revoke(call: Call, id: str) -> bool:
     return bool(call.db.rows(query, call.now, id))
 
 
-def bearer(db: Database, token_hash: str) -> Caller | None:
+def bearer(db: MeshDatabase, token_hash: str) -> Caller | None:
     row = db.row("SELECT id, principal FROM tokens WHERE hash = ? AND revoked IS NULL", token_hash)
     return Caller(row["id"], principal_of(row["principal"])) if row else None
 

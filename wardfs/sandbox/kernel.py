@@ -6,9 +6,8 @@ import os
 import struct
 import termios
 
+from wardfs import libc
 from wardfs.errors import WardError
-
-_libc = ctypes.CDLL(None, use_errno=True)
 
 _CREATE_RULESET, _RESTRICT_SELF = 444, 446  # the same on every architecture
 _ASK_VERSION, _FIRST_WITH_SCOPES = 1, 6
@@ -33,15 +32,18 @@ _REFUSED: tuple[tuple[bytes, int, *tuple[int, ...]], ...] = (
 
 def has_scopes() -> bool:
     """Can Landlock keep abstract sockets and signals inside? From Linux 6.12, if it is on."""
-    return bool(_libc.syscall(_CREATE_RULESET, None, 0, _ASK_VERSION) >= _FIRST_WITH_SCOPES)
+    try:
+        return libc.call("syscall", _CREATE_RULESET, None, 0, _ASK_VERSION) >= _FIRST_WITH_SCOPES
+    except OSError:
+        return False
 
 
 def enter_scope() -> None:
     """No rule on files: with one, a harness could not mount a sandbox of its own."""
     attributes = struct.pack("3Q", 0, 0, _ABSTRACT_SOCKETS | _SIGNALS)
-    ruleset = _libc.syscall(_CREATE_RULESET, attributes, len(attributes), 0)
-    if _libc.prctl(_NO_NEW_PRIVILEGES, 1, 0, 0, 0) or _libc.syscall(_RESTRICT_SELF, ruleset, 0):
-        raise OSError(code := ctypes.get_errno(), os.strerror(code))
+    ruleset = libc.call("syscall", _CREATE_RULESET, attributes, len(attributes), 0)
+    libc.call("prctl", _NO_NEW_PRIVILEGES, 1, 0, 0, 0)
+    libc.call("syscall", _RESTRICT_SELF, ruleset, 0)
     os.close(ruleset)
 
 

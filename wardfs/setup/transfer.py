@@ -4,7 +4,6 @@
 cut off and run again. Where the two sides disagree the vault wins, and the other file is kept.
 """
 
-import ctypes
 import errno
 import os
 import shutil
@@ -15,7 +14,7 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from wardfs import paths
+from wardfs import libc, paths
 from wardfs.home import opened_folder
 from wardfs.mountpoint import NOTE
 
@@ -154,8 +153,7 @@ def weight(found: os.stat_result) -> int:
 
 def sync(folder: Path) -> None:
     with opened_folder(folder) as descriptor:
-        if ctypes.CDLL(None, use_errno=True).syncfs(descriptor):
-            raise OSError(code := ctypes.get_errno(), os.strerror(code), str(folder))
+        libc.call("syncfs", descriptor, path=str(folder))
 
 
 def _lstat(name: bytes) -> os.stat_result | None:

@@ -1,27 +1,20 @@
 """The ward's SQLite file: opening it, transactions, and its failures as our errors."""
 
 import sqlite3
-from collections.abc import Callable, Iterator
-from contextlib import (
-    AbstractContextManager,
-    ExitStack,
-    closing,
-    contextmanager,
-    nullcontext,
-    suppress,
-)
+from collections.abc import Callable
+from contextlib import AbstractContextManager, ExitStack, closing, nullcontext, suppress
 from copy import copy
 from pathlib import Path
 from typing import Any
 
 from wardfs.errors import DiskFull, NewerStore, StoreBroken, Unwritable, WardError
+from wardfs.sqlite import FAILURES, SqliteFile
 from wardfs.store import failures
 from wardfs.store.schema import APPLICATION_ID, FORMAT, STEPS
 
 _INCREMENTAL = 2
 _INNER = nullcontext()
 _PATIENCE = 1  # seconds
-_FAILURES = (sqlite3.Error, UnicodeDecodeError)  # SQLite's own message may quote damaged bytes
 
 
 def connect(file: Path, patience: float, *, create: bool = False) -> sqlite3.Connection:
@@ -52,7 +45,7 @@ def connect(file: Path, patience: float, *, create: bool = False) -> sqlite3.Con
     raise errors[0]
 
 
-class Database:
+class Database(SqliteFile):
     def __init__(self, file: Path, *, create: bool = False) -> None:
         self.file = file
         # Either may raise to fail the write. The second is told whether it was committed.
@@ -62,7 +55,7 @@ class Database:
         self._trouble: WardError | None = None
         try:
             self._sql = connect(file, _PATIENCE, create=create)
-        except _FAILURES as error:
+        except FAILURES as error:
             raise self.failure(error) from error
         try:
             self._prepare(create)
@@ -140,27 +133,16 @@ class Database:
         return str(self._trouble) if self._trouble else None
 
     def rows(self, query: str, *values: object) -> list[Any]:
-        try:
-            found = self._sql.execute(query, values).fetchall()
-        except _FAILURES as error:
-            raise self.failure(error) from error
+        found = super().rows(query, *values)
         if not self._sql.in_transaction and self._sql.total_changes != self._changes:
             self._note_write(is_committed=True)
         return found
-
-    def row(self, query: str, *values: object) -> Any:
-        found = self.rows(query, *values)
-        return found[0] if found else None
-
-    def value(self, query: str, *values: object) -> Any:
-        found = self.rows(query, *values)
-        return found[0][0] if found else None
 
     def insert(self, query: str, *values: object) -> int:
         try:
             with self.transaction():
                 return self._sql.execute(query, values).lastrowid or 0
-        except _FAILURES as error:
+        except FAILURES as error:
             raise self.failure(error) from error
 
     def _note_write(self, *, is_committed: bool) -> None:
@@ -168,34 +150,25 @@ class Database:
         self.after_write(is_committed)
 
     def script(self, statements: str) -> None:
-        """A transaction of its own."""
+        """Run several statements, in a transaction of their own."""
         self.before_write()
         try:
             self._sql.executescript(f"BEGIN IMMEDIATE; {statements} COMMIT;")
-        except _FAILURES as error:
+        except FAILURES as error:
             self._roll_back()
             raise self.failure(error) from error
         self._note_write(is_committed=True)
 
     def transaction(self) -> AbstractContextManager[None]:
-        """All or nothing. An inner transaction is part of the outer one."""
-        return _INNER if self._sql.in_transaction else self._outermost()
-
-    @contextmanager
-    def _outermost(self) -> Iterator[None]:
+        """Commit all or nothing. An inner transaction is part of the outer one."""
+        if self._sql.in_transaction:
+            return _INNER
         self.before_write()
-        self.rows("BEGIN IMMEDIATE")
-        try:
-            yield
-            self.rows("COMMIT")
-        except BaseException:
-            self._roll_back()
-            raise
+        return self._outermost()
 
     def _roll_back(self) -> None:
         self._note_write(is_committed=False)
-        if self._sql.in_transaction:
-            self.rows("ROLLBACK")
+        super()._roll_back()
 
     def size(self) -> int:
         return int(self.value("PRAGMA page_count") * self.value("PRAGMA page_size"))
@@ -215,6 +188,3 @@ class Database:
         finally:
             self._note_write(is_committed=False)
             self.rows(f"PRAGMA busy_timeout = {_PATIENCE * 1000}")
-
-    def close(self) -> None:
-        self._sql.close()

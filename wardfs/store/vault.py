@@ -4,7 +4,6 @@ Every path is walked from the vault's own descriptor, one folder at a time and n
 link, so nothing that is planted in the vault can lead the daemon out of it.
 """
 
-import ctypes
 import errno
 import os
 import stat
@@ -13,13 +12,12 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from wardfs import paths
+from wardfs import libc, paths
 
 _STEP = os.O_PATH | os.O_DIRECTORY | os.O_NOFOLLOW
 _ABSENT = (errno.ENOENT, errno.ENOTDIR, errno.ELOOP)
 _RENAME_EXCHANGE = 2
 _IS_UTF8 = sys.getfilesystemencoding() == "utf-8"
-_libc = ctypes.CDLL(None, use_errno=True)
 
 Stamp = tuple[int, int, int, int]
 
@@ -156,8 +154,9 @@ class Vault:
         with self.at(source) as (old_folder, old), self.at(target) as (new_folder, new):
             if not exchange:
                 os.rename(old, new, src_dir_fd=old_folder, dst_dir_fd=new_folder)
-            elif _libc.renameat2(old_folder, old, new_folder, new, _RENAME_EXCHANGE):
-                raise OSError(code := ctypes.get_errno(), os.strerror(code), source)
+            else:
+                names = (old_folder, old, new_folder, new)
+                libc.call("renameat2", *names, _RENAME_EXCHANGE, path=source)
 
     def sync(self, path: str) -> None:
         try:

@@ -18,7 +18,7 @@ from wardfs.mesh.coordinator import (
     views,
 )
 from wardfs.mesh.coordinator.call import Call, Caller
-from wardfs.mesh.database import Database
+from wardfs.mesh.database import MeshDatabase
 from wardfs.mesh.errors import require
 from wardfs.mesh.methods import R, Request
 
@@ -67,7 +67,7 @@ def run(call: Call, request: Request[R]) -> R:
 
 class Coordinator:
     def __init__(self, file: Path, clock: Clock = wall_clock) -> None:
-        self.db = Database(file)
+        self.db = MeshDatabase(file)
         self._clock = clock
 
     @contextmanager

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from wardfs.mesh.database import Database
+from wardfs.mesh.database import MeshDatabase
 from wardfs.mesh.errors import MeshError, require
 from wardfs.mesh.models import ControlPrincipal, TaskPrincipal
 from wardfs.mesh.models.base import Incarnation, stamp
@@ -16,7 +16,7 @@ class Caller:
 
 @dataclass(frozen=True, slots=True)
 class Call:
-    db: Database
+    db: MeshDatabase
     now: int  # milliseconds since the epoch
     caller: Caller
 
