@@ -17,9 +17,9 @@ def main() -> None:
             return hook.main(words[1])
     directory, command = (words[1:2], words[2:]) if words[:1] == ["-C"] else ([], words)
     if command in (["status"], ["status", "--json"]):
-        from wardfs.cli import glance
+        from wardfs.cli import quick_status
 
-        if glance.tell(directory[0] if directory else None, as_json="--json" in command):
+        if quick_status.tell(directory[0] if directory else None, as_json="--json" in command):
             return None
     from wardfs.cli import main as commands
 

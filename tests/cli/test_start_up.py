@@ -1,9 +1,12 @@
 """Commands load only what they need, and say the same for it."""
 
+import re
+
 import pytest
 import typer
 
-from wardfs.cli import main, printing
+from wardfs.cli import main
+from wardfs.cli.render import output
 
 HEAVY = {"cryptography", "pydantic", "rapidfuzz", "rich", "trio", "typer"}
 
@@ -13,10 +16,24 @@ def loaded(done):
 
 
 def test_each_command_is_found_without_loading_the_rest():
-    every = typer.main.get_command(main.build()).commands
-    for name in every:
-        assert name in (few := typer.main.get_command(main.build(name)).commands)
-        assert len(few) < len(every), f"`PANELS` does not name {name}"
+    for name in typer.main.get_command(main.build()).commands:
+        assert list(typer.main.get_command(main.build(name)).commands) == [name]
+
+
+def test_the_help_opens_with_six_commands_and_loads_none(user):
+    done = user.wardfs("--help", env={"PYTHONPROFILEIMPORTTIME": "1"})
+    first = done.stdout.partition("Start here")[2].partition("Guard a folder")[0]
+    names = re.findall(r"^\W ([a-z]+) ", first, re.MULTILINE)
+    assert names == ["protect", "status", "review", "edit", "log", "restore"]
+    assert loaded(done) == {"rich", "typer"}
+
+
+def test_a_command_that_is_only_listed_has_the_help_of_the_real_one():
+    listed, real = (
+        {name: each.help for name, each in typer.main.get_command(app).commands.items()}
+        for app in (main.build(mentioned=()), main.build())
+    )
+    assert listed == real
 
 
 def test_the_quick_status_says_what_the_full_one_does_and_leaves_trouble_to_it(ward):
@@ -35,7 +52,7 @@ def test_the_quick_status_says_what_the_full_one_does_and_leaves_trouble_to_it(w
 @pytest.mark.parametrize("headers", [("FILE", "NOTE", "N"), ("", "", "")])
 def test_a_plain_table_is_laid_out_like_a_styled_one(headers, capsys):
     rows = [("記憶.md", "", "1"), ("e\u0301", "", "22"), ("a\nb", "", "")]
-    printing.table(headers, rows)
-    cells = [[(printing.visible(text), "") for text in row] for row in rows]
-    styled = [line.rstrip() for line in printing._styled_lines(headers, cells)]
+    output.table(headers, rows)
+    cells = [[(output.visible(text), "") for text in row] for row in rows]
+    styled = [line.rstrip() for line in output._styled_lines(headers, cells)]
     assert capsys.readouterr().out.splitlines() == styled

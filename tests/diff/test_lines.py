@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tests.diff.shapes import SHAPES
-from wardfs.cli.diffs import unified
+from wardfs.cli.render.diffs import unified
 from wardfs.diff import anchors, hunks, line_count, lines
 
 PIECES = [b"a\n", b"b\n", b"ab\n", b"\n", b"\r\n", b"a", b"c\nd\ne\n", b"f\n", b"g\n"]

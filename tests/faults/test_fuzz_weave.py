@@ -18,7 +18,7 @@ from tests.setup.backup.luggage import exported, gate_of, own_key, protected
 from tests.setup.backup.test_weave import NOW, SNAPPED
 from tests.store import stores
 from wardfs import home
-from wardfs.cli import arriving
+from wardfs.cli.commands import recover
 from wardfs.errors import BadInput
 from wardfs.setup import transfer
 from wardfs.setup.backup.weave_export import SEAL_KEY, WeaveSeal, digest_of
@@ -94,7 +94,7 @@ def test_import_makes_a_sound_ward_or_nothing(unmounted, whole, report, capsys):
         except ValueError:  # the writer will not make this one
             continue
         try:
-            arriving.import_ward(file, place, None, is_system=False, as_json=False)
+            recover.from_weave(file, place, None, is_system=False, as_json=False)
         except BadInput:
             tally["refused"] += 1
         else:

@@ -7,7 +7,8 @@ from contextlib import closing, suppress
 
 from tests.mesh.processes import serving
 from wardfs.client import NoDaemon
-from wardfs.mesh import Client, Server, directory, methods, post, tokens
+from wardfs.mesh import Client, Server, directory, messaging, methods
+from wardfs.mesh.coordinator import tokens
 from wardfs.mesh.models import Receipt
 
 KILLS = 4
@@ -19,9 +20,11 @@ def test_a_server_that_is_killed_again_and_again(user):
         ends = [directory.register(call, name, "test") for name in ("wren", "robin")]
         directory.grant(call, *ends, ["suggest"])
         keys = [tokens.issue(call, directory.principal(each))[1] for each in ends]
-        post.attach(call, ends[1], {"kind": "test"})
+        messaging.attach(call, ends[1], {"kind": "test"})
         robin = directory.find(call, "robin")
-        sample = post.send(directory.acting_as(call, ends[0]), ends[0], robin, "suggest", "x", "y")
+        sample = messaging.send(
+            directory.acting_as(call, ends[0]), ends[0], robin, "suggest", "x", "y"
+        )
     answered, handed, finished = [], Counter(), []
 
     def name_of(number):

@@ -10,7 +10,7 @@ from tests.gate import contracts
 from tests.mesh.processes import command, inspect, send
 from tests.wards import SAMPLE, eventually
 from wardfs.harness import door
-from wardfs.mesh import directory, methods, post, wards
+from wardfs.mesh import directory, messaging, methods, wards
 from wardfs.mesh.coordinator import Coordinator, run, wall_clock
 from wardfs.mesh.models import Runtime
 from wardfs.mesh.wards import suggestions
@@ -146,7 +146,7 @@ def test_no_message_reaches_a_protected_or_an_unguarded_file(robin):
                 directory.ref(directory.find(call, "wren")),
                 directory.find(call, "robin.ward"),
             )
-            id = post.send(call, wren, target, "suggest", text, "Do it.").message_id
+            id = messaging.send(call, wren, target, "suggest", text, "Do it.").message_id
         assert robin.state(id) == ("rejected", "other")
     assert robin.state(robin.suggest("AGENTS.md", SAMPLE["AGENTS.md"], "--replace")) == (
         "rejected",
@@ -249,7 +249,7 @@ def test_the_familiar_reads_a_peers_words_as_data_and_writes_only_where_it_may(r
         assert (reach, "untrusted" in caution, mark) == (
             "You are robin. You may write to: nobody.",
             True,
-            post.UNTRUSTED,
+            messaging.UNTRUSTED,
         )
         said = json.loads(line)
         assert (said["from"], said["untrusted_text"]) == (

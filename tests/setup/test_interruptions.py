@@ -12,7 +12,8 @@ import pytest
 
 from tests.setup.trees import awkward, picture, texts
 from wardfs import home
-from wardfs.cli import mounting, protecting
+from wardfs.cli.commands import mount
+from wardfs.cli.commands import protect as protecting
 from wardfs.cli.session import Session
 from wardfs.client import WardError
 from wardfs.setup import preflight, transfer
@@ -26,12 +27,12 @@ FILES = {"SOUL.md": "soul\n", "memory/today.md": "today\n"}
 
 
 def protect(folder):
-    protecting.protect(folder, None, None, dry_run=False, as_json=True)
+    protecting.guard(folder, None, None, dry_run=False, as_json=True)
 
 
 def unprotect(folder):
     if record := home.holding(folder):
-        protecting.unprotect(Session(record), as_json=True)
+        protecting.give_back(Session(record), as_json=True)
 
 
 def die():
@@ -68,7 +69,7 @@ def cut_off(command, folder, step, how):
 def user(user, monkeypatch):
     """Nothing is mounted or synced here, since there are hundreds of runs."""
     monkeypatch.setattr(preflight, "require", lambda trial: None)
-    monkeypatch.setattr(mounting, "ensure_mounted", lambda ward: None)
+    monkeypatch.setattr(mount, "ensure_mounted", lambda ward: None)
     monkeypatch.setattr(transfer, "sync", lambda folder: None)
     return user
 

@@ -37,3 +37,8 @@ AnyProposal = Annotated[str | None, _ID]
 WardFolder = Annotated[str | None, typer.Argument(metavar="[DIR]", help="The ward's folder.")]
 AllWards = Annotated[bool, typer.Option("--all", help="Every ward.")]
 Reason = Annotated[str | None, typer.Option(metavar="TEXT", help="Why, for the record.")]
+AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
+DryRun = Annotated[bool, typer.Option("--dry-run", help="Only say what would happen.")]
+System = Annotated[
+    bool, typer.Option("--system", help="Run it as a system service, out of the agent's reach.")
+]

@@ -10,7 +10,8 @@ from pathlib import Path
 from typing import NoReturn
 
 from wardfs import home, mountpoint
-from wardfs.cli import mounting, output
+from wardfs.cli.commands import mount
+from wardfs.cli.render import output
 from wardfs.cli.session import Session
 from wardfs.errors import BadInput, NoDaemon, WardError
 from wardfs.home import Record
@@ -87,7 +88,7 @@ def _mount(ward: Session) -> None:
     if not mountpoint.is_mounted(record.directory):
         with suppress(NoDaemon), record.locked():
             pass  # after `umount`, the last daemon takes a moment to end
-    mounting.ensure_mounted(ward, is_booting=True)
+    mount.ensure_mounted(ward, is_booting=True)
 
 
 if __name__ == "__main__":

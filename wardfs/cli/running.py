@@ -7,7 +7,7 @@ import sys
 from collections.abc import Callable
 from typing import TYPE_CHECKING, TextIO
 
-from wardfs.cli import printing as output
+from wardfs.cli.render import output
 from wardfs.errors import WardError
 
 if TYPE_CHECKING:
@@ -27,7 +27,7 @@ def new_app(summary: str) -> "typer.Typer":
 
 
 class _Outlet(io.FileIO):
-    """A reader that leaves, as `head` does, must not cut `protect` off half-way."""
+    """Output that outlasts its reader: `head` must not cut `protect` off half-way."""
 
     def write(self, data: "ReadableBuffer", /) -> int:
         try:

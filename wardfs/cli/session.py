@@ -10,9 +10,10 @@ from typing import Any
 import typer
 
 from wardfs import home, paths
-from wardfs.cli import output, workdir
+from wardfs.cli import workdir
+from wardfs.cli.render import output
 from wardfs.client import Outcome, Ward, connection
-from wardfs.client.connection import NotRunning, OnProgress
+from wardfs.control_socket import NotRunning, OnProgress
 from wardfs.errors import BadInput
 from wardfs.home import Record
 from wardfs.messages import Message, history, replies, requests
@@ -32,7 +33,7 @@ class Session(Ward):
         return Path(os.path.normpath((self._start or top) / given)) == top
 
     def path(self, given: str) -> str:
-        """From the working directory, if that is in the ward, and else from the ward's top."""
+        """The ward's name for a path given from the working directory, or else from its top."""
         top = self.record.directory
         place = Path(os.path.normpath((self._start or top) / given))
         if not place.is_relative_to(top):
@@ -95,22 +96,27 @@ def asker() -> Callable[[], str] | None:
     return lambda: getpass.getpass(f"Passphrase for {visible(str(home.key_file()))}: ")
 
 
+def is_named(ctx: typer.Context) -> bool:
+    """Whether -C was given."""
+    return ctx.find_root().params.get("directory") is not None
+
+
 def starting_point(ctx: typer.Context, given: str | None = None) -> Path:
-    """The working directory, then -C, then a command's own argument."""
+    """The path that the working directory, then -C, then a command's own argument lead to."""
     chosen = ctx.find_root().params.get("directory") or ""
     steps = (os.path.expanduser(step) for step in (chosen, given or ""))
     return home.resolved(os.path.join(workdir.HERE, *steps))
 
 
 def hint_at_cd(directory: Path, *, is_new: bool = True) -> None:
-    """After a mount has come or gone at `directory`."""
+    """Tell a user whose shell is in `directory` to enter it anew: a mount has come or gone."""
     if workdir.HERE.is_relative_to(directory) and (is_new or workdir.IS_STALE):
         output.warn(f"Your shell is still in the old folder. Run: cd {argument(str(workdir.HERE))}")
 
 
 def chosen(ctx: typer.Context, given: str | None = None) -> Session:
     start = starting_point(ctx, given)
-    if given is not None or ctx.find_root().params.get("directory") is not None:
+    if given is not None or is_named(ctx):
         record = home.find(start)
         if given is not None and start != record.directory:  # such as a mistyped name
             raise BadInput(

@@ -10,8 +10,10 @@ import typer
 
 import coven_threads as core
 from wardfs import home
-from wardfs.cli import output, running, weave_checks
-from wardfs.cli.output import AsJson, say
+from wardfs.cli import running, weave_checks
+from wardfs.cli.arguments import AsJson
+from wardfs.cli.render import output
+from wardfs.cli.render.output import say
 from wardfs.cli.session import Session
 from wardfs.errors import BadInput, WardError
 from wardfs.messages import requests
@@ -69,7 +71,7 @@ def inspect(
     say()
     blamed = thread.tension.strand if isinstance(thread.tension, core.Frayed) else None
     rows = (
-        (type(s).__name__, _evidence(s), ("frayed" * (s.id == blamed), "red"))
+        (type(s).__name__, _evidence(s), ("frayed" if s.id == blamed else "", "red"))
         for s in thread.strands
     )
     output.table(("STRAND", "EVIDENCE", ""), rows)

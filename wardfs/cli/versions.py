@@ -1,15 +1,11 @@
 """Naming versions on the command line: PATH@N, and PATH@N..M as `log` prints them."""
 
 import re
-from typing import Annotated, NamedTuple
-
-import typer
+from typing import NamedTuple
 
 from wardfs.cli.session import Session
 from wardfs.errors import BadInput
 from wardfs.text import argument, visible
-
-DryRun = Annotated[bool, typer.Option("--dry-run", help="Only say what would happen.")]
 
 
 class Named(NamedTuple):
@@ -25,7 +21,7 @@ class Named(NamedTuple):
 
 
 def named(ward: Session, given: str | None) -> Named:
-    """A guarded file that really has such a name comes first."""
+    """Read PATH, PATH@N or PATH@N..M. A guarded file that really has such a name comes first."""
     if given is None or ward.is_top(given):
         return Named(None)
     numbered = re.fullmatch(r"(.+)@([0-9]{1,18})(?:\.\.([0-9]{1,18}))?", given, re.DOTALL)

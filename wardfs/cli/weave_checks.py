@@ -17,8 +17,9 @@ from coven_threads.pattern import Pattern
 from coven_threads.records import pattern_from_json, request_from_json
 from coven_threads.structural import AllSurfacesHold
 from coven_threads.wire import parse
-from wardfs.cli import output
-from wardfs.cli.output import AsJson, say
+from wardfs.cli.arguments import AsJson
+from wardfs.cli.render import output
+from wardfs.cli.render.output import say
 from wardfs.errors import BadInput
 from wardfs.text import counted, size, some, visible
 

@@ -5,7 +5,6 @@ from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
 from wardfs.control_socket import Link, connected
-from wardfs.control_socket import NotRunning as NotRunning
 from wardfs.control_socket import OnProgress as OnProgress
 from wardfs.errors import NoDaemon, OverLimit
 from wardfs.home import Record

@@ -5,8 +5,8 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 from wardfs import home
-from wardfs.client import connection, standing
-from wardfs.client.connection import OnProgress
+from wardfs.client import connection, status_checks
+from wardfs.control_socket import OnProgress
 from wardfs.messages import Message, history, requests
 from wardfs.messages.history import Event, Verification
 from wardfs.messages.replies import Outcome, Proposal, ProposalDetail, Status
@@ -50,7 +50,7 @@ class Ward:
 
     def status(self) -> Status:
         found = Status.model_validate(self._ask(requests.Status()))
-        return standing.seen_from_outside(self._record, found, self._ask)
+        return status_checks.seen_from_outside(self._record, found, self._ask)
 
     def log(self, path: str | None = None, *, limit: int | None = None) -> list[Event]:
         """The last `limit` events of the ward, or of one file or folder, oldest first."""

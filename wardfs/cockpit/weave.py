@@ -4,7 +4,7 @@ from collections import Counter
 from contextlib import suppress
 
 from wardfs import paths
-from wardfs.client import standing
+from wardfs.client import status_checks
 from wardfs.cockpit import diffs, files, proposals
 from wardfs.cockpit.visit import Done, Page, Visit
 from wardfs.errors import WardError
@@ -22,7 +22,7 @@ def overview(visit: Visit) -> Page:
     cloth, waiting = visit.get(views.Cloth, asked), proposals.listed(visit)
     others = {name for row in cloth.rows for name in row.writers} - {"principal", "familiar"}
     values = {
-        "status": standing.seen_from_outside(visit.record, status, visit.ask),
+        "status": status_checks.seen_from_outside(visit.record, status, visit.ask),
         "beat": visit.get(views.Beat, views.Pulse()),
         "cloth": cloth,
         "writers": ["principal", "familiar", *sorted(others)],

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from wardfs.errors import BadInput
 from wardfs.mesh import canonical, methods
-from wardfs.mesh.coordinator import policy, run, tasks
+from wardfs.mesh.coordinator import policy, run, tasks, tokens
 from wardfs.mesh.coordinator.call import Call, Caller
 from wardfs.mesh.coordinator.stored import Message
 from wardfs.mesh.models import (
@@ -177,18 +177,23 @@ def grant(
             created_at=call.time,
             expires_at=None if until is None else stamp(until),
         )
-        standing = next(
-            (g for g in grants(call, source) if g.relationship_id == relationship), None
-        )
-        if standing and (standing.allowed_intents, standing.expires_at) == (
-            wanted,
-            draft.expires_at,
-        ):
-            made.append(standing)  # a new version would hide the messages that wait under it
+        old = next((g for g in grants(call, source) if g.relationship_id == relationship), None)
+        if old and (old.allowed_intents, old.expires_at) == (wanted, draft.expires_at):
+            made.append(old)  # a new version would hide the messages that wait under it
             continue
         decision = methods.GrantDecision(decision_id=new_id("decision"))
         made.append(run(call, methods.IssueGrant(grant=draft, decision=decision)))
     return made
+
+
+def revoke(call: Call, id: str) -> int:
+    """End the grant or the token with that id. Returns how many messages that stopped."""
+    if (version := call.db.value("SELECT version FROM grants WHERE id = ?", id)) is not None:
+        asked = methods.Revoke(grant_id=id, expected_grant_version=version)
+        return run(replace(call, caller=POLICY), asked).invalidated_messages or 0
+    if not tokens.revoke(call, id):  # not repeated, since it may be the token itself
+        raise BadInput("No grant or token has that id. `wardfs mesh status` lists them.")
+    return 0
 
 
 def grants(call: Call, source: Incarnation | None = None) -> list[Grant]:

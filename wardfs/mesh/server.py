@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import Any
 
 from wardfs.errors import WardError
-from wardfs.mesh import listening, rpc, tokens
-from wardfs.mesh.coordinator import Clock, Coordinator, wall_clock
+from wardfs.mesh import listening, rpc
+from wardfs.mesh.coordinator import Clock, Coordinator, tokens, wall_clock
 from wardfs.mesh.coordinator.call import Caller
 from wardfs.mesh.errors import MeshError
 from wardfs.mesh.models import AuthContext

@@ -25,7 +25,7 @@ from wardfs.operations import repairing
 from wardfs.operations.keys import setting
 from wardfs.policy import Policy
 from wardfs.setup import rebuild_plan, transfer
-from wardfs.setup.founding import founder
+from wardfs.setup.first_writer import founder
 from wardfs.setup.protect import Stage, explained
 from wardfs.setup.rebuild_plan import Plan
 from wardfs.store import salvage, store

@@ -8,7 +8,7 @@ import typer
 
 from tests.wards import SAMPLE, populate
 from wardfs import home
-from wardfs.cli import departing
+from wardfs.cli.commands import backup
 from wardfs.client import WardError, keyfile
 from wardfs.gate.gate import Gate
 from wardfs.setup import protect, survey
@@ -39,12 +39,12 @@ def gate_of(record):
 
 def backed_up(record, file, capsys):
     with pytest.raises(typer.Exit):
-        departing.backup(record, file, as_json=True)
+        backup.write_backup(record, file, as_json=True)
     return json.loads(capsys.readouterr().out)
 
 
 def exported(record, file, capsys):
-    departing.export(record, file, as_json=True)
+    backup.write_export(record, file, as_json=True)
     return json.loads(capsys.readouterr().out)
 
 

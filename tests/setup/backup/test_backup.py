@@ -17,7 +17,7 @@ from tests.setup.trees import awkward, picture, small_disk
 from tests.shared import REPO
 from tests.wards import SAMPLE, eventually, note
 from wardfs import home
-from wardfs.cli import departing
+from wardfs.cli.commands import backup
 from wardfs.cli.session import Session
 from wardfs.errors import BadInput, DiskFull, Refused
 from wardfs.gate.change import Append, Change, Write, Writer
@@ -271,7 +271,7 @@ def test_a_ward_and_its_copy_can_both_be_given_back(unmounted, capsys):
     assert len(os.listdir(unmounted.home / "retired")) == 3
 
 
-@pytest.mark.parametrize("command", [departing.backup, departing.export])
+@pytest.mark.parametrize("command", [backup.write_backup, backup.write_export])
 def test_a_bad_file_name_or_a_missing_key_makes_no_file(unmounted, command):
     record = protected(unmounted.base / "familiar")
     (unmounted.base / "taken").write_text("mine")
@@ -298,7 +298,7 @@ def test_a_full_disk_leaves_no_file_and_no_ward(unmounted, capsys, monkeypatch):
     record = protected(unmounted.base / "familiar", {**SAMPLE, "skills/big.md": "x" * 300_000})
     backed_up(record, unmounted.base / "b.tar", capsys)
     with small_disk(unmounted.base / "small", "256k") as disk:
-        for command in (departing.backup, departing.export):
+        for command in (backup.write_backup, backup.write_export):
             with refused(unmounted, "full", DiskFull):
                 command(record, disk / "out", as_json=True)
     monkeypatch.setenv("WARDFS_HOME", str(disk))

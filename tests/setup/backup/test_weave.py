@@ -15,7 +15,7 @@ from tests.setup.backup.luggage import exported, gate_of, own_key, protected, re
 from tests.shared import reference
 from tests.wards import SAMPLE
 from wardfs import home, signing
-from wardfs.cli import arriving, departing
+from wardfs.cli.commands import backup, recover
 from wardfs.cli.session import Session
 from wardfs.errors import BadInput, OverLimit
 from wardfs.gate.change import Append, Change, Writer
@@ -88,7 +88,7 @@ def file(unmounted, capsys):
 
 
 def attempt(file, most=None):
-    arriving.import_ward(file, file.parent / "new/place", most, is_system=False, as_json=True)
+    recover.from_weave(file, file.parent / "new/place", most, is_system=False, as_json=True)
     return Session(home.find(file.parent / "new/place"))
 
 
@@ -181,17 +181,17 @@ def test_each_file_that_the_reference_refuses_is_refused_for_its_cause(unmounted
     assert len(cases) > 30
     for case in cases:
         with refused(unmounted, rf"\({case['error']}\)", BadInput):
-            arriving.import_ward(
+            recover.from_weave(
                 folder / case["file"], unmounted.base / "new", None, is_system=False, as_json=True
             )
     with refused(unmounted, "no file content", BadInput):
         file = folder.parent / "weave/floor.weave"
-        arriving.import_ward(file, unmounted.base / "new", None, is_system=False, as_json=True)
+        recover.from_weave(file, unmounted.base / "new", None, is_system=False, as_json=True)
 
 
 def test_an_af_file_says_that_it_is_lossy_and_has_no_way_back(unmounted, capsys):
     file = unmounted.base / "OUT.AF"
-    departing.export(protected(unmounted.base / "familiar"), file, as_json=False)
+    backup.write_export(protected(unmounted.base / "familiar"), file, as_json=False)
     assert "lossy" in capsys.readouterr().err
     blocks = {each["label"]: each["value"] for each in json.loads(file.read_text())["core_memory"]}
     assert blocks["SOUL.md"] == SAMPLE["SOUL.md"]
@@ -216,7 +216,7 @@ def test_an_export_past_the_limit_writes_nothing(unmounted, limit):
     files = {**SAMPLE, "ward.toml": f"{DEFAULT_POLICY}\nmax_weave_bytes = {limit}\n"}
     record = protected(unmounted.base / "familiar", files)
     with refused(unmounted, "max_weave_bytes", OverLimit):
-        departing.export(record, unmounted.base / "out.weave", as_json=True)
+        backup.write_export(record, unmounted.base / "out.weave", as_json=True)
 
 
 def test_an_export_is_of_its_last_instant(unmounted):

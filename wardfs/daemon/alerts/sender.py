@@ -4,7 +4,6 @@ It reads its job from standard input, and prints why it failed. That is in words
 because apprise's may quote the URL.
 """
 
-import ctypes
 import json
 import logging
 import logging.handlers
@@ -13,7 +12,7 @@ import re
 import signal
 import sys
 
-_PR_SET_DUMPABLE = 4
+from wardfs import libc
 
 
 def _send(url: str, title: str, body: str) -> str:
@@ -37,7 +36,7 @@ def _send(url: str, title: str, body: str) -> str:
 
 
 def main(seconds: str) -> None:
-    ctypes.CDLL(None).prctl(_PR_SET_DUMPABLE, 0, 0, 0, 0)  # as the daemon does
+    libc.hide_memory()  # as the daemon does
     signal.alarm(int(seconds))  # holds even if the daemon is killed
     os.umask(0o077)
     os.nice(5)

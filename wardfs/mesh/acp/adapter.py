@@ -10,7 +10,7 @@ from contextlib import AbstractContextManager, suppress
 from typing import Any
 
 from wardfs import __version__
-from wardfs.mesh import canonical, directory, methods, post
+from wardfs.mesh import canonical, directory, messaging, methods
 from wardfs.mesh.acp import interruption
 from wardfs.mesh.acp.agent import Agent, AgentRefused
 from wardfs.mesh.coordinator import Coordinator, run
@@ -100,7 +100,7 @@ class Adapter:
             "snapshotDigest": agent.snapshot,
         }
         with self._acting() as call:
-            post.attach(call, self._task, bound)
+            messaging.attach(call, self._task, bound)
             task = run(call, methods.GetTask(task=self._task))
             runtime = Runtime(
                 run_id=turn,
@@ -134,7 +134,7 @@ class Adapter:
         with self._acting() as call:
             if (message := self._accepted(call, "suggest")) is None:
                 return False
-            begun, envelope = post.begin(call, message), message.envelope
+            begun, envelope = messaging.begin(call, message), message.envelope
         self._tell("offered", "is offered to the agent", envelope)
         admission = {
             "decision": "accepted",
@@ -146,16 +146,18 @@ class Adapter:
             "envelope": envelope.dump(),
             "interpretation": _INTERPRETATION,
         }
-        if turn := self._run(f"{post.UNTRUSTED}\n{canonical.text(said)}"):
+        if turn := self._run(f"{messaging.UNTRUSTED}\n{canonical.text(said)}"):
             self._finish(begun, turn, None)
         return True
 
     def _look(self) -> tuple[Envelope, Submission] | None:
         """Goes through the mailbox. Gives an interrupt that must now be carried out."""
         with self._acting() as call:
-            news = [self._sort(call, each) for each in post.undecided(call, self._task, self._seen)]
+            news = [
+                self._sort(call, each) for each in messaging.undecided(call, self._task, self._seen)
+            ]
             message = self._accepted(call, "interrupt")
-            begun = message and post.begin(call, message)
+            begun = message and messaging.begin(call, message)
         for each in news:
             self._tell(*each)
         return (message.envelope, begun) if message and begun else None
@@ -165,11 +167,11 @@ class Adapter:
         envelope, self._seen = message.envelope, message.seq
         if envelope.intent not in CAPABILITIES.intents:
             can = message.may_move("decision", "unsupported")
-            post.respond(call, message, "unsupported" if can else "rejected")
+            messaging.respond(call, message, "unsupported" if can else "rejected")
             return "unsupported", "is unsupported: ACP cannot steer a turn", envelope
         is_offer = envelope.delivery.requested_mode in _OFFERED
         if envelope.intent == "interrupt" or (is_offer and self._accepts):
-            post.respond(call, message, "accepted")
+            messaging.respond(call, message, "accepted")
             return "accepted", "is accepted", envelope
         if is_offer:
             return (
@@ -189,7 +191,7 @@ class Adapter:
             *(self._task.incarnation_id, call.now, intent, *_OFFERED),
         )
         found = (Message(call, row) for row in rows)
-        return next((each for each in found if not post.close_if_void(call, each)), None)
+        return next((each for each in found if not messaging.close_if_void(call, each)), None)
 
     def _cancel(self, asked: Envelope, begun: Submission) -> dict[str, Any] | None:
         """The prompt's answer, if the turn has ended. An error is recorded before it is raised."""
@@ -217,7 +219,7 @@ class Adapter:
 
     def _finish(self, begun: Submission, operation: str, evidence: list[str] | None) -> None:
         with suppress(MeshError), self._acting() as call:  # it may have been reconciled by hand
-            post.finish(call, begun, operation, evidence)
+            messaging.finish(call, begun, operation, evidence)
 
     def _tell(self, event: str, words: str, envelope: Envelope) -> None:
         name, sender = envelope.message_id, envelope.sender.task_id

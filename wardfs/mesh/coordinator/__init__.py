@@ -18,7 +18,7 @@ from wardfs.mesh.coordinator import (
     views,
 )
 from wardfs.mesh.coordinator.call import Call, Caller
-from wardfs.mesh.database import MeshDatabase
+from wardfs.mesh.coordinator.database import MeshDatabase
 from wardfs.mesh.errors import require
 from wardfs.mesh.methods import R, Request
 

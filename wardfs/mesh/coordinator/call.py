@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from wardfs.mesh.database import MeshDatabase
+from wardfs.mesh.coordinator.database import MeshDatabase
 from wardfs.mesh.errors import MeshError, require
 from wardfs.mesh.models import ControlPrincipal, TaskPrincipal
 from wardfs.mesh.models.base import Incarnation, stamp

@@ -14,7 +14,7 @@ from wardfs.client import Event, connection
 from wardfs.client.ward import last_events
 from wardfs.errors import BadInput, NoDaemon, OverLimit, Refused, WardError
 from wardfs.home import Record
-from wardfs.mesh import directory, post, states
+from wardfs.mesh import directory, messaging, states
 from wardfs.mesh.coordinator import Coordinator
 from wardfs.mesh.coordinator.call import Call
 from wardfs.mesh.coordinator.stored import Message
@@ -96,11 +96,11 @@ class Bridge:
         plain = text.encode(errors="backslashreplace").decode()[:10_000]
         with suppress(MeshError, BadInput):
             familiar = directory.find(call, self._member.familiar.incarnation_id)
-            post.send(call, self._member.task, familiar, intent, plain, "News from your ward.")
+            messaging.send(call, self._member.task, familiar, intent, plain, "News from your ward.")
 
     def _take_message(self) -> bool:
         with self._acting() as call:
-            waiting = post.undecided(call, self._member.task, self._taken)
+            waiting = messaging.undecided(call, self._member.task, self._taken)
             message = next((each for each in waiting if each.row["decision"] == "pending"), None)
             query = message and suggestions.read(call, self._member, message)
         if message is None:

@@ -22,7 +22,7 @@ from wardfs.setup import transfer
 from wardfs.setup.backup import archive, new_ward
 from wardfs.setup.backup.new_ward import Owner
 from wardfs.setup.backup.weave_export import SEAL_KEY, WeaveSeal, digest_of
-from wardfs.setup.founding import founder
+from wardfs.setup.first_writer import founder
 from wardfs.setup.protect import Stage
 from wardfs.store import store
 from wardfs.store.tensions import Trouble

@@ -1,0 +1,1 @@
+"""A module for each command, or for a small family, named after it. `main.PANELS` lists them."""

@@ -1,0 +1,208 @@
+"""doctor. A fault needs mending; a warning is a limit that one may live with."""
+
+import os
+import stat
+import textwrap
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+from typing import Literal, NamedTuple
+
+import typer
+
+from wardfs import __version__, exposure, home, mountpoint
+from wardfs.cli import session
+from wardfs.cli.arguments import AsJson, WardFolder
+from wardfs.cli.render import output, status_page
+from wardfs.cli.render.output import say
+from wardfs.cli.session import Session
+from wardfs.client import NoDaemon, Refused, Status, WardError, status_checks
+from wardfs.errors import StoreBroken
+from wardfs.exposure import Finding
+from wardfs.home import Record
+from wardfs.messages.history import RESCUED
+from wardfs.setup import preflight
+from wardfs.setup.service import autostart
+from wardfs.text import argument, counted, some, visible
+
+Severity = Literal["fault", "warning"]
+
+
+class Note(NamedTuple):
+    check: str
+    problem: str
+    fix: str
+    severity: Severity = "fault"
+    directory: str | None = None
+
+
+class WardNotes(NamedTuple):
+    record: Record
+    status: Status | None
+    notes: list[Note]
+
+
+def doctor(ctx: typer.Context, folder: WardFolder = None, as_json: AsJson = False) -> None:
+    """Find what is wrong with the set-up, and say how to mend it. It changes nothing."""
+    home.must_be_in_sight()
+    machine = of_machine()
+    reports = [of_ward(record) for record in _wards(ctx, folder)]
+    notes = [*machine, *(note for report in reports for note in report.notes)]
+    is_ok = not any(note.severity == "fault" for note in notes)
+    if as_json:
+        wards = [
+            {"directory": str(r.record.directory), "level": r.status.level if r.status else None}
+            for r in reports
+        ]
+        output.print_json({"ok": is_ok, "wards": wards, "findings": [n._asdict() for n in notes]})
+        raise typer.Exit(int(not is_ok))
+    say("This machine", "bold")
+    _show(machine, "FUSE works.")
+    for report in reports:
+        say(f"\n{report.record.directory}", "bold")
+        if report.status:
+            say(f"  level    {status_page.level(report.record, report.status)}")
+        _show(report.notes, "It is mounted, answers, and returns after a reboot.")
+    if not reports:
+        say("\nThere is no ward yet. Make one with `wardfs protect DIR`.")
+    raise typer.Exit(int(not is_ok))
+
+
+def _wards(ctx: typer.Context, folder: str | None) -> list[Record]:
+    """The one that is named or that the shell is in, and else all."""
+    if folder is not None or session.is_named(ctx):
+        return [session.chosen(ctx, folder).record]
+    with suppress(StoreBroken):  # that is one of the findings
+        if around := home.holding(session.starting_point(ctx)):
+            return [around]
+    return home.survey()[0]
+
+
+def _show(notes: list[Note], or_else: str) -> None:
+    for note in notes:
+        say(f"  {note.severity:9}{note.problem}", "red" if note.severity == "fault" else "yellow")
+        say(textwrap.indent(note.fix, " " * 11))
+    if not notes:
+        say(f"  {'ok':9}{or_else}", "green")
+
+
+def of_machine() -> list[Note]:
+    notes = [_split("record", str(error)) for error in home.survey()[1]]
+    if why := preflight.missing() or preflight.mount_refused():
+        notes.append(_split("fuse", f"FUSE cannot be used here: {why}"))
+    with suppress(OSError):
+        if (file := home.key_file()).stat().st_mode & (stat.S_IRWXG | stat.S_IRWXO):
+            problem = f"The key {visible(str(file))} is open to other users."
+            notes.append(Note("key", problem, f"Run `chmod 600 {argument(str(file))}`."))
+    return notes
+
+
+def of_ward(record: Record) -> WardNotes:
+    ward, status, notes = Session(record), None, list[Note]()
+    try:
+        is_running = ward.is_running()
+        notes += _of_mount(record, is_running)
+        status = ward.status()
+    except WardError as error:
+        notes += [] if notes and isinstance(error, NoDaemon) else [_of_failure(record, error)]
+    notes += _of_strays(record, status)
+    if status:
+        notes += _of_status(record, status)
+    if record.is_system:
+        trusted = status_checks.trusted(ward.ask) if status else []
+        notes += (Note(*each) for each in exposure.of_ward(record, trusted))
+    else:
+        notes += _of_reach(record)
+    told, fix = autostart.outlook(record)
+    if fix:
+        notes.append(Note("reboot", f"After a reboot, {told}", fix, "warning"))
+    return WardNotes(record, status, [n._replace(directory=str(record.directory)) for n in notes])
+
+
+def _split(check: str, message: str) -> Note:
+    """Make a note of one of our messages, which give the cause first, and then the way on."""
+    problem, _, fix = message.replace(".\n", ". ").partition(". ")
+    return Note(check, f"{problem.removesuffix('.')}.", fix)
+
+
+def _of_mount(record: Record, is_running: bool) -> Iterator[Note]:
+    mount = f"Run {record.command('mount')}."
+    if is_running:
+        if told := status_checks.displacement(record):
+            yield _split("moved", told)
+        elif not mountpoint.is_mounted(record.directory):
+            problem = "Its daemon runs, but its mount cannot be seen from here."
+            yield Note("hidden", problem, "One of the two has a mount namespace of its own.")
+    elif mountpoint.is_mounted(record.directory):
+        problem = "The mount is dead: its daemon has died, and every call on the folder fails."
+        yield Note("dead", problem, f"{mount} No file is lost. {record.log} may have the cause.")
+    else:
+        yield Note("unmounted", "It is not mounted, so the agent cannot reach its files.", mount)
+
+
+def _of_failure(record: Record, error: WardError) -> Note:
+    if record.phase is not home.Phase.PROTECTED:
+        return _split("interrupted", str(error))
+    if isinstance(error, NoDaemon) and (pid := record.listener()):
+        fix = f"Run `kill -9 {pid}`, then {record.command('mount')}. No saved text is lost."
+        return Note("hung", "Its daemon does not answer.", fix)
+    return _split("access" if isinstance(error, Refused) else "store", str(error))
+
+
+def _of_strays(record: Record, status: Status | None) -> Iterator[Note]:
+    fix = (
+        "They are not part of the ward. To keep one, unmount, copy it out, mount, and use "
+        "`wardfs put`. To remove them, unmount and run "
+        f"`{'sudo chattr -i' if record.is_system or not os.geteuid() else 'chmod u+w'} "
+        f"{argument(str(record.directory))}` first."
+    )
+    if record.phase is not home.Phase.PROTECTED:
+        return
+    if (names := _below(record.directory)) is None:  # then only the daemon has seen, as it mounted
+        told = (each for each in (status.warnings if status else ()) if mountpoint.STRAYED in each)
+        yield from (Note("strays", each.partition(" The mount hides")[0], fix) for each in told)
+    elif names:
+        problem = f"Under the mount point: {counted(len(names), 'stray file')}, {some(names)}."
+        yield Note("strays", problem, fix)
+
+
+def _below(directory: Path) -> list[str] | None:
+    """The stray files in the folder. None if it cannot be seen: only root looks under a mount."""
+    with suppress(OSError):
+        if not mountpoint.is_mounted(directory):
+            return mountpoint.strays(directory)
+        if [place for place, _ in mountpoint.mounts()].count(directory) == 1:
+            with mountpoint.bare(directory.parent) as parent:
+                return mountpoint.strays(parent / directory.name)
+    return None
+
+
+def _of_status(record: Record, status: Status) -> Iterator[Note]:
+    if status.store_failure:
+        yield _split("store", status.store_failure)
+    for warning in status.warnings:
+        if RESCUED in warning:
+            yield _split("rescued", warning)._replace(severity="warning")
+    if damaged := [each.path for each in status.surfaces if each.tension != "Holds"]:
+        fix = f"{record.command('status')} says how to mend each."
+        yield Note("damage", f"Frayed or snapped: {some(damaged)}.", fix)
+    if status.version != __version__:
+        problem = f"Its daemon is wardfs {visible(status.version)}, and this is {__version__}."
+        yield Note("version", problem, "Unmount it, and mount it again.", "warning")
+
+
+def _of_reach(record: Record) -> Iterator[Note]:
+    """The limits of the mount level, at which the familiar is usually the user."""
+    try:
+        uid = record.familiar
+    except OSError:
+        uid = os.geteuid()
+    yield from (Note(*each) for each in exposure.of_mounts(record.directory))
+    found = [*exposure.of_key(uid, home.key_file()), *exposure.of_parents(uid, record.directory)]
+    yield from map(_of_own_user if uid == os.geteuid() else lambda each: Note(*each), found)
+
+
+def _of_own_user(found: Finding) -> Note:
+    way = "Start the agent only with `wardfs run`, or as another user on a `--system` ward."
+    fix = f"{found.fix} {way}" if found.check == "key" else way
+    return Note(found.check, found.problem, fix, "warning")

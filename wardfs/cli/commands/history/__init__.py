@@ -1,0 +1,1 @@
+"""The commands that read history, go back in it, and check it."""

@@ -1,0 +1,181 @@
+"""log."""
+
+import itertools
+import json
+import os
+import select
+import sys
+import time
+from contextlib import suppress
+from typing import Annotated, Any
+
+import typer
+
+from wardfs.cli import session, times
+from wardfs.cli.arguments import AnyPath, AsJson
+from wardfs.cli.render import output
+from wardfs.cli.render.output import say
+from wardfs.cli.session import Session
+from wardfs.cli.versions import spelled
+from wardfs.client import Event, NoDaemon
+from wardfs.client.ward import last_events
+from wardfs.messages import history
+from wardfs.text import counted, visible
+
+_SCREENFUL = 40
+_PAGE = 1000
+_PAUSE = 300  # milliseconds between looks, for --follow
+_MISSES = 3  # a daemon that is stopping does not answer for a moment
+_STYLES = {"refused": "red", "held": "yellow", "fray": "bold red", "snap": "bold red"}
+
+
+def _any_of(flag: str, metavar: str, summary: str) -> Any:
+    return typer.Option(flag, metavar=metavar, help=f"{summary} May be repeated.")
+
+
+def log(
+    ctx: typer.Context,
+    path: AnyPath = None,
+    limit: Annotated[
+        int | None,
+        typer.Option("--limit", "-n", min=1, metavar="N", help="Only the last N events."),
+    ] = None,
+    writers: Annotated[
+        list[str] | None, _any_of("--writer", "NAME", "familiar, principal, or a program's name.")
+    ] = None,
+    kinds: Annotated[
+        list[str] | None, _any_of("--event", "NAME", "Such as write, append, delete or fray.")
+    ] = None,
+    decisions: Annotated[
+        list[str] | None, _any_of("--decision", "NAME", "Such as permitted, held or refused.")
+    ] = None,
+    since: Annotated[str | None, typer.Option(metavar="TIME", help="Such as '2h ago'.")] = None,
+    until: Annotated[str | None, typer.Option(metavar="TIME", help="Such as yesterday.")] = None,
+    follow: Annotated[bool, typer.Option("--follow", "-f", help="Wait for new events.")] = False,
+    audit: Annotated[
+        bool, typer.Option("--audit", help="Print Familiar Contract audit records, as JSON Lines.")
+    ] = False,
+    as_json: AsJson = False,
+) -> None:
+    """Show who changed what, and what was refused or held."""
+    ward, now = session.chosen(ctx), time.time_ns()
+    head = _head(ward) if follow else None
+    which = history.Log(
+        path=None if path is None or ward.is_top(path) else ward.path(path),
+        before=None if head is None else head + 1,
+        limit=0,
+        writers=writers or [],
+        events=kinds or [],
+        decisions=decisions or [],
+        since=None if since is None else times.read(since, now).first,
+        until=None if until is None else times.read(until, now, may_be_ahead=True).last,
+    )
+    is_plain = not (as_json or audit)
+    is_cut = limit is None and is_plain and sys.stdout.isatty()
+    events = last_events(ward.ask, which, _SCREENFUL if is_cut else limit)
+    if is_plain:
+        _say_times(which)
+    if is_cut and len(events) == _SCREENFUL:
+        say(f"The last {_SCREENFUL} events. `-n N` shows more.", "dim")
+    if head is not None:
+        _follow(ward, which, events, head, audit, as_json)
+    elif audit:
+        if left_out := len(events) - _print_records(ward, events):
+            told = f"{counted(left_out, 'event')} left out, as no record type fits."
+            output.warn(f"{told} `wardfs log --json` has them all.", "dim")
+    elif as_json:
+        output.print_json(events)
+    elif events:
+        saves = itertools.groupby(events, lambda e: (e.handle or e.seq, e.decision))
+        rows = (_row(list(save)) for _, save in saves)
+        output.table(("SEQ", "WHEN", "EVENT", "FILE", "BY", "NOTE"), rows)
+    elif writers or kinds or decisions or since or until:
+        say("No event matches.")
+    else:
+        name = visible(which.path or "")
+        say(f"Nothing is recorded for {name}. `wardfs explain` says if it would be.")
+
+
+def _say_times(which: history.Log) -> None:
+    ends = (("from", which.since), ("until", which.until))
+    if said := [f"{word} {times.shown(moment)}" for word, moment in ends if moment is not None]:
+        output.warn(f"Events {' '.join(said)}.", "dim")
+
+
+def _head(ward: Session) -> int:
+    return max((each.seq for each in ward.log(limit=1)), default=0)
+
+
+def _follow(
+    ward: Session, which: history.Log, events: list[Event], seen: int, audit: bool, as_json: bool
+) -> None:
+    # Wakes when the reader of a pipe leaves. A copy, since a failed write replaces the original.
+    gone = select.poll()
+    gone.register(os.dup(sys.stdout.fileno()), select.POLLERR)
+    misses = 0
+    with suppress(KeyboardInterrupt):
+        while True:
+            try:
+                _print_records(ward, events) if audit else _print_lines(events, as_json)
+                events = []
+                if gone.poll(_PAUSE):
+                    return
+                if (head := _head(ward)) > seen:
+                    news = which.model_copy(update={"after": seen, "before": head + 1})
+                    events, seen = last_events(ward.ask, news, None), head
+                misses = 0
+            except NoDaemon:
+                if (misses := misses + 1) > _MISSES:
+                    raise
+
+
+def _print_lines(events: list[Event], as_json: bool) -> None:
+    for event in events:
+        if as_json:
+            print(json.dumps(event.model_dump()))
+        else:
+            cells = [(cell, "") if isinstance(cell, str) else cell for cell in _row([event])]
+            say("  ".join(visible(text) for text, _ in cells if text), cells[2][1])
+
+
+def _print_records(ward: Session, events: list[Event]) -> int:
+    printed = 0
+    for start in range(0, len(events), _PAGE):
+        page = [each.seq for each in events[start : start + _PAGE]]
+        for record in ward.ask(history.AuditRecords(events=page)):
+            print(json.dumps(record))
+            printed += 1
+    return printed
+
+
+def _row(save: list[Event]) -> tuple[output.Cell, ...]:
+    """One row for all that one open file did."""
+    first, last = save[0], save[-1]
+    what = last.event if last.decision in (None, "permitted") else f"{last.event} {last.decision}"
+    versions = "" if last.version is None else f"@{first.version}"
+    if first.version != last.version:
+        versions += f"..{last.version}"
+    notes = [f"proposal {last.proposal}" if last.proposal else None, *_details(last), last.reason]
+    return (
+        (str(last.seq), "dim"),
+        (output.when(last.time), "dim"),
+        (
+            what + (f" x{last.count:,}" if last.count > 1 else ""),
+            _STYLES.get(last.decision or "") or _STYLES.get(last.event, ""),
+        ),
+        (last.path or "") + versions,
+        output.by(last.writer, last.chain),
+        ": ".join(filter(None, notes)),
+    )
+
+
+def _details(event: Event) -> list[str]:
+    said = event.detail
+    notes = [f"{k.replace('_', ' ')} {v}" for k, v in said.items() if k.startswith("moved")]
+    if "deleted" in said and not notes:
+        notes.append("deleted")
+    if "mode" in said:
+        notes.append(f"mode {str(said['mode']).removeprefix('0o')}")
+    if event.event == "prune" and (spans := said.get("versions")):
+        notes.append(", ".join(spelled("", span) for span in spans))
+    return notes

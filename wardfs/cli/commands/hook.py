@@ -1,0 +1,51 @@
+"""hook, mcp: what `connect` has a harness run."""
+
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from wardfs.cli import session
+from wardfs.cli.arguments import AsJson
+from wardfs.errors import BadInput
+from wardfs.harness import hook as hooks
+from wardfs.harness import places
+from wardfs.text import visible
+
+_NAMES = ", ".join(places.HARNESSES)
+
+
+def _known(name: str | None) -> str | None:
+    if name is not None and name.lower() not in places.HARNESSES:
+        raise BadInput(f"wardfs knows no harness {visible(name)}. Name one of {_NAMES}.")
+    return name and name.lower()
+
+
+_ARGUMENT = typer.Argument(
+    metavar="HARNESS", help=_NAMES, callback=_known, autocompletion=lambda: list(places.HARNESSES)
+)
+Harness = Annotated[str, _ARGUMENT]
+
+
+def hook(harness: Harness, as_json: AsJson = False) -> None:
+    """Answer one event from a harness. `connect` installs this."""
+    hooks.main(harness)
+
+
+def mcp(
+    ctx: typer.Context,
+    harness: Annotated[str | None, _ARGUMENT] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Serve the agent's tools on standard input and output. `connect` installs this."""
+    if find_spec("mcp") is None:
+        raise BadInput("The MCP server needs the extra `mcp`. In a clone: pip install '.[mcp]'")
+    from wardfs.harness import openclaw, settings, tools
+
+    folders = [start := session.starting_point(ctx)]
+    if harness == "openclaw":
+        folders += openclaw.workspaces(settings.values(Path(places.openclaw_config())))[:1]
+    elif notes := harness and places.memory(harness, str(start)):
+        folders.append(Path(notes))
+    tools.server(folders).run()

@@ -1,0 +1,119 @@
+"""review."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+import typer
+
+from wardfs import home
+from wardfs.cli import session
+from wardfs.cli.arguments import AllWards, AsJson
+from wardfs.cli.commands.proposals import approve
+from wardfs.cli.render import cards, diffs, output
+from wardfs.cli.render.output import say
+from wardfs.cli.session import Session
+from wardfs.client import NoDaemon, ProposalDetail, ProposedFile, WardError
+from wardfs.messages.replies import Check
+from wardfs.text import counted, visible
+
+
+def review(ctx: typer.Context, every: AllWards = False, as_json: AsJson = False) -> None:
+    """Go through the changes that wait for you, one by one."""
+    wards = [Session(record) for record in home.survey()[0]] if every else [session.chosen(ctx)]
+    waiting, status = [], 0
+    for ward in wards:
+        try:
+            waiting += [(ward, each.id) for each in ward.proposals()]
+        except WardError as error:
+            output.warn(str(error), "red")
+            status = error.exit_code
+    if as_json:
+        said = [(str(ward.record.directory), ward.proposal(n)) for ward, n in waiting]
+        output.print_json([{"directory": where, **each.model_dump()} for where, each in said])
+    elif waiting:
+        _go_through(waiting, names_wards=every)
+    else:
+        say("No proposals are waiting.")
+    raise typer.Exit(status)
+
+
+def _go_through(waiting: list[tuple[Session, int]], *, names_wards: bool) -> None:
+    asks = session.at_terminal()
+    tally: Counter[str] = Counter()
+    for place, (ward, number) in enumerate(waiting, 1):
+        # Only now, since an earlier decision may have outdated it.
+        if (proposal := ward.proposal(number)).state != "pending":
+            tally["closed meanwhile"] += 1
+            continue
+        where = f" in {visible(str(ward.record.directory))}" if names_wards else ""
+        say(f"--- {place} of {len(waiting)}{where}", "dim")
+        cards.show(proposal)
+        say()
+        if asks:
+            if (decision := _decide(ward, proposal)) == "quit":
+                break
+            tally.update([decision] if decision != "skip" else [])
+            say()
+    left = f"{counted(len(waiting) - tally.total(), 'proposal')} still waiting."
+    done = ", ".join(f"{count} {what}" for what, count in tally.items())
+    if asks:
+        say(f"{done}. {left}" if done else left)
+    else:
+        say(f"{left} Run this in a terminal to decide, or use `wardfs approve` and `reject`.")
+
+
+def _decide(ward: Session, proposal: ProposalDetail) -> str:
+    """Ask for a decision, and carry it out. After a refusal it asks again: the review goes on."""
+    while True:
+        if proposal.stale:
+            say("The file has changed since this was proposed.", "yellow")
+        try:
+            if decision := _carry_out(ward, proposal, _choice(proposal)):
+                return decision
+        except WardError as error:
+            output.failure(error)
+            if isinstance(error, NoDaemon):
+                return "skip"
+            now = ward.proposal(proposal.id)
+            if now.state != "pending":
+                return "closed meanwhile"
+            proposal = proposal.model_copy(update={"stale": now.stale})
+
+
+def _choice(proposal: ProposalDetail) -> str:
+    offered = [] if proposal.stale else ["approve"]
+    if cards.has_text(proposal):
+        offered += ["merge", "edit"] if proposal.action == "edit" or proposal.stale else ["edit"]
+    offered += ["reject", "skip", "quit"]
+    question = ", ".join(f"[{word[0]}]{word[1:]}" for word in offered) + "?"
+    while True:
+        said = typer.prompt(question, "skip", show_default=False, prompt_suffix=" ")
+        for word in offered:
+            if word.startswith(said.strip().lower() or "skip"):
+                return word
+
+
+def _carry_out(ward: Session, proposal: ProposalDetail, choice: str) -> str | None:
+    if choice in ("skip", "quit"):
+        return choice
+    if choice == "reject":
+        ward.reject(proposal)
+        say(f"Rejected proposal {proposal.id}.")
+        return "rejected"
+    if choice == "approve":
+        done: approve.Approved | None = approve.as_it_is(ward, proposal, None)
+    else:
+        merge, edit = choice == "merge" or proposal.stale, choice == "edit"
+        done = approve.amended(ward, proposal, None, merge=merge, edit=edit, agree=_agree)
+    if done is None:
+        return None
+    output.warnings(done.outcome.warnings)
+    cards.show_carried(done.outcome)
+    say(f"Approved proposal {proposal.id}.", "green")
+    return "approved"
+
+
+def _agree(result: ProposedFile, checks: Sequence[Check]) -> bool:
+    diffs.show(result)
+    cards.show_checks(checks)
+    return typer.confirm("Apply this?", default=all(each.status != "failed" for each in checks))

@@ -1,0 +1,1 @@
+"""How things look in a terminal: lines and tables, diffs, and the cards of proposals."""

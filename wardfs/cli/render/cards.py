@@ -1,0 +1,84 @@
+"""How a proposal looks: as a row of a list, and in full."""
+
+from collections.abc import Sequence
+
+from wardfs.cli.render import diffs, output
+from wardfs.cli.render.output import say
+from wardfs.client import Outcome, Proposal, ProposalDetail
+from wardfs.messages.replies import Amended, Check
+from wardfs.text import counted, size, visible
+
+_STYLES = {"passed": "green", "failed": "bold red", "unscored": "yellow"}
+
+
+def summary(proposal: Proposal) -> str:
+    if proposal.moves_to:
+        return f"move {proposal.path} to {proposal.moves_to}"
+    many = f"{counted(proposal.files, 'file')} in " if proposal.files > 1 else ""
+    return f"{proposal.action} {many}{proposal.path}"
+
+
+def table(proposals: list[Proposal]) -> None:
+    rows = (
+        (
+            (str(each.id), "bold"),
+            (output.when(each.time), "dim"),
+            summary(each) + (" (outdated)" if each.stale else ""),
+            output.by(each.writer, each.chain),
+            _state(each),
+            each.reason,
+        )
+        for each in proposals
+    )
+    output.table(("ID", "WHEN", "CHANGE", "BY", "STATE", "WHY IT WAS HELD"), rows)
+
+
+def show(proposal: ProposalDetail) -> None:
+    say(visible(f"Proposal {proposal.id}, {proposal.state}: {summary(proposal)}"), "bold")
+    facts: list[tuple[str, output.Cell]] = [
+        ("held because", proposal.reason),
+        ("written by", f"{proposal.writer}: {' < '.join(proposal.chain)}"),
+        ("at", output.when(proposal.time)),
+    ]
+    if proposal.state == "pending":
+        since = f", since {proposal.note}" if proposal.note and not proposal.applies_at else ""
+        facts.append((proposal.approval_path, _state(proposal) + since))
+    elif proposal.note:
+        facts.append((proposal.state, proposal.note))
+    output.labelled(facts + _facts(proposal.checks, names_files=proposal.files > 1))
+    for edit in proposal.edits:
+        say()
+        diffs.show(edit)
+
+
+def show_checks(checks: Sequence[Check]) -> None:
+    """Show the checks of a merged or edited text, under its diff."""
+    if checks:
+        say()
+        output.labelled(_facts(checks, names_files=False))
+
+
+def show_carried(outcome: Outcome) -> None:
+    if isinstance(outcome, Amended) and outcome.carried:
+        say(f"The file also keeps {size(outcome.carried)} that was appended meanwhile.")
+
+
+def has_text(proposal: ProposalDetail) -> bool:
+    return proposal.action in ("create", "edit") and proposal.files == 1
+
+
+def _facts(checks: Sequence[Check], *, names_files: bool) -> list[tuple[str, output.Cell]]:
+    facts: list[tuple[str, output.Cell]] = []
+    for check in checks:
+        where = f" in {check.path}" if names_files and check.probe != "identity" else ""
+        told = f"{check.status}{where}: {check.detail}"
+        facts.append((check.probe, (told, _STYLES[check.status])))
+    return facts
+
+
+def _state(proposal: Proposal) -> str:
+    if proposal.state != "pending":
+        return proposal.state
+    if proposal.applies_at:
+        return f"{'lapses' if proposal.stale else 'lands'} {output.when(proposal.applies_at)[:-3]}"
+    return "needs your reason" if proposal.approval_path == "human_required" else "needs you"
