@@ -82,12 +82,12 @@ class Record:
 
     @property
     def is_out_of_reach(self) -> bool:
-        """Only root may look into a system ward's state folder."""
+        """Whether it is a system ward whose state folder we may not look into, as only root may."""
         return self.is_system and not os.access(self.state, os.R_OK | os.X_OK)
 
     @property
     def front(self) -> Path:
-        """Holds the socket, and for a system ward a copy of its record that all may read."""
+        """The folder with the socket, and for a system ward a public copy of its record."""
         return SYSTEM / "public" / self.state.name if self.is_system else self.state
 
     @property
@@ -96,7 +96,7 @@ class Record:
 
     @property
     def scratch(self) -> Path:
-        """For the principal's drafts: not /tmp, where the familiar could change them."""
+        """The folder for the principal's drafts: not /tmp, where the familiar could change them."""
         if not self.is_out_of_reach:
             return self.state
         data_folder().mkdir(0o700, parents=True, exist_ok=True)
@@ -109,8 +109,13 @@ class Record:
             return int(json.loads((self.front / _RECORD).read_bytes())["familiar"])
         return self.vault.stat().st_uid
 
+    @property
+    def program(self) -> str:
+        """What to type in order to manage it."""
+        return "sudo wardfs" if self.is_system else "wardfs"
+
     def command(self, rest: str) -> str:
-        return f"`{'sudo ' * self.is_system}wardfs -C {argument(str(self.directory))} {rest}`"
+        return f"`{self.program} -C {argument(str(self.directory))} {rest}`"
 
     def must_be_in_reach(self) -> None:
         if self.is_out_of_reach:
@@ -120,7 +125,7 @@ class Record:
             )
 
     def publish(self) -> None:
-        """So that other users can tell that the folder is a system ward."""
+        """Copy the record to where other users can tell that the folder is a system ward."""
         said = json.dumps({**self._said(Phase.PROTECTED), "familiar": self.familiar})
         file, draft = self.front / _RECORD, self.front / f"{_RECORD}.new"
         if not file.exists() or file.read_text() != said:  # a full disk must not stop a mount
@@ -162,7 +167,7 @@ class Record:
         if self.phase is not Phase.PROTECTED:
             name = argument(str(self.directory))
             going_in = self.phase in (Phase.COPYING, Phase.CLEARING)
-            command = f"`{'sudo ' * self.is_system}wardfs protect {name}`"
+            command = f"`{self.program} protect {name}`"
             command = command if going_in else self.command("unprotect")
             raise NoDaemon(
                 f"The files of {name} were being moved when wardfs was interrupted. "
@@ -171,7 +176,7 @@ class Record:
 
     @contextmanager
     def locked(self, patience: float = 10, by_way_of: Path | None = None) -> Iterator[None]:
-        """Held by whoever has the store open: the daemon, or a command that runs without it."""
+        """Hold the lock for having the store open: the daemon does, or a command without it."""
         self.must_be_in_reach()
         with opened_folder(by_way_of or self.state) as descriptor:
             if not wait_for_lock(descriptor, patience):
@@ -183,7 +188,7 @@ class Record:
 
     @contextmanager
     def socket_address(self) -> Iterator[str]:
-        """By way of a descriptor, since a socket's path may have only 107 bytes."""
+        """The socket's address, by way of a descriptor: its path may have only 107 bytes."""
         if self.is_out_of_reach and not _may_ask_the_system():
             raise Refused(
                 f"{visible(str(self.directory))} is a system ward, which only its owner manages, "
@@ -277,7 +282,7 @@ def resolved(place: str | os.PathLike[str]) -> Path:
 
 
 def must_be_in_sight() -> None:
-    """Before saying that a ward, or FUSE, is not there: a sandbox hides both."""
+    """Refuse in a sandbox, which hides wards and FUSE. Call it before saying either is missing."""
     if os.environ.get(IN_SANDBOX):
         raise Refused(
             "This is a sandbox, from which no ward can be managed. Ask the owner to run the "

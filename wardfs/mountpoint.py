@@ -43,7 +43,7 @@ class Mount(NamedTuple):
 
 
 def table(text: bytes | None = None) -> list[Mount]:
-    """This touches no mount, so a dead one cannot block it."""
+    """Read the kernel's mount table. This touches no mount, so a dead one cannot block it."""
     found = []
     for line in (TABLE.read_bytes() if text is None else text).split(b"\n")[:-1]:
         before, _, after = line.partition(b" - ")
@@ -54,7 +54,7 @@ def table(text: bytes | None = None) -> list[Mount]:
 
 
 def unescaped(field: bytes) -> Path:
-    """A path as the kernel's table and fstab spell it."""
+    """Read a path as the kernel's table and fstab spell it."""
     raw = re.sub(rb"\\([0-3][0-7]{2})", lambda octal: bytes([int(octal[1], 8)]), field)
     return Path(os.fsdecode(raw))
 
@@ -68,7 +68,7 @@ def is_mounted(directory: Path) -> bool:
 
 
 def probe_command(directory: Path) -> list[str]:
-    """It makes the one call that the kernel never answers from its cache."""
+    """A command that makes the one call that the kernel never answers from its cache."""
     return [sys.executable, "-I", "-S", "-c", _PROBE, str(directory)]
 
 
@@ -104,7 +104,7 @@ def clear(record: Record) -> None:
 
 
 def detach_dead(directory: Path) -> None:
-    """The caller holds the ward's lock, so no daemon stands behind a mount that is still there."""
+    """Unmount what is left. The caller holds the ward's lock, so no daemon stands behind it."""
     while is_mounted(directory):
         if why := _detach(directory):
             raise WardError(
@@ -176,7 +176,7 @@ def _set_immutable(descriptor: int, wanted: bool) -> None:
 
 
 def seal(descriptor: int) -> None:
-    """The mode stops an ordinary user. Root ignores modes, but not the immutable flag.
+    """Close a folder to writes: by its mode, and for root, who ignores that, the immutable flag.
 
     Root also takes the folder: not every filesystem has the flag, and an owner can change a mode.
     """

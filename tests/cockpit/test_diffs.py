@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from wardfs.cockpit import drafts
-from wardfs.cockpit.diffs import Allowance, side_by_side
+from wardfs.cockpit.diffs import Budget, side_by_side
 
 PIECES = ["one", "two", " ", "\n", "\n", "\r\n", "é", "漢", "\ufeff", "same\n" * 9]
 TEXTS = st.lists(st.sampled_from(PIECES), max_size=25).map("".join)
@@ -13,7 +13,7 @@ seeded = settings(derandomize=True, max_examples=150, deadline=None, database=No
 
 
 def compared(before, after):
-    return side_by_side("f", before.encode(), after.encode(), Allowance())
+    return side_by_side("f", before.encode(), after.encode(), Budget())
 
 
 def marked(before, after):

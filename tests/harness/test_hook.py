@@ -124,7 +124,7 @@ def test_the_committed_identity_is_injected_not_what_was_put_in_the_vault(ward):
 
 def test_fifty_compactions_leave_what_one_does(ward):
     def compact():
-        session = interlock.Session("claude-code", "s", str(ward.dir), [str(ward.dir)])
+        session = interlock.Interlock("claude-code", "s", str(ward.dir), [str(ward.dir)])
         session.before("auto")
         text = session.after()
         files = [*ward.vault.rglob("*"), *ward.base.glob("home/**/*")]

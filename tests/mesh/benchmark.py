@@ -14,7 +14,7 @@ import time
 from contextlib import ExitStack, closing
 from pathlib import Path
 
-from wardfs.mesh import Client, Server, directory, messaging, methods
+from wardfs.mesh import Client, Server, directory, mail, methods
 from wardfs.mesh.coordinator import tokens
 from wardfs.mesh.models.base import new_id, stamp
 
@@ -35,7 +35,7 @@ def prepared(file, stored):
             directory.grant(call, *ends, ["suggest"])
             keys = [tokens.issue(call, directory.principal(each))[1] for each in ends]
             wren, robin = directory.acting_as(call, ends[0]), directory.find(call, "robin")
-            sample = messaging.send(wren, ends[0], robin, "suggest", "word " * 60, "A benchmark.")
+            sample = mail.send(wren, ends[0], robin, "suggest", "word " * 60, "A benchmark.")
         cycle = in_process(server, keys, sample)
         for done in range(0, stored, 1000):
             with server._coordinator.db.transaction():

@@ -12,7 +12,7 @@ import pytest
 from tests.mesh.processes import command, inspect, running, send
 from tests.mesh.published import judge
 from tests.wards import eventually
-from wardfs.mesh import canonical, directory, messaging
+from wardfs.mesh import canonical, directory, mail
 from wardfs.mesh.acp import adapter
 from wardfs.mesh.acp.agent import Agent, AgentGone
 from wardfs.mesh.coordinator import Coordinator
@@ -76,7 +76,7 @@ def test_only_an_accepted_suggestion_is_offered_and_only_once(pair):
     offer, own = sorted(prompts(pair))
     mark, text = offer.split("\n")
     said = json.loads(text)
-    assert (own, mark, canonical.text(said)) == ("mine", messaging.UNTRUSTED, text)
+    assert (own, mark, canonical.text(said)) == ("mine", mail.UNTRUSTED, text)
     assert (said["envelope"]["messageId"], said["admission"]["decision"]) == (chosen, "accepted")
     assert inspect(pair, chosen)["disposition"]["delivery"] == "adapter-submitted"
     permission, reading = heard(pair)[:2]

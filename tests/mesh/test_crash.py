@@ -7,7 +7,7 @@ from contextlib import closing, suppress
 
 from tests.mesh.processes import serving
 from wardfs.client import NoDaemon
-from wardfs.mesh import Client, Server, directory, messaging, methods
+from wardfs.mesh import Client, Server, directory, mail, methods
 from wardfs.mesh.coordinator import tokens
 from wardfs.mesh.models import Receipt
 
@@ -20,11 +20,9 @@ def test_a_server_that_is_killed_again_and_again(user):
         ends = [directory.register(call, name, "test") for name in ("wren", "robin")]
         directory.grant(call, *ends, ["suggest"])
         keys = [tokens.issue(call, directory.principal(each))[1] for each in ends]
-        messaging.attach(call, ends[1], {"kind": "test"})
+        mail.attach(call, ends[1], {"kind": "test"})
         robin = directory.find(call, "robin")
-        sample = messaging.send(
-            directory.acting_as(call, ends[0]), ends[0], robin, "suggest", "x", "y"
-        )
+        sample = mail.send(directory.acting_as(call, ends[0]), ends[0], robin, "suggest", "x", "y")
     answered, handed, finished = [], Counter(), []
 
     def name_of(number):

@@ -10,7 +10,8 @@ from tests.gate import contracts
 from tests.mesh.processes import command, inspect, send
 from tests.wards import SAMPLE, eventually
 from wardfs.harness import door
-from wardfs.mesh import directory, messaging, methods, wards
+from wardfs.mesh import directory, methods, wards
+from wardfs.mesh import mail as messaging
 from wardfs.mesh.coordinator import Coordinator, run, wall_clock
 from wardfs.mesh.models import Runtime
 from wardfs.mesh.wards import suggestions

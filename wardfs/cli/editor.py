@@ -17,7 +17,7 @@ from wardfs.text import visible
 _TOO_QUICK = 3.0  # seconds: `code` and `subl` hand the file to a window, and return in less
 
 
-class Draft:
+class EditorCopy:
     """A copy to edit. It stays until `discard`, so that a failure loses no typing."""
 
     def __init__(self, record: Record, path: str, text: bytes) -> None:

@@ -36,15 +36,15 @@ _DATES = (
 )
 
 
-class Span(NamedTuple):
-    """In nanoseconds since the epoch. A date is its whole day, and a time its whole second."""
+class Period(NamedTuple):
+    """A time's ends, in nanoseconds since the epoch. A date is a whole day, and a time a second."""
 
     first: int
     last: int
 
 
-def read(given: str, now: int, *, may_be_ahead: bool = False) -> Span:
-    """No span ends later than `now`, unless it may."""
+def read(given: str, now: int, *, may_be_ahead: bool = False) -> Period:
+    """Read a time as typed. No span ends later than `now`, unless it may."""
     text = " ".join(given.lower().split())
     try:
         span = _ago(text, now) or _named(text, _local(now).date())
@@ -62,7 +62,7 @@ def read(given: str, now: int, *, may_be_ahead: bool = False) -> Span:
             f"'{visible(given)}' is {shown(span.first)}, which is in the future: it is now "
             f"{shown(now)}. Give an earlier time."
         )
-    return Span(span.first, min(span.last, now))
+    return Period(span.first, min(span.last, now))
 
 
 def shown(moment: int) -> str:
@@ -78,9 +78,9 @@ class _TwoWays(Exception):
     pass
 
 
-def _ago(text: str, now: int) -> Span | None:
+def _ago(text: str, now: int) -> Period | None:
     if text == "now":
-        return Span(now, now)
+        return Period(now, now)
     if len(text) > 100:
         raise ValueError
     amounts = text.removesuffix(" ago")
@@ -91,13 +91,13 @@ def _ago(text: str, now: int) -> Span | None:
         return None
     seconds = sum(_UNITS[unit] * (float(n) if n[0].isdigit() else 1) for n, unit in parts)
     _local(moment := now - round(seconds * 10**9))  # it must be a date that can be shown
-    return Span(moment, moment)
+    return Period(moment, moment)
 
 
-def _named(text: str, today: date) -> Span:
+def _named(text: str, today: date) -> Period:
     if not (clock := _CLOCK.search(text)):
         day = datetime.combine(_day(text, today), time())
-        return Span(_nanoseconds(day), _nanoseconds(day + timedelta(days=1)) - 1)
+        return Period(_nanoseconds(day), _nanoseconds(day + timedelta(days=1)) - 1)
     hour = int(clock["hour"])
     if clock["half"]:
         if not 1 <= hour <= 12:
@@ -109,7 +109,7 @@ def _named(text: str, today: date) -> Span:
     if moment.tzinfo is None:
         _must_come_once(moment)
     first = _nanoseconds(moment)
-    return Span(first, first + 10 ** (9 - min(len(clock["fraction"] or ""), 6)) - 1)
+    return Period(first, first + 10 ** (9 - min(len(clock["fraction"] or ""), 6)) - 1)
 
 
 def _day(text: str, today: date) -> date:

@@ -19,7 +19,7 @@ _LARGEST = 1 << 16
 
 
 def load(file: Path, passphrase: Passphrase | None) -> Ed25519PrivateKey | None:
-    """None if there is no key that this user may read."""
+    """Read a private key. None if there is none that this user may read."""
     try:
         with file.open("rb") as source:
             data = source.read(_LARGEST)
@@ -84,7 +84,7 @@ def is_pasted(given: str) -> bool:
 
 
 def create(file: Path) -> Ed25519PrivateKey:
-    """The file appears whole or not at all, and never replaces a key."""
+    """Make a new key. The file appears whole or not at all, and never replaces a key."""
     key = Ed25519PrivateKey.generate()
     file.parent.mkdir(0o700, parents=True, exist_ok=True)
     with tempfile.NamedTemporaryFile(dir=file.parent) as draft:

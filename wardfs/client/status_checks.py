@@ -11,7 +11,7 @@ from wardfs.text import visible
 
 
 def seen_from_outside(record: Record, found: Status, ask: Callable[[Message], Any]) -> Status:
-    """The level is worked out anew each time, so that it is never that of some earlier day."""
+    """Add to a status what only a client sees. The level is worked out anew, so is never old."""
     warnings, changes = list(found.warnings), dict[str, object]()
     if found.mounted and (told := displacement(record)):
         warnings.append(told)

@@ -29,7 +29,7 @@ def last_events(ask: Callable[[Message], Any], which: history.Log, most: int | N
 
 
 def send_signed(ward: "Ward", command: Message, on_progress: OnProgress | None = None) -> Any:
-    """For a command whose answer is no `Outcome`."""
+    """Sign and send a command whose answer is no `Outcome`."""
     return connection.exchange(ward._record, command, ward._signer(), on_progress)
 
 
@@ -65,7 +65,7 @@ class Ward:
         return [Proposal.model_validate(each) for each in self._ask(requests.Proposals())]
 
     def proposal(self, which: int | str) -> ProposalDetail:
-        """By id, or the newest one for a path."""
+        """One proposal in full: by id, or the newest one for a path."""
         return ProposalDetail.model_validate(self._ask(requests.Proposal(which=which)))
 
     def verify(self) -> Verification:
@@ -100,7 +100,7 @@ class Ward:
         return Outcome.model_validate(send_signed(self, command))
 
     def _signer(self) -> "Ed25519PrivateKey | None":
-        """With no key the request is still sent, so that the attempt is on the record."""
+        """The key, if any. With none a request is still sent, so that it is on the record."""
         from wardfs.client import keyfile
 
         self._key = self._key or keyfile.load(self._key_file, self._passphrase)

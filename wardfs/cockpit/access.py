@@ -58,7 +58,7 @@ class Access:
         return guarded
 
     def _refusal(self, request: Request, answer_headers: dict[str, str]) -> Response | None:
-        """For a browser that comes with the link, it leaves the secrets in the request's scope."""
+        """The request's refusal, if any. With the link, the secrets go in the request's scope."""
         headers, is_read = request.headers, request.method in ("GET", "HEAD")
         if headers.get("host") != self._host:
             return PlainTextResponse(f"The cockpit answers only at {self.address}/\n", 403)

@@ -19,7 +19,7 @@ from starlette.staticfiles import StaticFiles
 from wardfs import home
 from wardfs.client import connection
 from wardfs.cockpit import files, ledger, proposals, rendering, weave
-from wardfs.cockpit.visit import Done, Page, Visit, address
+from wardfs.cockpit.visit import Page, Redirect, Visit, address
 from wardfs.errors import BadInput, NoDaemon, WardError
 from wardfs.home import Record
 from wardfs.messages import views
@@ -59,7 +59,7 @@ class Cockpit:
             "restore": files.way_back,
             "ledger": self._ledgers.page,
         }
-        self._actions: dict[str, Callable[[Visit], Done]] = {
+        self._actions: dict[str, Callable[[Visit], Redirect]] = {
             "approve": proposals.approve,
             "amend": proposals.amend,
             "reject": proposals.reject,
@@ -168,7 +168,7 @@ async def _listed(records: list[Record]) -> list[Listed]:
 
 
 def _mark(wards: list[Listed], here: Record | None) -> str:
-    """Of the other wards, a page shows only what the switcher does."""
+    """A text that changes when the page would. Of other wards, it has what the switcher shows."""
     parts = [str(int(time.monotonic() / _STALE))]
     for record, beat in wards:
         if beat is None:

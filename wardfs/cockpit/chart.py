@@ -78,7 +78,7 @@ def _seconds(moment: str) -> float:
 
 
 def _round_above(size: int) -> int:
-    """A power of two, or one and a half times one: both halve to a round size."""
+    """Round up to a power of two, or one and a half times one: both halve to a round size."""
     power = 1 << max(size, 15).bit_length()
     return power * 3 // 4 if size < power * 3 // 4 else power
 

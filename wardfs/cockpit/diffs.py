@@ -26,7 +26,7 @@ class Row(NamedTuple):
 
 
 @dataclass(slots=True)
-class Allowance:
+class Budget:
     """What one page may still show, and spend on comparing, over all of its files."""
 
     rows: int = 1500
@@ -35,7 +35,7 @@ class Allowance:
     is_spent: bool = False
 
     @classmethod
-    def of(cls, *, is_large: bool) -> "Allowance":
+    def of(cls, *, is_large: bool) -> "Budget":
         return cls(rows=20_000, characters=8 << 20) if is_large else cls()
 
     def takes(self, row: Row) -> bool:
@@ -46,7 +46,7 @@ class Allowance:
 
 
 @dataclass(slots=True)
-class Diff:
+class SideBySide:
     path: str
     old_size: int | None  # None stands for no file
     new_size: int | None
@@ -56,13 +56,13 @@ class Diff:
     is_cut: bool = False
 
 
-def side_by_side(path: str, before: bytes | None, after: bytes | None, room: Allowance) -> Diff:
+def side_by_side(path: str, before: bytes | None, after: bytes | None, room: Budget) -> SideBySide:
     texts = [before or b"", after or b""]
     # Line ends are shown only where they are what differs.
     if all(text.count(b"\r\n") == text.count(b"\n") for text in texts):
         texts = [text.replace(b"\r\n", b"\n") for text in texts]
     old_size, new_size = (None if each is None else len(each) for each in (before, after))
-    diff = Diff(path, old_size, new_size)
+    diff = SideBySide(path, old_size, new_size)
     for stretch in stretches(*texts):
         if stretch.kind == "changed":
             diff.removed += line_count(stretch.old)
@@ -75,7 +75,7 @@ def side_by_side(path: str, before: bytes | None, after: bytes | None, room: All
     return diff
 
 
-def _rows(stretch: Stretch, room: Allowance) -> Iterator[Row]:
+def _rows(stretch: Stretch, room: Budget) -> Iterator[Row]:
     if stretch.kind == "changed":
         yield from (Row(*pair) for pair in zip_longest(*_marked(stretch, room)))
     elif stretch.kind == "skipped" and (skipped := line_count(stretch.old)) > 1:
@@ -97,8 +97,8 @@ def _plain(index: int, line: str) -> Line:
     return Line(index + 1, [(line.removesuffix("\n"), False)], not line.endswith("\n"))
 
 
-def _marked(stretch: Stretch, room: Allowance) -> tuple[Iterator[Line], Iterator[Line]]:
-    """Words are compared across the lines of a change, so that reflowed text is not marked."""
+def _marked(stretch: Stretch, room: Budget) -> tuple[Iterator[Line], Iterator[Line]]:
+    """Mark the changed words. They are compared across lines, so reflowed text is not marked."""
     is_short = len(stretch.old) + len(stretch.new) <= _MOST_MARKED
     if stretch.old and stretch.new and room.words > 0 and is_short:
         gone, come = _decoded(stretch.old), _decoded(stretch.new)

@@ -6,7 +6,7 @@ LARGEST = 1 << 20
 
 
 def opened(data: bytes) -> str | None:
-    """None if a text box could not give these bytes back."""
+    """The text for a text box. None if the box could not give these bytes back."""
     try:
         text = data.decode("utf-8-sig").replace("\r\n", "\n")
     except UnicodeDecodeError:
@@ -15,6 +15,6 @@ def opened(data: bytes) -> str | None:
 
 
 def saved(text: str, original: bytes) -> bytes:
-    """A line that was not touched keeps its end, and the others take the file's usual one."""
+    """A text box's bytes. An untouched line keeps its end, and others take the file's usual one."""
     typed = text.replace("\r\n", "\n").encode("utf-8", "surrogateescape")
     return diff.with_line_ends_of(original, typed)

@@ -1,7 +1,7 @@
 """A file's life, any two of its versions, and going back to one."""
 
 from wardfs.cockpit import chart, diffs
-from wardfs.cockpit.visit import Done, Page, Visit
+from wardfs.cockpit.visit import Page, Redirect, Visit
 from wardfs.errors import BadInput, Refused
 from wardfs.messages import history, requests, views
 
@@ -16,7 +16,7 @@ def life(visit: Visit) -> Page:
 
 
 def comparison(visit: Visit) -> Page:
-    """Version 0 is no file."""
+    """The page that compares two versions of a file. Version 0 is no file."""
     path, new = visit.text("path"), visit.number("to", 1)
     old = visit.number("from", max(new - 1, 0))
     found = visit.get(views.Life, views.Timeline(path=path, limit=1))
@@ -40,12 +40,14 @@ def way_back(visit: Visit) -> Page:
     return Page("restore", values)
 
 
-def restore(visit: Visit) -> Done:
+def restore(visit: Visit) -> Redirect:
     path, version = visit.text("path"), visit.number("version")
     if (step := _step(visit)) is None or (step.before or 0) != visit.number("over"):
         raise Refused(f"{path} has changed since it was shown, and is left as it is.")
     warnings = visit.order(history.Restore(path=path, version=version, reason=visit.reason))
-    return Done(f"Restored {path} to version {version}.", visit.url("file", path=path), warnings)
+    return Redirect(
+        f"Restored {path} to version {version}.", visit.url("file", path=path), warnings
+    )
 
 
 def text_of(visit: Visit, path: str, version: int | None) -> bytes:
@@ -67,6 +69,6 @@ def _step(visit: Visit) -> history.Difference | None:
     return next(iter(visit.get(history.Restoration, asked).files), None)
 
 
-def _diff(visit: Visit, path: str, before: bytes | None, after: bytes | None) -> diffs.Diff:
-    room = diffs.Allowance.of(is_large=bool(visit.text("all")))
+def _diff(visit: Visit, path: str, before: bytes | None, after: bytes | None) -> diffs.SideBySide:
+    room = diffs.Budget.of(is_large=bool(visit.text("all")))
     return diffs.side_by_side(path, before, after, room)

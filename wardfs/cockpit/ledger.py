@@ -7,7 +7,7 @@ again, and the slow part is done then.
 from datetime import UTC, datetime, timedelta
 from typing import NamedTuple
 
-from wardfs.cockpit.visit import Done, Page, Visit
+from wardfs.cockpit.visit import Page, Redirect, Visit
 from wardfs.messages import views
 
 _PAGE = 50
@@ -45,9 +45,9 @@ class Ledgers:
         }
         return Page("ledger", values)
 
-    def recheck(self, visit: Visit) -> Done:
+    def recheck(self, visit: Visit) -> Redirect:
         self._checks.pop(visit.record.id, None)
-        return Done("", visit.url("ledger"), [])
+        return Redirect("", visit.url("ledger"), [])
 
     def broken_at(self, ward: str) -> int | None:
         return check.broken_at if (check := self._checks.get(ward)) else None

@@ -6,7 +6,7 @@ from markupsafe import escape
 
 from wardfs import diff
 from wardfs.cockpit import diffs, drafts
-from wardfs.cockpit.visit import Done, Page, Visit
+from wardfs.cockpit.visit import Page, Redirect, Visit
 from wardfs.errors import BadInput, Refused
 from wardfs.messages import replies, requests
 from wardfs.messages.replies import Check, Proposal, ProposalDetail
@@ -19,7 +19,7 @@ def listed(visit: Visit, *, closed: bool = False) -> list[Proposal]:
 
 
 def by_urgency(waiting: list[Proposal]) -> list[Proposal]:
-    """Those that will land unless they are vetoed, and then the newest."""
+    """Sort proposals: those that will land unless they are vetoed, and then the newest."""
     return sorted(waiting, key=lambda each: (each.applies_at or "never", -each.id))
 
 
@@ -38,10 +38,10 @@ def detail(visit: Visit) -> Page:
     merged = _merged(proposal, sides) if sides and sides.current is not None else None
     start = merged if proposal.stale and sides and sides.current is not None else edits[0].after
     draft = drafts.opened(start) if sides and start is not None else None
-    amending = None
+    amending, usual = None, "merge" if proposal.stale else ""
     if sides and start is not None and draft is not None and visit.text("view") == "edit":
         view, amending = "edit", start
-    elif merged is not None and (visit.text("view") or "merge" * proposal.stale) == "merge":
+    elif merged is not None and (visit.text("view") or usual) == "merge":
         view, amending = "merge", merged
     shown: dict[str, object] = {"id": proposal.id, "digest": proposal.digest}
     checks: list[Check] | None = proposal.checks
@@ -51,7 +51,7 @@ def detail(visit: Visit) -> Page:
         shown |= {"base": sides.hash, "start": _hash(amending), "how": how}
         shown |= {"size": len(sides.current or b"")}
         checks = _checks(visit, proposal.id, amending)
-    room = diffs.Allowance.of(is_large=bool(visit.text("all")))
+    room = diffs.Budget.of(is_large=bool(visit.text("all")))
     compared = []
     for edit in edits:
         compared.append((edit, diffs.side_by_side(edit.path, edit.before, edit.after, room)))
@@ -71,13 +71,13 @@ def detail(visit: Visit) -> Page:
     return Page("proposal", values)
 
 
-def approve(visit: Visit) -> Done:
+def approve(visit: Visit) -> Redirect:
     number = visit.number("id")
     command = requests.Approve(id=number, digest=visit.text("digest"), reason=visit.reason)
-    return Done(f"Approved proposal {number}.", visit.url(), visit.order(command))
+    return Redirect(f"Approved proposal {number}.", visit.url(), visit.order(command))
 
 
-def amend(visit: Visit) -> Done:
+def amend(visit: Visit) -> Redirect:
     """Approves the merged or edited text. It is made again here, from the file as it was shown.
 
     It must have the hash that the page names. The daemon adds what has been appended since.
@@ -105,14 +105,14 @@ def amend(visit: Visit) -> Done:
             "how": how,
         }
     )
-    return Done(f"Approved proposal {proposal.id}, {how}.", visit.url(), visit.order(command))
+    return Redirect(f"Approved proposal {proposal.id}, {how}.", visit.url(), visit.order(command))
 
 
-def reject(visit: Visit) -> Done:
+def reject(visit: Visit) -> Redirect:
     number = visit.number("id")
     warnings = visit.order(requests.Reject(id=number, reason=visit.reason))
     how = "Vetoed" if visit.text("veto") else "Rejected"
-    return Done(f"{how} proposal {number}. Its text stays in history.", visit.url(), warnings)
+    return Redirect(f"{how} proposal {number}. Its text stays in history.", visit.url(), warnings)
 
 
 def _proposal(visit: Visit) -> ProposalDetail:
@@ -127,7 +127,7 @@ def _merged(proposal: ProposalDetail, sides: replies.Sides) -> bytes | None:
 
 
 def _checks(visit: Visit, number: int, text: bytes) -> list[Check] | None:
-    """None if the text cannot be sent: there is no key, or it is too large for a guarded file."""
+    """Run the checks on a text. None if there is no key, or it is too large for a guarded file."""
     try:
         found = visit.signed(requests.Rehearse(id=number, data=text))
     except Refused:

@@ -22,7 +22,7 @@ def _printed(value: object) -> object:
 
 
 def _prose(message: str) -> Markup:
-    """The daemon's messages have line breaks, and commands in backticks."""
+    """A message of the daemon's as HTML, with its line breaks, and its commands as code."""
     safe = str(escape(text.visible(message, "\n")))
     return Markup(re.sub("`([^`\n]+)`", r"<code>\1</code>", safe).replace("\n", "<br>"))
 
@@ -38,7 +38,7 @@ def _spelled(content: str) -> Markup:
 
 def _when(moment: str) -> str:
     local = datetime.fromisoformat(moment).astimezone()
-    year = f" {local.year}" * (local.year != datetime.now().year)
+    year = "" if local.year == datetime.now().year else f" {local.year}"
     return f"{local.day} {local:%b}{year}, {local:%H:%M:%S}"
 
 
@@ -55,10 +55,10 @@ def _ago(moment: str) -> str:
 
 
 def _sentence(words: str) -> str:
-    """A first word that could be a file's name keeps its letter case."""
+    """Make a sentence of it. A first word that could be a file's name keeps its letter case."""
     first = words.partition(" ")[0]
     start = words[:1].upper() if first.isalpha() else words[:1]
-    return start + words[1:] + "." * (not words.endswith("."))
+    return start + words[1:] + ("" if words.endswith(".") else ".")
 
 
 _TEMPLATES = jinja2.Environment(

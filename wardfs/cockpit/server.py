@@ -17,9 +17,9 @@ from wardfs.cockpit.app import Cockpit
 from wardfs.errors import BadInput
 
 
-class Server:
+class CockpitServer:
     def __init__(self, port: int, on_link: Callable[[str], None]) -> None:
-        """Port 0 is any free one. `on_link` is given each new link that lets a browser in."""
+        """Listen on `port` (0 is any free one). `on_link` gets each link that lets a browser in."""
         try:
             self._listener = socket.create_server(("127.0.0.1", port))
         except OSError as error:
@@ -31,7 +31,7 @@ class Server:
         self.access = Access("{}:{}".format(*self._listener.getsockname()), on_link)
 
     def run(self, first_ward: str, key: Ed25519PrivateKey | str) -> None:
-        """In place of a key, why there is none."""
+        """Serve until stopped. `key` is the principal's, or else why there is none."""
         config = Config()
         config.bind = [f"fd://{self._listener.detach()}"]
         config.include_server_header = False

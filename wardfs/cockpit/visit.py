@@ -20,17 +20,17 @@ class Page(NamedTuple):
     values: dict[str, Any]
 
 
-class Done(NamedTuple):
+class Redirect(NamedTuple):
     said: str
     to: str
     warnings: list[str]
 
 
 def address(record: Record, page: str = "", /, **values: object) -> str:
-    """A name that is not UTF-8 travels as its bytes."""
+    """The URL of a ward's page. A name that is not UTF-8 travels as its bytes."""
     given = {name: value for name, value in values.items() if value not in (None, "")}
     query = urlencode(given, safe="/", errors="surrogateescape")
-    return f"/w/{record.id}/{page}{'?' * bool(query)}{query}"
+    return f"/w/{record.id}/{page}" + (f"?{query}" if query else "")
 
 
 @dataclass(frozen=True, slots=True)
@@ -42,7 +42,7 @@ class Visit:
 
     @property
     def is_refresh(self) -> bool:
-        """The page is up already, so slow work keeps no one waiting."""
+        """Whether the page is up already, so that slow work keeps no one waiting."""
         return self.wants != "page"
 
     def url(self, page: str = "", /, **values: object) -> str:
@@ -82,5 +82,6 @@ class Visit:
     def order(self, command: Command) -> list[str]:
         """Returns the daemon's warnings."""
         answer = self.signed(command)
-        kept = answer.get("set_aside")
-        return [*answer["warnings"], *[f"What stood in the vault is kept as {kept}"] * bool(kept)]
+        if kept := answer.get("set_aside"):
+            return [*answer["warnings"], f"What stood in the vault is kept as {kept}"]
+        return list(answer["warnings"])

@@ -6,7 +6,7 @@ from contextlib import suppress
 from wardfs import paths
 from wardfs.client import status_checks
 from wardfs.cockpit import diffs, files, proposals
-from wardfs.cockpit.visit import Done, Page, Visit
+from wardfs.cockpit.visit import Page, Redirect, Visit
 from wardfs.errors import WardError
 from wardfs.messages import replies, requests, views
 
@@ -40,7 +40,7 @@ def overview(visit: Visit) -> Page:
 def thread(visit: Visit) -> Page:
     path = visit.text("path")
     knot = visit.get(views.Knot, views.Threads(path=path, deep=visit.wants == "rest"))
-    room, diff = diffs.Allowance.of(is_large=bool(visit.text("all"))), None
+    room, diff = diffs.Budget.of(is_large=bool(visit.text("all"))), None
     if knot.in_vault is not None:
         with suppress(WardError):  # the committed text may be what is damaged
             committed = None if knot.version is None else files.text_of(visit, path, None)
@@ -57,18 +57,18 @@ def thread(visit: Visit) -> Page:
     return Page("thread", values)
 
 
-def repair(visit: Visit) -> Done:
+def repair(visit: Visit) -> Redirect:
     path = visit.text("path")
-    return Done(f"Repaired {path}.", visit.url(), visit.order(requests.Repair(path=path)))
+    return Redirect(f"Repaired {path}.", visit.url(), visit.order(requests.Repair(path=path)))
 
 
-def adopt(visit: Visit) -> Done:
+def adopt(visit: Visit) -> Redirect:
     path = visit.text("path")
     warnings = visit.order(views.Adopt(path=path, hash=visit.text("hash")))
-    return Done(f"{path} holds again, with the change adopted.", visit.url(), warnings)
+    return Redirect(f"{path} holds again, with the change adopted.", visit.url(), warnings)
 
 
-def reweave(visit: Visit) -> Done:
+def reweave(visit: Visit) -> Redirect:
     path = visit.text("path")
     warnings = visit.order(requests.Reweave(path=path, reason=visit.text("reason")))
-    return Done(f"{path} holds again, with new threads.", visit.url(), warnings)
+    return Redirect(f"{path} holds again, with new threads.", visit.url(), warnings)

@@ -73,7 +73,7 @@ def happening(event: Event) -> str:
     what = (
         event.event if event.decision in (None, "permitted") else f"{event.event} {event.decision}"
     )
-    return what + f" \N{MULTIPLICATION SIGN}{event.count:,}" * (event.count > 1)
+    return f"{what} \N{MULTIPLICATION SIGN}{event.count:,}" if event.count > 1 else what
 
 
 def tiers(weft: Weft) -> str:
@@ -102,4 +102,4 @@ def is_program(bits: int) -> bool:
 
 
 def mode(bits: int) -> str:
-    return f"mode {bits:o}" + ", a program" * is_program(bits)
+    return f"mode {bits:o}" + (", a program" if is_program(bits) else "")

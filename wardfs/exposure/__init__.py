@@ -4,7 +4,7 @@ The familiar's user is the one who owns the ward's folder.
 """
 
 from wardfs.exposure.findings import (
-    Finding,
+    Exposure,
     of_account,
     of_installation,
     of_key,
@@ -17,7 +17,7 @@ from wardfs.exposure.findings import (
 from wardfs.exposure.installation import code
 
 __all__ = [
-    "Finding",
+    "Exposure",
     "code",
     "of_account",
     "of_installation",

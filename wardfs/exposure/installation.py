@@ -19,7 +19,7 @@ print(json.dumps([*sys.path, *wardfs.__path__, *coven_threads.__path__]))
 
 @functools.cache
 def code() -> frozenset[Path]:
-    """As the unit's Python finds it, which heeds neither PYTHONPATH nor a user's own packages."""
+    """Where our code is for the unit's Python, which ignores PYTHONPATH and a user's packages."""
     command = [sys.executable, "-I", "-B", "-c", _ASK]
     done = subprocess.run(command, capture_output=True, cwd="/", timeout=60, check=False)
     if done.returncode:

@@ -36,7 +36,7 @@ class Account:
         return False
 
     def may(self, path: Path | str, right: int) -> bool:
-        """`right` is os.R_OK, W_OK or X_OK. An owner has all three: it can change the mode."""
+        """Whether it has os.R_OK, W_OK or X_OK. An owner has all three: it can change the mode."""
         found = os.stat(path)
         if self.uid in (0, found.st_uid) or found.st_mode & right:
             return True

@@ -14,11 +14,11 @@ NOTE = "WARDFS-NOT-MOUNTED.txt"
 
 
 class Failed(Exception):
-    """Its message is for the model or the person."""
+    """A request to a ward failed. The message is for the model or the person."""
 
 
 def mounted() -> list[str]:
-    """From the kernel, so that no plain folder can pose as a ward."""
+    """The mounted wards. They come from the kernel, so that no plain folder can pose as one."""
     with open("/proc/self/mounts", "rb") as table:
         rows = [line.split(b" ") for line in table]
     places = (row[1] for row in rows if row[2] == b"fuse.wardfs")
@@ -27,14 +27,14 @@ def mounted() -> list[str]:
 
 
 def reachable() -> list[str]:
-    """Under WARDFS_HOME only its own wards, as for any command. A sandbox hides which those are."""
+    """The wards to ask: under WARDFS_HOME only its own, unless a sandbox hides which those are."""
     state = os.environ.get("WARDFS_HOME")
     own = _recorded(os.path.expanduser(os.path.join(state, "wards"))) if state else None
     return [ward for ward in mounted() if not own or ward in own]
 
 
 def _recorded(top: str) -> set[str]:
-    """As `home.survey`, which a hook has no time to load. Empty unless all can be read."""
+    """The wards' folders, without `home.survey`, which loads slowly. Empty unless all are read."""
     found = set()
     try:
         for name in os.listdir(top):

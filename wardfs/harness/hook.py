@@ -54,7 +54,7 @@ class _Hook:
         return {}
 
     def so_far(self) -> dict[str, object]:
-        """If the answer cannot be finished. News is given out once, so none may be dropped."""
+        """The answer if time runs out. News is given out once, so none may be dropped."""
         if self.is_interlock:
             return self.stop(_SILENT)
         text = "\n\n".join(self._heard)
@@ -80,7 +80,7 @@ class _Hook:
         return {"decision": "block", "reason": why}
 
     def _interlock(self) -> dict[str, object]:
-        session = interlock.Session(self.harness, self.said.get("session_id", ""), *self._wards())
+        session = interlock.Interlock(self.harness, self.said.get("session_id", ""), *self._wards())
         if self.name == "PreCompact":
             session.before(self.said.get("trigger", "auto"))
             return {}
@@ -101,7 +101,7 @@ class _Hook:
         return workspace, list(dict.fromkeys(filter(None, found)))
 
     def _news(self) -> dict[str, object]:
-        """From every ward, since a tool can write anywhere. Its own go first: another may hang."""
+        """Take every ward's news, as a tool can write anywhere. Its own first: one may hang."""
         if self.name in _AFTER_TOOL:  # too often to read its settings
             own = list(filter(None, [door.ward_of(self.said.get("cwd") or os.getcwd())]))
         else:
@@ -134,7 +134,7 @@ def _halt(why: str) -> dict[str, object]:
 
 
 def _message(text: str) -> dict[str, object]:
-    """For the person's terminal. A folder's name must not be able to steer that."""
+    """An answer for the person's terminal. A folder's name must not be able to steer that."""
     plain = "".join(c if c.isprintable() or c == "\n" else ascii(c)[1:-1] for c in text)
     return {"systemMessage": plain} if text else {}
 

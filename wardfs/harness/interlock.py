@@ -17,7 +17,7 @@ _HEADING = (
 )
 
 
-class Session:
+class Interlock:
     def __init__(self, harness: str, name: str, workspace: str | None, wards: list[str]) -> None:
         """`workspace` is the ward that it works in. `wards` has its memory's too."""
         self._harness = harness
@@ -28,7 +28,7 @@ class Session:
         self._debt = debt_file(harness, name)
 
     def before(self, trigger: str) -> None:
-        """If this fails, the compaction should not begin: the identity is still in the context."""
+        """Open a compaction. If this fails it should not begin: the identity is still there."""
         self._tell("open", trigger)
         try:
             injection(self._harness, self._workspace)
@@ -70,7 +70,7 @@ class Session:
                 out.write(why)
 
     def _must_be_in(self, prompt: str) -> None:
-        """A prompt that does not name a file, such as a subagent's, is meant to go without."""
+        """Fail if the prompt lacks the text of a file that it names. A subagent's names none."""
         for name, text in _texts(self._workspace).items():
             is_named = re.search(rf"^## .*{re.escape(name)}$", prompt, re.MULTILINE)
             if is_named and text.strip() not in prompt:
@@ -82,7 +82,7 @@ class Session:
                 raise Failed(failure)
 
     def _tell(self, op: str, trigger: str, failure: str | None = None) -> None:
-        """A ward that is down takes no writes. Whether that stops the agent is not decided here."""
+        """Tell each ward. One that is down takes no writes, and does not stop the agent here."""
         said = {"harness": self._harness, "session": self._name, "trigger": trigger[:200]}
         for ward in self._wards:
             try:
@@ -111,7 +111,7 @@ def injection(harness: str, workspace: str | None) -> str:
 
 
 def _texts(workspace: str | None) -> dict[str, str]:
-    """Through the mount, which serves only committed bytes."""
+    """Read the identity files through the mount, which serves only committed bytes."""
     if workspace is None:
         return {}
     texts = {}

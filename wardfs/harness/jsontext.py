@@ -28,7 +28,7 @@ class _Span:
 
 
 def read(text: str) -> Any:
-    """Raises ValueError."""
+    """Parse JSON or JSON5. Raises ValueError."""
     try:
         return pyjson5.decode(text) if text.strip() else {}
     except pyjson5.Json5Exception as error:
@@ -36,7 +36,7 @@ def read(text: str) -> Any:
 
 
 def changed(text: str, wanted: Any) -> str:
-    """One splice at a time, until the text says what is wanted."""
+    """Edit the text, one splice at a time, until it says what is wanted."""
     end = "\r\n" if "\r\n" in text else "\n"
     text = text if text.strip() else "{}" + end
     step = (found[1] if (found := re.search(r"\n([ \t]+)\S", text)) else None) or "  "

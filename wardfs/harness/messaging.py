@@ -17,7 +17,7 @@ _LONGEST = 100_000  # characters in all: the mesh says what each part may have
 
 def add_tools(app: MCPServer, wards: Callable[[], list[str]]) -> None:
     def relay(**request: object) -> str:
-        """As the familiar of the first of its wards that is on a mesh."""
+        """Send a request, as the familiar of the first of its wards that is on a mesh."""
         if sum(len(str(each)) for each in request.values()) > _LONGEST:
             raise ToolError("Not sent: a message has at most 20,000 characters.")
         said = json.dumps(request, ensure_ascii=False)

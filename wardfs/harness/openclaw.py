@@ -15,7 +15,7 @@ _FRONT_MATTER = re.compile(rb"\A---\r?\n.*?\n---\s*", re.DOTALL)
 
 
 def workspaces(config: dict[str, Any]) -> list[Path]:
-    """The default one first."""
+    """The workspaces in OpenClaw's settings, with the default one first."""
     agents = settings.dig(config, "agents", "entries") or settings.dig(config, "agents", "list")
     others = agents.values() if isinstance(agents, dict) else agents or ()
     first = settings.dig(config, "agents", "defaults", "workspace") or places.openclaw_workspace()
@@ -24,7 +24,7 @@ def workspaces(config: dict[str, Any]) -> list[Path]:
 
 
 def templates(workspace: Path) -> dict[str, bytes]:
-    """Those that it lacks, from the OpenClaw that is installed."""
+    """The templates that the workspace lacks, from the OpenClaw that is installed."""
     defaults = settings.dig(settings.values(Path(places.openclaw_config())), "agents", "defaults")
     skipped = settings.dig(defaults, "skipOptionalBootstrapFiles") or ()
     missing = [name for name in _SEEDED if not (workspace / name).exists() and name not in skipped]

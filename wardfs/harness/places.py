@@ -47,7 +47,7 @@ def coven_home() -> str:
 
 
 def coven_code_homes() -> list[str]:
-    """Started alone and started by `coven`, it has two, unless the old one is now a symlink."""
+    """Its homes: one if started alone and one by `coven`, unless the old one is now a symlink."""
     if named := _set("COVEN_CODE_HOME"):
         return [named]
     old, new = _path("~/.coven-code"), _path(coven_home(), "code")
@@ -61,7 +61,7 @@ def openclaw_config() -> str:
 
 
 def openclaw_workspace() -> str:
-    """Unless its settings name one."""
+    """OpenClaw's workspace, unless its settings name one."""
     state = _set("OPENCLAW_STATE_DIR") or _openclaw_profile()
     return _set("OPENCLAW_WORKSPACE_DIR") or _path(state, "workspace")
 
@@ -88,7 +88,7 @@ def _claude_memory(cwd: str) -> str:
 
 
 def _repository(cwd: str) -> str:
-    """All folders and worktrees of one git repository share a memory."""
+    """The git repository of `cwd`, all of whose folders and worktrees share a memory."""
     place = cwd
     while not os.path.exists(marker := os.path.join(place, ".git")):
         if place == (place := os.path.dirname(place)):

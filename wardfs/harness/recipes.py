@@ -10,7 +10,7 @@ from typing import Any
 
 from wardfs.errors import BadInput
 from wardfs.harness import interlock, openclaw, places, settings
-from wardfs.harness.settings import Entry, Rewrite
+from wardfs.harness.settings import Rewrite, Setting
 from wardfs.text import visible
 
 # -P, since the harness starts it in a folder where the familiar can put modules.
@@ -24,7 +24,7 @@ _COVEN_CODE_EVENTS = {
 
 @dataclass(slots=True)
 class Recipe:
-    entries: dict[Path, list[Entry]]
+    entries: dict[Path, list[Setting]]
     folders: dict[Path, str]  # with the preset for each
     unguarded: list[str]
     next_steps: list[str] = field(default_factory=list)
@@ -43,8 +43,8 @@ def recipe(harness: str, cwd: Path, *, with_mcp: bool, remove: bool) -> Recipe:
     home = Path(places.home(harness))
     server = {"command": _WARDFS[0], "args": [*_WARDFS[1:], "mcp", harness]}
 
-    def mcp(*keys: str) -> list[Entry]:
-        return [Entry((*keys, "wardfs"), server)] * (with_mcp or remove)
+    def mcp(*keys: str) -> list[Setting]:
+        return [Setting((*keys, "wardfs"), server)] if with_mcp or remove else []
 
     if harness == "openclaw":
         return _openclaw(home, mcp("mcp", "servers"), remove)
@@ -77,12 +77,13 @@ def recipe(harness: str, cwd: Path, *, with_mcp: bool, remove: bool) -> Recipe:
             "@./SOUL.md in GEMINI.md."
         )
     else:
-        _coven_code(found, [{"name": "wardfs", **server, "env": {}}] * (with_mcp or remove), remove)
+        servers = [{"name": "wardfs", **server, "env": {}}] if with_mcp or remove else []
+        _coven_code(found, servers, remove)
     return found
 
 
 def _in_project(harness: str, cwd: Path) -> Recipe:
-    """The working directory is offered only if it looks like a familiar's, not like any project."""
+    """A recipe that offers the working directory if it looks like a familiar's, not any project."""
     found = Recipe({}, {}, [])
     if any((cwd / name).exists() for name in _WORKSPACE_SIGNS):
         found.folders[cwd] = "default"
@@ -96,26 +97,26 @@ def _in_project(harness: str, cwd: Path) -> Recipe:
     return found
 
 
-def _hooks(harness: str, events: Iterable[str], **more: int) -> list[Entry]:
+def _hooks(harness: str, events: Iterable[str], **more: int) -> list[Setting]:
     def is_ours(group: Any) -> bool:
         hooks = group.get("hooks") if isinstance(group, dict) else None
         return isinstance(hooks, list) and len(hooks) == 1 and _is_our_hook(hooks[0])
 
     hook = {"type": "command", "command": shlex.join([*_WARDFS, "hook", harness]), **more}
-    return [Entry(("hooks", event), {"hooks": [hook]}, is_ours) for event in events]
+    return [Setting(("hooks", event), {"hooks": [hook]}, is_ours) for event in events]
 
 
 def _is_our_hook(hook: Any) -> bool:
-    """Wherever wardfs was installed then."""
+    """Whether `connect` wrote this hook, wherever wardfs was installed then."""
     return isinstance(hook, dict) and " -P -m wardfs hook " in str(hook.get("command"))
 
 
 def _coven_code(found: Recipe, servers: list[dict[str, Any]], remove: bool) -> None:
-    """Of its three layers only the engine's takes hooks and servers."""
+    """Add coven-code's settings. Of its three layers only the engine's takes hooks and servers."""
     hook = {"command": shlex.join([*_WARDFS, "hook", "coven-code"])}
-    entries = [Entry(("config", "hooks", "PostModelTurn"), hook, _is_our_hook)]
+    entries = [Setting(("config", "hooks", "PostModelTurn"), hook, _is_our_hook)]
     for each in servers:
-        entries.append(Entry(("config", "mcp_servers"), each, _is_our_server))
+        entries.append(Setting(("config", "mcp_servers"), each, _is_our_server))
     for home in places.coven_code_homes():
         file = Path(home, "settings.json")
         hooks = settings.dig(settings.values(file), "config", "hooks")
@@ -137,7 +138,7 @@ def _is_our_server(server: Any) -> bool:
     return isinstance(server, dict) and server.get("name") == "wardfs"
 
 
-def _openclaw(home: Path, mcp: list[Entry], remove: bool) -> Recipe:
+def _openclaw(home: Path, mcp: list[Setting], remove: bool) -> Recipe:
     config = Path(places.openclaw_config())
     said = settings.values(config)
     plugin = {
@@ -145,9 +146,9 @@ def _openclaw(home: Path, mcp: list[Entry], remove: bool) -> Recipe:
         "hooks": {"allowConversationAccess": True},
         "config": {"command": [*_WARDFS, "hook", "openclaw"]},
     }
-    entries = [Entry(("plugins", "entries", "wardfs"), plugin), *mcp]
+    entries = [Setting(("plugins", "entries", "wardfs"), plugin), *mcp]
     if remove or settings.dig(said, "plugins", "allow"):  # a list of ours alone would bar the rest
-        entries.append(Entry(("plugins", "allow"), "wardfs", lambda name: name == "wardfs"))
+        entries.append(Setting(("plugins", "allow"), "wardfs", lambda name: name == "wardfs"))
     source = resources.files("wardfs.harness") / "openclaw-plugin"
     return Recipe(
         {config: entries},

@@ -20,8 +20,8 @@ _LARGEST = 64 << 20
 
 
 @dataclass(frozen=True, slots=True)
-class Entry:
-    """`value` goes under these keys. With `is_ours`, it goes into the list that is there."""
+class Setting:
+    """A `value` to go under these keys. With `is_ours`, it goes into the list that is there."""
 
     keys: tuple[str, ...]
     value: Any
@@ -30,14 +30,14 @@ class Entry:
 
 @dataclass(frozen=True, slots=True)
 class Rewrite:
-    """None stands for no file."""
+    """A settings file before and after. None stands for no file."""
 
     file: Path
     before: bytes | None
     after: bytes | None
 
     def carry_out(self) -> None:
-        """Through a symlink, as dotfiles often are, and never half-written."""
+        """Write the file: through a symlink, as dotfiles often are, and never by halves."""
         file = self.file.resolve()
         if content(file) != self.before:
             raise Refused(f"{visible(str(self.file))} has just changed. Run the command again.")
@@ -71,7 +71,7 @@ def values(file: Path) -> dict[str, Any]:
     return _parsed(file, content(file) or b"")[1]
 
 
-def rewrite(file: Path, entries: Sequence[Entry], *, remove: bool) -> Rewrite:
+def rewrite(file: Path, entries: Sequence[Setting], *, remove: bool) -> Rewrite:
     before = content(file)
     text, now = _parsed(file, before or b"")
     wanted = tomlkit.parse(text) if file.suffix == ".toml" else copy.deepcopy(now)
@@ -101,14 +101,14 @@ def _parsed(file: Path, data: bytes) -> tuple[str, dict[str, Any]]:
 
 
 def _toml(old: str, document: Any) -> str:
-    """tomlkit ends its own lines in LF, and leaves the blank line that it put before a table."""
+    """Print TOML with the old line ends: tomlkit's are LF, and it leaves a blank line behind."""
     text = tomlkit.dumps(document).rstrip("\r\n") + (
         old[len(old.rstrip("\r\n")) :] if old else "\n"
     )
     return text.replace("\r\n", "\n").replace("\n", "\r\n") if "\r\n" in old else text
 
 
-def _put_in(file: Path, holder: Any, entry: Entry) -> None:
+def _put_in(file: Path, holder: Any, entry: Setting) -> None:
     *above, last = entry.keys
     for key in above:
         holder.setdefault(key, {})
@@ -123,7 +123,7 @@ def _put_in(file: Path, holder: Any, entry: Entry) -> None:
         holder[last] = [*(item for item in items if not entry.is_ours(item)), entry.value]
 
 
-def _take_out(holder: Any, entry: Entry, keys: tuple[str, ...]) -> bool:
+def _take_out(holder: Any, entry: Setting, keys: tuple[str, ...]) -> bool:
     """What that leaves empty goes too. True if anything went."""
     key, rest = keys[0], keys[1:]
     if not isinstance(holder, dict) or key not in holder:

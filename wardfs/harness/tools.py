@@ -23,7 +23,7 @@ _INSTRUCTIONS = (
 
 
 def server(folders: list[Path]) -> MCPServer:
-    """`folders` are where its wards may be. A relative path is in the first that is one."""
+    """Make the server for the wards at `folders`. A relative path is in the first that is one."""
     app = MCPServer("wardfs", instructions=_INSTRUCTIONS, version=__version__, log_level="ERROR")
 
     def wards() -> list[str]:
@@ -80,7 +80,7 @@ def server(folders: list[Path]) -> MCPServer:
 
 
 def _remember(ward: str, name: str, fact: str) -> str:
-    """An ordinary append, so that permissions and file watchers work as for any other."""
+    """Add a fact by an ordinary append, so that permissions and file watchers work as usual."""
     file = Path(ward, name)
     door.ask(ward, "mean", path=name)
     try:
@@ -109,7 +109,7 @@ def _notice(ward: str, name: str) -> str:
 
 
 def _news(ward: str) -> str:
-    """Taken here, so that the hook does not tell it again."""
+    """Take the ward's news, so that the hook does not tell it again."""
     return "\n\n".join(door.ask(ward, "news"))
 
 

@@ -18,7 +18,7 @@ _PLAIN = json.JSONEncoder(ensure_ascii=False, sort_keys=True, separators=(",", "
 
 
 def text(value: Any) -> str:
-    """Raises ValueError for what JSON cannot hold."""
+    """A value's canonical JSON. Raises ValueError for what JSON cannot hold."""
     if isinstance(value, str):
         return encode_basestring(value)
     if isinstance(value, dict):

@@ -36,7 +36,7 @@ class _OverUnix(http.client.HTTPConnection):
 
 
 class Client:
-    """`address` is a Unix socket's path, or like http://127.0.0.1:8741. Use one in each thread."""
+    """A client for one thread. `address` is a Unix socket's path, or like http://127.0.0.1:8741."""
 
     def __init__(self, address: str | os.PathLike[str], token: str) -> None:
         self._address, token = os.fspath(address), token.strip()

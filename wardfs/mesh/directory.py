@@ -63,7 +63,7 @@ def live_tasks(call: Call) -> list[Task]:
 
 
 def find(call: Call, name: str) -> Task:
-    """By its name, or by its incarnation's id."""
+    """Find a live task by its name, or by its incarnation's id."""
     query = "SELECT * FROM tasks WHERE ? IN (name, incarnation) AND retired IS NULL"
     found = call.db.rows(query, visible(name))
     if len(found) > 1:
@@ -75,7 +75,7 @@ def find(call: Call, name: str) -> Task:
 
 
 def message(call: Call, given: str) -> Message:
-    """By its id, or as SENDER-INCARNATION/ID: an id is only unique to its sender."""
+    """Find a message by its id, or as SENDER-INCARNATION/ID: an id is only unique to its sender."""
     sender, _, id = visible(given).rpartition("/")
     rows = call.db.rows("SELECT * FROM messages WHERE id = ? AND ? IN ('', sender)", id, sender)
     if len(rows) > 1:
@@ -104,7 +104,7 @@ def _register(call: Call, name: str, harness: str) -> TaskRef:
 
 
 def join(call: Call, name: str, ward: str, directory: Path, ledger: int) -> Member:
-    """`ledger` is the ward's last event, of which the mesh hears nothing."""
+    """Put a ward on the mesh. `ledger` is its last event, of which the mesh hears nothing."""
     if known := next((each for each in members(call) if each.id == ward), None):
         raise BadInput(
             f"This ward has joined already, as {known.familiar.task_id}. "
@@ -136,7 +136,7 @@ def is_ward(call: Call, task: Incarnation) -> bool:
 
 
 def retire(call: Call, task: TaskRef) -> list[TaskRef]:
-    """A ward and its familiar leave together. Their grants and tokens end with them."""
+    """End a task, with its grants and tokens. A ward and its familiar leave together."""
     pairs = ([each.familiar, each.task] for each in members(call))
     leaving = next((pair for pair in pairs if task in pair), [task])
     for each in leaving:
@@ -151,7 +151,7 @@ def retire(call: Call, task: TaskRef) -> list[TaskRef]:
 def grant(
     call: Call, source: TaskRef, target: TaskRef, intents: list[Intent], until: int | None = None
 ) -> list[Grant]:
-    """Advice and control are two relationships, so that either can end without the other."""
+    """Grant the intents. Advice and control are two relationships, so either can end alone."""
     made = []
     for is_control in (False, True):
         wanted = [i for i in MODES if i in intents and (i in STATE_CHANGING) == is_control]
@@ -197,7 +197,7 @@ def revoke(call: Call, id: str) -> int:
 
 
 def grants(call: Call, source: Incarnation | None = None) -> list[Grant]:
-    """Those in force."""
+    """The grants in force."""
     rows = call.db.rows(
         "SELECT body FROM grants g WHERE ?1 IN ('', source) AND revoked IS NULL "
         "AND coalesce(expires > ?2, 1) AND version = (SELECT max(version) FROM grants WHERE "

@@ -33,7 +33,7 @@ _LINGER = 1
 
 @contextmanager
 def short_address(path: Path) -> Iterator[str]:
-    """By way of a descriptor, since a socket's path may have only 107 bytes."""
+    """A socket's address by way of a descriptor, since its path may have only 107 bytes."""
     with opened_folder(path.parent) as folder:
         yield f"/proc/self/fd/{folder}/{path.name}"
 
@@ -68,7 +68,7 @@ def bound(where: Path | int, owner: int = -1) -> Iterator[socket.socket]:
 
 
 def _clear(address: str) -> None:
-    """Only a socket that a dead server left."""
+    """Remove what is at the address, but only if it is a socket that a dead server left."""
     with suppress(FileNotFoundError), socket.socket(socket.AF_UNIX) as probe:
         probe.setblocking(False)
         is_socket = stat.S_ISSOCK(os.lstat(address).st_mode)
@@ -130,7 +130,7 @@ class Http(BaseHTTPRequestHandler):
             self._send(HTTPStatus.OK, self._answer(body, self.headers.get("Authorization")))
 
     def send_error(self, code: int, message: str | None = None, explain: str | None = None) -> None:
-        """Whatever is wrong, the answer is in the protocol's terms."""
+        """Answer in the protocol's terms, whatever is wrong."""
         if code == HTTPStatus.NOT_IMPLEMENTED:
             code, message = HTTPStatus.METHOD_NOT_ALLOWED, "it must be a POST"
         self.close_connection = True
@@ -151,5 +151,5 @@ class Http(BaseHTTPRequestHandler):
         head = (
             f"HTTP/1.1 {status} {status.phrase}\r\nContent-Type: application/json\r\n"
             f"Content-Length: {len(body)}\r\n"
-        ) + "Connection: close\r\n" * self.close_connection
+        ) + ("Connection: close\r\n" if self.close_connection else "")
         self.wfile.write(f"{head}\r\n".encode() + body)

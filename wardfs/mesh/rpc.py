@@ -71,7 +71,7 @@ class Asked:
 
 
 def parse(data: bytes) -> Any:
-    """Raises ValueError for what is not JSON, or is too large or deep to be ThreadMesh's."""
+    """Parse JSON. Raises ValueError if it is none, or too large or deep to be ThreadMesh's."""
     if len(data) > LARGEST:
         raise ValueError(f"it has over {size(LARGEST)}")
     if len(data) > _MOST_VALUES and sum(map(data.count, (b",", b"[", b"{"))) > _MOST_VALUES:
@@ -83,7 +83,7 @@ def parse(data: bytes) -> Any:
 
 
 def request(value: Any) -> Asked:
-    """Raises ValueError for what the schema refuses."""
+    """Read a request's frame and params. Raises ValueError for what the schema refuses."""
     frame = _Frame.read(value)
     if (kind := METHODS.get(frame.method)) is None:
         raise ValueError(f"there is no method {frame.method[:60]}")

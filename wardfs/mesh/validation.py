@@ -26,7 +26,7 @@ KINDS = sorted([*MODELS, "jsonrpc"])
 
 
 def load(file: Path) -> Any:
-    """Raises ValueError if it can be read, but not as JSON."""
+    """Parse a file. Raises ValueError if it can be read, but not as JSON."""
     try:
         with file.open("rb") as source:
             return rpc.parse(source.read(rpc.LARGEST + 1))
@@ -42,7 +42,7 @@ def trust_anchor(file: Path) -> TrustAnchor:
 
 
 def read(kind: str, value: Any) -> Model:
-    """By the schema alone. Raises ValueError."""
+    """Read a value as its kind, by the schema alone. Raises ValueError."""
     if kind != "jsonrpc":
         return MODELS[kind].read(value)
     if isinstance(value, dict) and value.keys() & {"result", "error"}:

@@ -33,7 +33,7 @@ OnProgress = Callable[[int, int], None]
 
 @contextmanager
 def opened(record: Record, policy: Policy) -> Iterator["Workbench"]:
-    """Beside the vault: in /tmp the familiar could change the copy on its way to being signed."""
+    """Make room for the copy beside the vault: in /tmp the familiar could change it unseen."""
     with ExitStack() as stack:
         _sweep(record)
         box = Path(tempfile.mkdtemp(prefix=f".{BOX_PREFIX}", dir=record.state))
@@ -51,7 +51,7 @@ def _sweep(record: Record) -> None:
 
 
 def _remove(box: Path) -> None:
-    """These two cope with any depth and any mode that a command can leave."""
+    """Delete the copy by chmod and rm, which cope with any depth and mode that a command leaves."""
     for command in (("chmod", "-R", "u+rwX"), ("rm", "-rf")):
         subprocess.run([*command, box], stderr=subprocess.DEVNULL, check=False)
 
@@ -73,7 +73,7 @@ class Workbench:
         self.user = layout.other_user(record)
 
     def fill(self, surfaces: list[str], on_progress: OnProgress) -> None:
-        """Surfaces come through the mount, as committed. The rest is quicker from the vault."""
+        """Copy surfaces through the mount, as committed, the rest quicker from the vault."""
         sources = dict.fromkeys(
             (p for s in surfaces for p in (s, *paths.folders_of(s))), self._mount
         )
@@ -184,7 +184,7 @@ class Workbench:
             yield path, found
 
     def _left_at(self, path: str, found: os.stat_result) -> State | None:
-        """Set-id bits go, and what changes stays readable by its owner."""
+        """What the command left at a path. Set-id bits go, and it stays readable by its owner."""
         mode = found.st_mode & 0o777
         if stat.S_ISDIR(found.st_mode):
             return State(kind="folder", mode=mode | 0o500)
@@ -202,7 +202,7 @@ class Workbench:
         return state
 
     def _must_fit(self, weight: int, what: str) -> None:
-        """The second time it only keeps a vast sparse file from being hashed."""
+        """Refuse if there is no room. Later, that only spares hashing a vast sparse file."""
         room = disk_usage(self._box)
         if weight > (room.total if self._was else room.free):
             raise DiskFull(

@@ -13,7 +13,7 @@ from wardfs.store.sandboxes import Entry, Sandboxes
 def enrolled(
     ward: Ward, record: Record, pid: int, writer: str | None, gaps: list[str]
 ) -> AbstractContextManager[None]:
-    """It takes the right to write beside the vault, and no signature, so cron can do it."""
+    """Enrol a sandbox. That takes write access beside the vault, and no key, so cron can do it."""
     if writer and record.listener() != ward.status().pid:
         raise Refused(
             "The daemon runs in another pid namespace, so it could not tell this writer from the "

@@ -21,15 +21,17 @@ _OF_CLAUDE = ".claude.json"
 
 
 def homes() -> list[Path]:
-    """Of every harness, since a command such as `npx` or a script does not say which it starts."""
+    """The homes of every harness, since `npx` or a script does not say which one it starts."""
     places = [*(each for program in _HOMES for each in _folders(program)), Path.home() / _OF_CLAUDE]
     return [place for place in dict.fromkeys(map(home.resolved, places)) if os.path.exists(place)]
 
 
 def prepare(command: list[str], user: tuple[int, int] | None) -> None:
-    """On its first run, a harness could not make its own home, or a cache, from inside."""
+    """Make a harness's home and caches, which on its first run it could not do from inside."""
     programs = set(map(os.path.basename, command))
-    caches = [platformdirs.user_cache_path(), *[Path.home() / ".npm"] * ("npx" in programs)]
+    caches = [platformdirs.user_cache_path()]
+    if "npx" in programs:
+        caches.append(Path.home() / ".npm")
     for folder in (
         *caches,
         *(each for name in _HOMES.keys() & programs for each in _folders(name)),

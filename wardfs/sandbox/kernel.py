@@ -39,7 +39,7 @@ def has_scopes() -> bool:
 
 
 def enter_scope() -> None:
-    """No rule on files: with one, a harness could not mount a sandbox of its own."""
+    """Keep abstract sockets and signals inside. A rule on files would bar a nested sandbox."""
     attributes = struct.pack("3Q", 0, 0, _ABSTRACT_SOCKETS | _SIGNALS)
     ruleset = libc.call("syscall", _CREATE_RULESET, attributes, len(attributes), 0)
     libc.call("prctl", _NO_NEW_PRIVILEGES, 1, 0, 0, 0)

@@ -30,7 +30,7 @@ _OF_OUTSIDE = (
 
 
 def other_user(record: Record) -> tuple[int, int] | None:
-    """Root lends its rights to no familiar that has fewer. HOME then becomes that user's."""
+    """The user to run as: root lends no rights to a familiar with fewer. HOME is set to match."""
     if os.geteuid() or not (top := record.vault.stat()).st_uid:
         return None
     with suppress(KeyError):
@@ -40,7 +40,7 @@ def other_user(record: Record) -> tuple[int, int] | None:
 
 
 def homes() -> set[Path]:
-    """ssh goes by the user database, and most else by HOME."""
+    """The user's homes: ssh goes by the user database, and most else by HOME."""
     found = {Path.home()}
     with suppress(KeyError):
         found.add(Path(pwd.getpwuid(os.geteuid()).pw_dir))
@@ -55,7 +55,7 @@ def code() -> set[Path]:
 
 
 def secrets(record: Record) -> set[Path]:
-    """Of every ward. An ssh key is one too: `ssh localhost` starts a process outside."""
+    """Every ward's places to hide, and ssh keys: `ssh localhost` starts a process outside."""
     places: list[str | Path] = [
         *(record.state, *(each.state for each in home.survey()[0])),
         *(home.data_folder(), home.key_file(), home.SYSTEM.parent),
@@ -67,7 +67,7 @@ def secrets(record: Record) -> set[Path]:
 
 
 def private() -> set[Path]:
-    """Empty and writable in a sandbox: these hold the desktop's sockets, and caches of code."""
+    """The folders that a sandbox gets empty and writable: the desktop's sockets, caches of code."""
     named = filter(None, map(os.environ.get, ("TMPDIR", "XDG_RUNTIME_DIR")))
     caches = (platformdirs.user_cache_dir(), os.path.expanduser("~/.npm"))
     places = set(map(home.resolved, (*map(str, _TEMPORARY), "/run", *named, *caches)))
@@ -75,7 +75,7 @@ def private() -> set[Path]:
 
 
 class Layout:
-    """Every path is a real one. The last word on a path stands."""
+    """A sandbox's mounts. Every path is a real one, and the last word on a path stands."""
 
     def __init__(
         self, record: Record, mentions: Iterable[str], writable: Iterable[Path] = ()
@@ -107,7 +107,7 @@ class Layout:
             self.hide(socket)
 
     def show(self, place: Path) -> None:
-        """Read-only, if it would be out of sight."""
+        """Bind a place read-only, if it would be out of sight."""
         if self._kind(place) == "--tmpfs" and place not in self._mounts and os.path.exists(place):
             self.bind(place, place, writable=False)
 
@@ -124,7 +124,7 @@ class Layout:
         self._mounts[place] = ("--bind" if writable else "--ro-bind", str(source))
 
     def pin_parents(self, place: Path) -> None:
-        """A mount point cannot be renamed, so none of the folders above `place` can be."""
+        """Make mount points of the folders above `place`, so that none can be renamed."""
         for folder in reversed(place.parents):
             if folder not in self._mounts and os.path.isdir(folder):
                 if self._kind(folder) == "--bind":
@@ -163,7 +163,7 @@ def _in_temporary(texts: list[str]) -> Iterator[Path]:
 
 
 def _sockets() -> Iterator[Path]:
-    """Those that are bound now. A read-only mount does not keep anyone from connecting."""
+    """The sockets that are bound now. A read-only mount does not keep anyone from connecting."""
     lines = Path("/proc/net/unix").read_bytes().split(b"\n")
     wards = [each.directory for each in home.survey(everyones=True)[0]]
     for name in {name for line in lines for name in line.split(None, 7)[7:] if name[:1] == b"/"}:

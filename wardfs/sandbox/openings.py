@@ -27,7 +27,7 @@ _OF_SETTINGS = ("autostart", "environment.d", "fish", "git", "systemd", "tmux")
 
 
 def other_wards(record: Record) -> list[Record]:
-    """Those that answer. A harness may keep its memory in one, and its identity in another."""
+    """The other wards that answer. A harness may keep its memory and its identity apart."""
     return [
         each
         for each in home.survey(everyones=True)[0]
@@ -39,7 +39,7 @@ def other_wards(record: Record) -> list[Record]:
 
 
 def allowed(places: list[Path], record: Record, tell: Callable[[str], None]) -> Iterator[Path]:
-    """For places that nobody asked for: one that cannot be opened must not stop the command."""
+    """The places that are safe to open. Nobody asked for them, so the rest do not stop the run."""
     secrets = layout.secrets(record)
     for place in places:
         if cause := _danger(place, secrets):
@@ -49,7 +49,7 @@ def allowed(places: list[Path], record: Record, tell: Callable[[str], None]) -> 
 
 
 def for_familiar(wards: list[Record], writable: list[Path], mentions: list[str]) -> layout.Layout:
-    """`wards` are mounted, and the sandbox is for the first."""
+    """Lay out a sandbox for the first of `wards`, all of which are mounted."""
     tops, secrets = [each.directory for each in wards], layout.secrets(wards[0])
     every = {*tops, *(each.directory for each in home.survey(everyones=True)[0])}
     if inside := [secret for secret in secrets if _lies_in(secret, tops)]:

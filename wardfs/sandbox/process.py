@@ -49,7 +49,7 @@ def gaps() -> list[str]:
 
 @dataclass(frozen=True, slots=True)
 class Sandbox:
-    """It is set up, and its command starts with `run`."""
+    """A sandbox that is set up. Its command starts with `run`."""
 
     pid: int  # of its process 1
     _link: socket.socket
@@ -76,7 +76,7 @@ class Sandbox:
         return -signal.SIGKILL
 
     def _pass_signals(self) -> None:
-        """The terminal signals the command itself, but tells only a session's leader of its end."""
+        """Pass on signals. The terminal's go direct, but only a session's leader hears it end."""
         while (got := signal.sigwaitinfo({*_PASSED, _STOP_PASSING})).si_signo != _STOP_PASSING:
             is_hangup = got.si_signo == signal.SIGHUP and os.getsid(0) == os.getpid()
             if got.si_code != _FROM_TERMINAL or is_hangup:
@@ -93,7 +93,7 @@ def started(
     user: tuple[int, int] | None = None,
     stdout: int | None = None,
 ) -> Iterator[Sandbox]:
-    """Afterwards no process of it is left. Only root can name another `user`."""
+    """Set up a sandbox, of which no process is left afterwards. Only root can name a `user`."""
     if why := missing():
         raise WardError(why)
     with ExitStack() as stack:
@@ -135,7 +135,7 @@ def started(
 
 
 def _end(first: int) -> None:
-    """Process 1 is dead only once all the others are."""
+    """Kill process 1 and wait for it. It is dead only once all the others are."""
     with suppress(ProcessLookupError):
         signal.pidfd_send_signal(first, signal.SIGKILL)
     select.select([first], [], [])
@@ -144,7 +144,7 @@ def _end(first: int) -> None:
 
 @contextmanager
 def _terminal_taken_back() -> Iterator[None]:
-    """A shell in the sandbox takes the foreground, and cannot name us to give it back."""
+    """Take the foreground back afterwards: a shell in the sandbox cannot name us to return it."""
     with ExitStack() as stack:
         with suppress(OSError):
             terminal = os.open("/dev/tty", os.O_RDWR | os.O_NOCTTY)

@@ -17,7 +17,7 @@ Tell = Callable[[Path, str | None], None]
 
 @contextmanager
 def followed(wards: list[Record], pid: int, tell: Tell) -> Iterator[None]:
-    """`tell` gets the folder, and None for a success or else the cause."""
+    """Pass on new mounts meanwhile. `tell` gets the folder, and the cause of a failure or None."""
     mounts = os.open(f"/proc/{pid}/ns/mnt", os.O_RDONLY)
     stop = os.eventfd(0)
     had = {record: _device(record, f"/proc/{pid}/mountinfo") for record in wards}
@@ -33,7 +33,7 @@ def followed(wards: list[Record], pid: int, tell: Tell) -> Iterator[None]:
 
 
 def _follow(had: dict[Record, bytes | None], mounts: int, stop: int, tell: Tell) -> None:
-    """The old mount stays underneath, so the bare folder is never in reach."""
+    """Attach each new mount. The old one stays underneath, so the bare folder is never in reach."""
     script = [sys.executable, "-I", "-S", attach.__file__, str(mounts)]
     with open("/proc/self/mountinfo", "rb") as table:
         changes = select.poll()
@@ -53,7 +53,7 @@ def _follow(had: dict[Record, bytes | None], mounts: int, stop: int, tell: Tell)
 
 
 def _device(record: Record, table: str) -> bytes | None:
-    """Of the ward's newest mount. A number is not used again while a sandbox holds its mount."""
+    """The ward's newest mount's device. No number is reused while a sandbox holds its mount."""
     with open(table, "rb") as lines:
         ours = [line for line in lines if f" - fuse.wardfs {record.id} ".encode() in line]
     return ours[-1].split()[2] if ours else None

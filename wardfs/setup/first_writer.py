@@ -11,7 +11,7 @@ from wardfs.gate.change import PRINCIPAL, Writer
 
 
 def founder(key: Ed25519PrivateKey, ward_id: str, op: str, reason: str) -> Writer:
-    """There is no daemon yet to ask for the signature, but the ledger gets one all the same."""
+    """The principal, with a signature for the ledger, though no daemon is there yet to ask."""
     request = json.dumps({"op": op, "reason": reason})
     statement = signing.statement(ward_id, secrets.token_hex(16), request)
     name = signing.fingerprint(key.public_key())

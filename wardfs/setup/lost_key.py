@@ -16,7 +16,7 @@ from wardfs.store.store import Store
 def recover(
     record: Record, new_key: Callable[[], tuple[Ed25519PublicKey, str]]
 ) -> tuple[str, list[str]]:
-    """The fingerprints of the new key and of those dropped. A daemon's lock keeps this out."""
+    """Trust only a new key. Gives its fingerprint, and those dropped. A daemon's lock bars this."""
     by = Writer(keys.RECOVERER, os.getuid(), chain=(f"wardfs[{os.getpid()}]",))
     with record.locked(), closing(Store(record.state)) as store:
         key, comment = new_key()  # no sooner: it may make a key file

@@ -32,7 +32,7 @@ def missing() -> str | None:
 
 
 def mount_refused() -> str | None:
-    """Only a real mount tells, and it must tell before anyone's files are moved."""
+    """Why a trial mount fails. Only a real one tells, and must do so before any file is moved."""
     place = tempfile.mkdtemp(prefix="wardfs-trial-")
     command = [sys.executable, "-P", "-c", _TRIAL, place]
     with subprocess.Popen(

@@ -17,7 +17,7 @@ from wardfs.home import Phase, Record
 from wardfs.operations.verify.signatures import BY_PROTECT
 from wardfs.policy import POLICY_FILE, load, preset
 from wardfs.setup import transfer
-from wardfs.setup.survey import Plan
+from wardfs.setup.survey import FolderPlan
 from wardfs.setup.transfer import Aside, OnBytes
 from wardfs.store import store
 from wardfs.text import visible
@@ -27,7 +27,7 @@ Stage = Callable[[str, int], OnBytes]  # given a step's name and size, takes its
 
 @contextmanager
 def one_at_a_time(data: Path | None = None) -> Iterator[None]:
-    """So that two runs cannot both find a folder free."""
+    """Lock the data folder, so that two runs cannot both find a folder free."""
     wards = (data or home.data_folder()) / "wards"
     wards.parent.mkdir(0o700, parents=True, exist_ok=True)
     wards.mkdir(0o700, exist_ok=True)
@@ -52,7 +52,7 @@ def explained(outcome: str) -> Iterator[None]:
 
 
 def copy_in(
-    plan: Plan, principals: Sequence[Ed25519PublicKey], stage: Stage, data: Path | None = None
+    plan: FolderPlan, principals: Sequence[Ed25519PublicKey], stage: Stage, data: Path | None = None
 ) -> Record:
     """Make a whole ward beside the folder, which is not touched."""
     ward_id = str(uuid.uuid4())
@@ -86,14 +86,14 @@ def clear_out(record: Record) -> tuple[Record, Aside]:
 
 
 def discard(record: Record) -> None:
-    """Only for a ward whose folder has not been touched yet."""
+    """Delete a half-made ward. Only for one whose folder has not been touched yet."""
     assert record.phase is Phase.COPYING
     transfer.remove(record.state, "vault")
     transfer.remove(record.state.parent, record.state.name)
 
 
 def _build(
-    record: Record, plan: Plan, principals: Sequence[Ed25519PublicKey], stage: Stage
+    record: Record, plan: FolderPlan, principals: Sequence[Ed25519PublicKey], stage: Stage
 ) -> None:
     record.vault.mkdir(0o700)
     moved = stage("Copying", sum(transfer.weight(found) for _, found in plan.entries))

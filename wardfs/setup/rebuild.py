@@ -27,7 +27,7 @@ from wardfs.policy import Policy
 from wardfs.setup import rebuild_plan, transfer
 from wardfs.setup.first_writer import founder
 from wardfs.setup.protect import Stage, explained
-from wardfs.setup.rebuild_plan import Plan
+from wardfs.setup.rebuild_plan import RebuildPlan
 from wardfs.store import salvage, store
 from wardfs.store.permit import Meta
 from wardfs.store.salvage import Salvage
@@ -35,7 +35,7 @@ from wardfs.store.snapshot import DATABASE, KEY
 from wardfs.store.vault import Vault
 
 # Is shown the plan and the fingerprints that the old store trusts. None stops the rebuild.
-Agree = Callable[[Plan, list[str]], Ed25519PrivateKey | None]
+Agree = Callable[[RebuildPlan, list[str]], Ed25519PrivateKey | None]
 Stages = Callable[[], AbstractContextManager[Stage]]
 
 _NEW = "rebuilding"
@@ -43,7 +43,7 @@ _PLAN = "plan.json"
 _OLD_FILES = (DATABASE, f"{DATABASE}-wal", f"{DATABASE}-shm", KEY)
 
 
-def rebuild(record: Record, agree: Agree, stages: Stages) -> Plan:
+def rebuild(record: Record, agree: Agree, stages: Stages) -> RebuildPlan:
     with record.locked():
         if not is_interrupted(record):
             plan = _build(record, agree, stages)
@@ -60,7 +60,7 @@ def is_interrupted(record: Record) -> bool:
     return (new / _PLAN).exists() and not has_both
 
 
-def _build(record: Record, agree: Agree, stages: Stages) -> Plan:
+def _build(record: Record, agree: Agree, stages: Stages) -> RebuildPlan:
     with stages() as stage:
         why = rebuild_plan.damage(record, stage)
     record.vault.mkdir(exist_ok=True)
@@ -81,7 +81,7 @@ def _build(record: Record, agree: Agree, stages: Stages) -> Plan:
     return plan
 
 
-def _copy(plan: Plan, old: Salvage, vault: Vault, copy: Path) -> None:
+def _copy(plan: RebuildPlan, old: Salvage, vault: Vault, copy: Path) -> None:
     restored = set(plan.restored)
     for path in (*plan.checked, *plan.unchecked, *restored):
         if path in restored:
@@ -107,7 +107,7 @@ def _written(top: Path, path: str, data: bytes) -> bytes:
 
 
 def _found(
-    record: Record, plan: Plan, policy: Policy, key: Ed25519PrivateKey, stage: Stage
+    record: Record, plan: RebuildPlan, policy: Policy, key: Ed25519PrivateKey, stage: Stage
 ) -> None:
     new, reason = record.state / _NEW, f"the store was damaged: {plan.damage}"
     writer = founder(key, record.id, "rebuild", reason)
@@ -123,8 +123,8 @@ def _found(
             repairing.snap(gate, writer, path, "it was so before the rebuild")
 
 
-def _save(record: Record, plan: Plan, old: Salvage) -> None:
-    """The last step that leaves the ward as it was."""
+def _save(record: Record, plan: RebuildPlan, old: Salvage) -> None:
+    """Keep what can be saved of the old store. The last step that leaves the ward as it was."""
     new, stamp = record.state / _NEW, time.strftime("damaged-%Y%m%d-%H%M%S-")
     kept = Path(tempfile.mkdtemp(prefix=stamp, dir=new))
     for number, path, text in old.proposed():
@@ -135,9 +135,9 @@ def _save(record: Record, plan: Plan, old: Salvage) -> None:
     (new / f"{_PLAN}.new").rename(new / _PLAN)
 
 
-def _finish(record: Record) -> Plan:
+def _finish(record: Record) -> RebuildPlan:
     state, new = record.state, record.state / _NEW
-    plan = Plan.model_validate(json.loads((new / _PLAN).read_bytes()))
+    plan = RebuildPlan.model_validate(json.loads((new / _PLAN).read_bytes()))
     kept = state / Path(plan.old_store or "").name
     moves = [(new / kept.name, kept)]
     if (new / KEY).exists():

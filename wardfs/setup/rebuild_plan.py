@@ -22,8 +22,8 @@ from wardfs.store.vault import Vault
 from wardfs.text import visible
 
 
-class Plan(BaseModel):
-    """Each guarded file is in one of the first four lists."""
+class RebuildPlan(BaseModel):
+    """What a rebuild would do. Each guarded file is in one of the first four lists."""
 
     damage: str
     checked: list[str] = []  # the vault has the committed version
@@ -38,7 +38,7 @@ class Plan(BaseModel):
 
 
 def damage(record: Record, stage: Stage) -> str:
-    """The first sign of it. A sound store is refused, since a rebuild would lose its history."""
+    """The first sign of damage. A sound store is refused: a rebuild would lose its history."""
     try:
         with closing(Store(record.state)) as store, store.suspected():
             if (said := store.db.value("PRAGMA integrity_check(1)")) != "ok":
@@ -59,8 +59,8 @@ def damage(record: Record, stage: Stage) -> str:
     )
 
 
-def make(record: Record, old: Salvage, vault: Vault, why: str) -> tuple[Plan, Policy]:
-    plan = Plan(damage=why)
+def make(record: Record, old: Salvage, vault: Vault, why: str) -> tuple[RebuildPlan, Policy]:
+    plan = RebuildPlan(damage=why)
     for path, surface in sorted(old.surfaces.items()):
         if _has_committed(vault, surface):
             plan.checked.append(path)
@@ -97,7 +97,7 @@ def _has_committed(vault: Vault, surface: Surface) -> bool:
     return False
 
 
-def _policy(record: Record, plan: Plan, old: Salvage, vault: Vault) -> Policy:
+def _policy(record: Record, plan: RebuildPlan, old: Salvage, vault: Vault) -> Policy:
     known, most = old.surfaces.get(POLICY_FILE), Limits().policy_bytes
     if known and POLICY_FILE in (*plan.checked, *plan.restored):
         most = max(most, known.size)

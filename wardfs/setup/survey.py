@@ -19,14 +19,14 @@ _MOST_TOLD = 10
 
 
 @dataclass(frozen=True, slots=True)
-class Plan:
+class FolderPlan:
     directory: Path
     policy: Policy
     preset: str | None  # None if the folder has its own ward.toml
-    entries: list[transfer.Entry]
+    entries: list[transfer.PathStat]
 
 
-def plan(directory: Path, chosen: str | None) -> Plan:
+def plan(directory: Path, chosen: str | None) -> FolderPlan:
     _check_place(directory)
     _check_names(directory)
     policy = _own_policy(directory, chosen)
@@ -41,7 +41,7 @@ def plan(directory: Path, chosen: str | None) -> Plan:
                 break
     if problems:
         raise _refusal(directory, "\n".join(["", *problems]))
-    return Plan(directory, policy, chosen, entries)
+    return FolderPlan(directory, policy, chosen, entries)
 
 
 def users_of(directory: Path) -> list[str]:

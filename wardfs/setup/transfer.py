@@ -18,7 +18,7 @@ from wardfs import libc, paths
 from wardfs.home import opened_folder
 from wardfs.mountpoint import NOTE
 
-Entry = tuple[str, os.stat_result]
+PathStat = tuple[str, os.stat_result]
 OnBytes = Callable[[int], None]
 
 _PARTIAL = ".wardfs-copying"
@@ -30,8 +30,8 @@ def at(top: Path, path: str) -> bytes:
     return os.fsencode(top) + b"/" + paths.encode(path)
 
 
-def walk(top: Path, start: str = "") -> Iterator[Entry]:
-    """Folders come before their files, and are entered only once they have been yielded."""
+def walk(top: Path, start: str = "") -> Iterator[PathStat]:
+    """Yield a tree's paths. Folders come before their files, and are entered only once yielded."""
     waiting = [start]
     while waiting:
         folder = waiting.pop()
@@ -67,9 +67,9 @@ class Aside:
         self.paths.append(path)
 
 
-def fill(source: Path, target: Path, aside: Aside, on_bytes: OnBytes) -> list[Entry]:
+def fill(source: Path, target: Path, aside: Aside, on_bytes: OnBytes) -> list[PathStat]:
     """Returns the folders, whose modes and times `finish` sets once nothing more is written."""
-    folders: list[Entry] = [("", source.stat())]
+    folders: list[PathStat] = [("", source.stat())]
     linked: dict[tuple[int, int], bytes] = {}
     for path, found in walk(source):
         there = _lstat(at(target, path))
@@ -89,14 +89,14 @@ def fill(source: Path, target: Path, aside: Aside, on_bytes: OnBytes) -> list[En
     return folders
 
 
-def finish(source: Path, target: Path, folders: list[Entry]) -> None:
+def finish(source: Path, target: Path, folders: list[PathStat]) -> None:
     for path, found in reversed(folders):
         _copy_metadata(at(source, path), at(target, path), found)
     sync(target)
 
 
 def empty(folder: Path, vault: Path, aside: Aside) -> None:
-    """Files lose their names first, so that no write comes between one's check and its removal."""
+    """Empty a folder. Names go first, so no write comes between a file's check and its removal."""
     leaving = folder / _LEAVING
     if leaving.exists():
         _drain(leaving, vault, aside)
@@ -147,7 +147,7 @@ def remove(top: Path, path: str) -> None:
 
 
 def weight(found: os.stat_result) -> int:
-    """For a progress bar: an empty file takes time too."""
+    """A file's share of a progress bar: an empty file takes time too."""
     return 4096 + found.st_size * stat.S_ISREG(found.st_mode)
 
 
@@ -164,7 +164,7 @@ def _lstat(name: bytes) -> os.stat_result | None:
 
 
 def _alike(one: os.stat_result, other: os.stat_result) -> bool:
-    """A copy has the time that its source had beforehand, so a later write shows."""
+    """Whether two files match. A copy has its source's earlier time, so a later write shows."""
     if stat.S_IFMT(one.st_mode) != stat.S_IFMT(other.st_mode):
         return False
     is_same = (one.st_size, one.st_mtime_ns) == (other.st_size, other.st_mtime_ns)
@@ -179,7 +179,7 @@ def _open_up(folder: bytes) -> None:
 def _duplicate(
     source: bytes, target: bytes, found: os.stat_result, linked: dict[tuple[int, int], bytes]
 ) -> None:
-    """A hard link where that can be, which takes no time or room. No name shows half a copy."""
+    """Copy a file, best by a hard link, which takes no time or room. No name shows half a copy."""
     first = linked.setdefault((found.st_dev, found.st_ino), target)
     try:
         return os.link(source if first == target else first, target, follow_symlinks=False)

@@ -16,14 +16,14 @@ from wardfs.store.store import Store
 
 
 @dataclass(frozen=True, slots=True)
-class Retired:
-    """History, the ledger and all that was set aside outlive the ward."""
+class Remains:
+    """Where history, the ledger and all that was set aside outlive the ward."""
 
     place: Path
     set_aside: list[str]
 
 
-def give_back(record: Record, stage: Stage) -> Retired:
+def give_back(record: Record, stage: Stage) -> Remains:
     aside = Aside(record.state)
     Unit(record).remove()
     with record.locked():
@@ -32,7 +32,7 @@ def give_back(record: Record, stage: Stage) -> Retired:
             with explained(outcome):
                 record = _restore(record, aside, stage)
         with explained("Your folder is whole again. Run the same command again to tidy up."):
-            return Retired(retire(record), aside.paths)
+            return Remains(retire(record), aside.paths)
 
 
 def retire(record: Record) -> Path:
@@ -74,7 +74,7 @@ def _restore(record: Record, aside: Aside, stage: Stage) -> Record:
 
 
 def _write_out_proposals(record: Record) -> None:
-    """As plain files, since no command will read this store again."""
+    """Save the proposals as plain files, since no command will read this store again."""
     with closing(Store(record.state)) as store:
         for proposal in store.proposals.pending():
             for edit in store.proposals.edits(proposal.id):

@@ -18,10 +18,10 @@ _PATIENCE = 1  # seconds
 
 
 def connect(file: Path, patience: float, *, create: bool = False) -> sqlite3.Connection:
-    """Even to read, SQLite makes a log and an index of it. A full or read-only disk forbids that.
+    """Open the file, even on a full or read-only disk.
 
-    An exclusive connection needs no index file. An immutable one needs neither, but would miss
-    the commits that are still in a log.
+    That forbids the log and its index, which SQLite makes even to read. An exclusive connection
+    needs no index file. An immutable one needs neither, but would miss the commits in a log.
     """
     log = Path(f"{file}-wal")
     ways = [(f"mode={'rwc' if create else 'rw'}", "NORMAL"), ("mode=rw", "EXCLUSIVE")]

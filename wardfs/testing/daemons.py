@@ -19,7 +19,7 @@ _SWEEP = "import sys; from wardfs.testing import daemons; daemons.sweep(sys.argv
 
 
 def pid_of(record: Record) -> int:
-    """From the kernel's side of the socket, so a daemon that hangs is found too."""
+    """The daemon's pid, from the kernel's side of the socket, so one that hangs is found too."""
     with socket.socket(socket.AF_UNIX) as link, record.socket_address() as address:
         link.settimeout(10)
         link.connect(address)

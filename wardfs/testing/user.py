@@ -50,6 +50,6 @@ class User:
 
     @contextmanager
     def _acting(self) -> Iterator[None]:
-        """For calls into wardfs from the test's own process."""
+        """Take on the user's environment, for calls into wardfs from the test's own process."""
         with mock.patch.dict(os.environ, self.env, clear=True):
             yield

@@ -31,7 +31,7 @@ def populate(folder: Path, files: Files) -> None:
 
 
 class MountedWard(User):
-    """All that is done in `dir` is the familiar's doing. `client` is the principal."""
+    """A mounted ward. All that is done in `dir` is the familiar's. `client` is the principal."""
 
     dir: Path
     client: Ward
@@ -51,11 +51,11 @@ class MountedWard(User):
         self.mount()
 
     def read(self, path: str) -> str:
-        """Through the mount, by this process, which has then read the current version."""
+        """Read a file through the mount. This process has then read the current version."""
         return (self.dir / path).read_bytes().decode("utf-8", "surrogateescape")
 
     def proposals(self, path: str | None = None) -> list[ProposalDetail]:
-        """Those that wait, oldest first."""
+        """The proposals that wait, oldest first."""
         waiting = (each for each in self.client.proposals() if path in (None, each.path))
         return [self.client.proposal(each.id) for each in waiting]
 
@@ -69,7 +69,7 @@ class MountedWard(User):
         self._wait_for_the_end()
 
     def kill(self) -> None:
-        """As a crash would: the mount stays, and is dead."""
+        """End the daemon as a crash would: the mount stays, and is dead."""
         daemons.kill(self._record)
         self._wait_for_the_end()
 
@@ -92,7 +92,7 @@ class MountedWard(User):
             watchdog.cancel()
 
     def _look(self) -> None:
-        """Only its death frees a caller that a daemon blocks. One that answers is left alone."""
+        """Kill a daemon that does not answer, since only that frees a caller that it blocks."""
         try:
             connection.greeting_of(self._record)
         except NoDaemon:

@@ -7,7 +7,7 @@ from contextlib import ExitStack
 from tests.harness.real.model import Call
 from tests.mesh.processes import command, inspect, send, serving
 from tests.wards import eventually, populate
-from wardfs.mesh.messaging import UNTRUSTED
+from wardfs.mesh.mail import UNTRUSTED
 
 PATIENCE = 120
 

@@ -35,7 +35,7 @@ def cockpit(
         )
     import webbrowser
 
-    from wardfs.cockpit.server import Server
+    from wardfs.cockpit.server import CockpitServer
 
     def show(link: str) -> None:
         print(json.dumps({"url": link}) if as_json else link)
@@ -47,7 +47,7 @@ def cockpit(
     first = _first_ward(ctx)
     # The key and the secret stay in this process, which others of the same user must not read.
     libc.hide_memory()
-    server, key = Server(port, on_link), _key()
+    server, key = CockpitServer(port, on_link), _key()
     show(server.access.link)
     output.warn("Paste that link into the browser. It works once. Ctrl-C stops the cockpit.", "dim")
     if isinstance(key, str):

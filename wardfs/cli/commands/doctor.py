@@ -18,7 +18,7 @@ from wardfs.cli.render.output import say
 from wardfs.cli.session import Session
 from wardfs.client import NoDaemon, Refused, Status, WardError, status_checks
 from wardfs.errors import StoreBroken
-from wardfs.exposure import Finding
+from wardfs.exposure import Exposure
 from wardfs.home import Record
 from wardfs.messages.history import RESCUED
 from wardfs.setup import preflight
@@ -202,7 +202,7 @@ def _of_reach(record: Record) -> Iterator[Note]:
     yield from map(_of_own_user if uid == os.geteuid() else lambda each: Note(*each), found)
 
 
-def _of_own_user(found: Finding) -> Note:
+def _of_own_user(found: Exposure) -> Note:
     way = "Start the agent only with `wardfs run`, or as another user on a `--system` ward."
     fix = f"{found.fix} {way}" if found.check == "key" else way
     return Note(found.check, found.problem, fix, "warning")

@@ -82,7 +82,7 @@ def edit(ctx: typer.Context, path: FilePath, as_json: AsJson = False) -> None:
     before, base = (current.data, current.hash) if current else (b"", "")
     if not ward.has_key():
         ward.order(requests.Put(path=path, data=before, base=base))  # refused, and on the record
-    draft = editor.Draft(ward.record, path, before)
+    draft = editor.EditorCopy(ward.record, path, before)
     way_on = ward.record.command(f"put {argument(path)} < {argument(str(draft.file))}")
     outcome = Outcome()
     try:

@@ -247,7 +247,7 @@ def stages() -> Iterator[inward.Stage]:
             signal.signal(signal.SIGTERM, before)
 
 
-def _show(plan: survey.Plan, *, as_json: bool, dry_run: bool) -> None:
+def _show(plan: survey.FolderPlan, *, as_json: bool, dry_run: bool) -> None:
     files = [path for path, found in plan.entries if not stat.S_ISDIR(found.st_mode)]
     if plan.preset:
         files.append(POLICY_FILE)
@@ -293,7 +293,7 @@ def _welcome(record: Record, found: Status, other_key: bool) -> None:
     guarded = counted(len(found.surfaces), "file")
     say(f"\n{visible(found.directory)} is protected and mounted, with {guarded} guarded.", "green")
     key = "the private key" if other_key else f"your key, {home.key_file()}"
-    wardfs = "sudo wardfs" if record.is_system else "wardfs"
+    wardfs = record.program
     facts = [
         (
             "To edit",

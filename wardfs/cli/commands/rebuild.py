@@ -16,7 +16,7 @@ from wardfs.cli.render.output import say, warn
 from wardfs.client import BadInput, Refused, keyfile
 from wardfs.home import Record
 from wardfs.setup import rebuild as rebuilding
-from wardfs.setup.rebuild_plan import Plan
+from wardfs.setup.rebuild_plan import RebuildPlan
 from wardfs.text import counted, some, visible
 
 Yes = Annotated[bool, typer.Option("--yes", help="Rebuild without asking.")]
@@ -55,7 +55,7 @@ def rebuild(
 
 
 def _agree(
-    dry_run: bool, yes: bool, as_json: bool, plan: Plan, trusted: list[str]
+    dry_run: bool, yes: bool, as_json: bool, plan: RebuildPlan, trusted: list[str]
 ) -> Ed25519PrivateKey | None:
     if not as_json:
         _show(plan)
@@ -72,7 +72,7 @@ def _agree(
     return key
 
 
-def _show(plan: Plan) -> None:
+def _show(plan: RebuildPlan) -> None:
     say(f"Damage: {plan.damage}.\n", "red")
     facts: list[tuple[str, output.Cell]] = [
         (label, (told.format(count=counted(len(names), "file"), names=some(names)), style))
@@ -91,7 +91,7 @@ def _show(plan: Plan) -> None:
     say("\nThe damaged store is kept. If you have a backup, `wardfs recover` keeps its history.")
 
 
-def _tell_of_new_store(record: Record, plan: Plan) -> None:
+def _tell_of_new_store(record: Record, plan: RebuildPlan) -> None:
     say(f"\nThe damaged store is in {plan.old_store}")
     if plan.proposals:
         count = counted(len(plan.proposals), "pending proposal")

@@ -10,7 +10,7 @@ from contextlib import AbstractContextManager, suppress
 from typing import Any
 
 from wardfs import __version__
-from wardfs.mesh import canonical, directory, messaging, methods
+from wardfs.mesh import canonical, directory, mail, methods
 from wardfs.mesh.acp import interruption
 from wardfs.mesh.acp.agent import Agent, AgentRefused
 from wardfs.mesh.coordinator import Coordinator, run
@@ -63,7 +63,7 @@ class Adapter:
     def __init__(
         self, coordinator: Coordinator, task: TaskRef, agent: Agent, report: Report, *, accept: bool
     ) -> None:
-        """With `accept`, each suggestion that a grant lets through is accepted as it comes."""
+        """Join a task to an agent. `accept` accepts each granted suggestion as it comes."""
         self._coordinator, self._task, self._agent = coordinator, task, agent
         self._report, self._accepts = report, accept
         self._seen = 0  # the last message that has been looked at
@@ -71,7 +71,7 @@ class Adapter:
         self.failures = 0
 
     def serve(self, prompts: "queue.SimpleQueue[str | None]", *, stay: bool) -> None:
-        """The owner's `prompts` come first. After None, returns when idle, unless it must stay."""
+        """Run turns, the owner's `prompts` first. After None, return when idle, unless `stay`."""
         self._agent.start()
         self._publish(None)
         facts = {"session": self._agent.session, "capabilities": CAPABILITIES.dump()}
@@ -100,7 +100,7 @@ class Adapter:
             "snapshotDigest": agent.snapshot,
         }
         with self._acting() as call:
-            messaging.attach(call, self._task, bound)
+            mail.attach(call, self._task, bound)
             task = run(call, methods.GetTask(task=self._task))
             runtime = Runtime(
                 run_id=turn,
@@ -111,7 +111,7 @@ class Adapter:
             run(call, methods.UpdateRuntime.model_validate({"task": self._task, **changed}))
 
     def _run(self, prompt: str) -> str | None:
-        """The turn's id, if the agent took the prompt."""
+        """Run one turn. Returns its id, if the agent took the prompt."""
         self._publish(turn := new_id("run"))
         try:
             self._agent.prompt(prompt)
@@ -134,7 +134,7 @@ class Adapter:
         with self._acting() as call:
             if (message := self._accepted(call, "suggest")) is None:
                 return False
-            begun, envelope = messaging.begin(call, message), message.envelope
+            begun, envelope = mail.begin(call, message), message.envelope
         self._tell("offered", "is offered to the agent", envelope)
         admission = {
             "decision": "accepted",
@@ -146,32 +146,30 @@ class Adapter:
             "envelope": envelope.dump(),
             "interpretation": _INTERPRETATION,
         }
-        if turn := self._run(f"{messaging.UNTRUSTED}\n{canonical.text(said)}"):
+        if turn := self._run(f"{mail.UNTRUSTED}\n{canonical.text(said)}"):
             self._finish(begun, turn, None)
         return True
 
     def _look(self) -> tuple[Envelope, Submission] | None:
         """Goes through the mailbox. Gives an interrupt that must now be carried out."""
         with self._acting() as call:
-            news = [
-                self._sort(call, each) for each in messaging.undecided(call, self._task, self._seen)
-            ]
+            news = [self._sort(call, each) for each in mail.undecided(call, self._task, self._seen)]
             message = self._accepted(call, "interrupt")
-            begun = message and messaging.begin(call, message)
+            begun = message and mail.begin(call, message)
         for each in news:
             self._tell(*each)
         return (message.envelope, begun) if message and begun else None
 
     def _sort(self, call: Call, message: Message) -> tuple[str, str, Envelope]:
-        """A notice is left in the mailbox, for the agent's own tools to find."""
+        """Deal with a new message. A notice stays in the mailbox, for the agent's own tools."""
         envelope, self._seen = message.envelope, message.seq
         if envelope.intent not in CAPABILITIES.intents:
             can = message.may_move("decision", "unsupported")
-            messaging.respond(call, message, "unsupported" if can else "rejected")
+            mail.respond(call, message, "unsupported" if can else "rejected")
             return "unsupported", "is unsupported: ACP cannot steer a turn", envelope
         is_offer = envelope.delivery.requested_mode in _OFFERED
         if envelope.intent == "interrupt" or (is_offer and self._accepts):
-            messaging.respond(call, message, "accepted")
+            mail.respond(call, message, "accepted")
             return "accepted", "is accepted", envelope
         if is_offer:
             return (
@@ -191,10 +189,10 @@ class Adapter:
             *(self._task.incarnation_id, call.now, intent, *_OFFERED),
         )
         found = (Message(call, row) for row in rows)
-        return next((each for each in found if not messaging.close_if_void(call, each)), None)
+        return next((each for each in found if not mail.close_if_void(call, each)), None)
 
     def _cancel(self, asked: Envelope, begun: Submission) -> dict[str, Any] | None:
-        """The prompt's answer, if the turn has ended. An error is recorded before it is raised."""
+        """Cancel the turn, and give its answer if it ended. An error is recorded, then raised."""
         agent, state, result = self._agent, _NOT_RUNNING, None
         calls = agent.tool_calls.items() if self._turn else ()
         running = [name for name, status in calls if status in ("pending", "in_progress")]
@@ -219,7 +217,7 @@ class Adapter:
 
     def _finish(self, begun: Submission, operation: str, evidence: list[str] | None) -> None:
         with suppress(MeshError), self._acting() as call:  # it may have been reconciled by hand
-            messaging.finish(call, begun, operation, evidence)
+            mail.finish(call, begun, operation, evidence)
 
     def _tell(self, event: str, words: str, envelope: Envelope) -> None:
         name, sender = envelope.message_id, envelope.sender.task_id

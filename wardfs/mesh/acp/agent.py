@@ -24,11 +24,11 @@ _NO_SUCH_METHOD = -32601
 
 
 class AgentGone(WardError):
-    """It cannot be talked to any more."""
+    """The agent cannot be talked to any more."""
 
 
 class AgentRefused(WardError):
-    """It answered one request with an error."""
+    """The agent answered one request with an error."""
 
 
 class Agent:
@@ -81,7 +81,7 @@ class Agent:
         self._send(method="session/cancel", params={"sessionId": self.session})
 
     def recover(self) -> None:
-        """After a cancel. A session of coven-code's stays cancelled for ever."""
+        """Get ready again after a cancel. A session of coven-code's stays cancelled for ever."""
         if self._needs_new_sessions:
             self._open_session()
 
@@ -155,7 +155,7 @@ class Agent:
                 pipe.flush()
 
     def _listen(self) -> None:
-        """Harnesses print other things too, which are passed over."""
+        """Queue the agent's messages. Harnesses print other things too, which are passed over."""
         assert self._process.stdout
         with self._process.stdout as pipe:
             while line := pipe.readline(_LONGEST_LINE):

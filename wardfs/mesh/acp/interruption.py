@@ -16,7 +16,7 @@ _LONGEST = 2000  # of an evidence reference
 def evidence(
     asked: Envelope, now: str, turn: str, state: TargetState, tools: dict[str, TargetState]
 ) -> str:
-    """With as many of the tool calls as fit. ACP tells nothing of subprocesses."""
+    """The result as text, with as many tool calls as fit. ACP tells nothing of subprocesses."""
     targets = [_target(visible(name)[:200], each, now) for name, each in list(tools.items())[:16]]
     while True:
         result = InterruptionResult(

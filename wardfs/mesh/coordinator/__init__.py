@@ -60,7 +60,7 @@ def wall_clock() -> datetime:
 
 
 def run(call: Call, request: Request[R]) -> R:
-    """For callers in this process, which lose no answer and so need no idempotency key."""
+    """Run a method for a caller in this process, which loses no answer and so needs no key."""
     with call.db.transaction():
         return cast(R, _HANDLERS[type(request)](call, request))
 
@@ -76,11 +76,11 @@ class Coordinator:
             yield self._call(caller)
 
     def _call(self, caller: Caller) -> Call:
-        """Once the database is ours, so that time and order agree."""
+        """Start a call. Do so once the database is ours, so that time and order agree."""
         return Call(self.db, round(self._clock().timestamp() * 1000), caller)
 
     def answer(self, authenticate: Callable[[], Caller], asked: rpc.Asked) -> Any:
-        """A command's result is stored under its key, in the transaction of its effect."""
+        """Run a request. A command's result is stored under its key, in the same transaction."""
         request, db = asked.request, self.db
         with db.transaction(writes=asked.key is not None):
             call = self._call(authenticate())

@@ -30,7 +30,7 @@ class Call:
 
     @property
     def owner(self) -> str | None:
-        """As a task that this caller registers has it."""
+        """The caller's name, as the owner of a task that it registers."""
         who = self.caller.principal
         return f"{who.kind}:{who.principal_id}" if isinstance(who, ControlPrincipal) else None
 

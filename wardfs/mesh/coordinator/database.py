@@ -95,7 +95,7 @@ class MeshDatabase(SqliteFile):
             raise
 
     def forget_log(self) -> None:
-        """So that purged text is in no file. A busy reader puts that off until the log wraps."""
+        """Empty the log, so no file has purged text. A busy reader delays that until it wraps."""
         self.rows("PRAGMA wal_checkpoint(TRUNCATE)")
 
     @contextmanager

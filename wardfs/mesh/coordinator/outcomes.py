@@ -14,7 +14,7 @@ def observe(message: Message, evidence: list[str]) -> None:
 
 
 def verify(call: Call, attestation: Attestation, anchor: TrustAnchor) -> Message:
-    """The principal, who chooses the anchor, takes a verifier's word for the outcome."""
+    """Record a verifier's word for the outcome. The principal chooses the anchor."""
     call.control_plane()
     rules.enforce(attestation, _INVALID, anchor)
     if attestation.trust_policy.decision != "trusted":

@@ -15,7 +15,7 @@ def terms(body: str) -> Grant:
 
 
 def current(call: Call, source: str, target: str, relationship: str) -> Any:
-    """The highest version, even if it has ended: an older one never comes back into force."""
+    """A grant's highest version, even if it has ended: an older one never comes back into force."""
     return call.db.row(
         "SELECT * FROM grants WHERE source = ? AND target = ? AND relationship = ? "
         "ORDER BY version DESC LIMIT 1",

@@ -57,7 +57,7 @@ class Message:
 
     @property
     def name(self) -> dict[str, Any]:
-        """As the params of a method have it."""
+        """The message's name, as the params of a method have it."""
         return {"sender_incarnation_id": self.row["sender"], "message_id": self.row["id"]}
 
     @property
@@ -78,7 +78,7 @@ class Message:
 
     @property
     def is_authorized(self) -> bool:
-        """Still, and by the very grant that it was sent under."""
+        """Whether the very grant that it was sent under still allows it."""
         grant = policy.permitting(self._call, self.envelope)
         return grant is not None and grant.grant_id == self.row["grant_id"]
 
@@ -88,7 +88,7 @@ class Message:
 
     @property
     def submission(self) -> Any:
-        """The latest. Any before it was confirmed as not submitted."""
+        """Its latest submission. Any before that was confirmed as not submitted."""
         query = "SELECT * FROM submissions WHERE message = ? ORDER BY rowid DESC LIMIT 1"
         return self._call.db.row(query, self.seq)
 

@@ -19,7 +19,7 @@ def hashed(token: str) -> str:
 
 
 def issue(call: Call, principal: ControlPrincipal | TaskPrincipal) -> tuple[str, str]:
-    """Its id, and the token itself, which is not kept."""
+    """Make a token. Returns its id, and the token itself, which is not kept."""
     id, token = new_id("authn"), f"wfm_{secrets.token_urlsafe(32)}"
     row = (id, hashed(token), canonical.text(principal.dump()), call.now)
     call.db.rows("INSERT INTO tokens VALUES (?,?,?,?,NULL)", *row)

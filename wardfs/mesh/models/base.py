@@ -29,7 +29,7 @@ _T = TypeVar("_T")
 
 
 class Model(BaseModel):
-    """Fields are snake_case in Python and camelCase in JSON."""
+    """An object of the protocol. Fields are snake_case in Python and camelCase in JSON."""
 
     model_config = ConfigDict(
         alias_generator=to_camel,
@@ -42,11 +42,11 @@ class Model(BaseModel):
 
     @classmethod
     def read(cls, value: Any) -> Self:
-        """From parsed JSON, in which an optional field may be absent but not null."""
+        """Make one from parsed JSON, in which an optional field may be absent but not null."""
         return cls.model_validate(value, by_name=False, context=_FROM_OUTSIDE)
 
     def dump(self) -> dict[str, Any]:
-        """Just what `read` was given, so that digests agree with the sender's."""
+        """Its JSON: just what `read` was given, so that digests agree with the sender's."""
         return self.model_dump(by_alias=True, exclude_defaults=True)
 
     @model_validator(mode="after")
@@ -60,7 +60,7 @@ class Model(BaseModel):
         return self
 
     def _flaw(self) -> str | None:
-        """The schema's conditions between fields."""
+        """Which of the schema's conditions between fields it breaks, if any."""
         return None
 
 
@@ -70,7 +70,7 @@ def problem(error: ValueError) -> str:
         return str(error)
     first = error.errors(include_input=False, include_url=False)[0]
     place = ".".join(str(step)[:60] for step in first["loc"][:8])
-    return f"{place}: " * bool(place) + first["msg"].removeprefix("Value error, ")
+    return (f"{place}: " if place else "") + first["msg"].removeprefix("Value error, ")
 
 
 @lru_cache(16)  # an envelope's are read several times on its way in
@@ -92,7 +92,7 @@ def _time(text: str) -> str:
 
 
 def _integer(value: Any) -> Any:
-    """JSON does not tell 1 from 1.0."""
+    """Read a whole number. JSON does not tell 1 from 1.0."""
     if isinstance(value, int | float) and not abs(value) <= LARGEST_EXACT:
         raise ValueError("this number is too large for JSON to carry exactly")
     return int(value) if isinstance(value, float) and value.is_integer() else value

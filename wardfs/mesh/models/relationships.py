@@ -34,7 +34,7 @@ Visibility = Literal["none", Visible]
 
 
 def _not_zero(value: Any) -> Any:
-    """Python takes 0 for False."""
+    """Let only a real boolean through: Python takes 0 for False."""
     return value if isinstance(value, bool) else None
 
 

@@ -22,7 +22,7 @@ _PAUSE = 0.25  # seconds between looks
 
 @contextmanager
 def followed(coordinator: Coordinator) -> Iterator[None]:
-    """Also those that join or leave meanwhile."""
+    """Carry the messages of the wards, also of those that join or leave meanwhile."""
     stop = threading.Event()
     keeper = threading.Thread(target=_keep, args=(coordinator, stop), daemon=True)
     keeper.start()

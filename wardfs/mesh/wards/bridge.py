@@ -14,7 +14,7 @@ from wardfs.client import Event, connection
 from wardfs.client.ward import last_events
 from wardfs.errors import BadInput, NoDaemon, OverLimit, Refused, WardError
 from wardfs.home import Record
-from wardfs.mesh import directory, messaging, states
+from wardfs.mesh import directory, mail, states
 from wardfs.mesh.coordinator import Coordinator
 from wardfs.mesh.coordinator.call import Call
 from wardfs.mesh.coordinator.stored import Message
@@ -43,7 +43,7 @@ class Bridge:
         self._trace_sent()
 
     def _acting(self) -> AbstractContextManager[Call]:
-        """Never held while the daemon is asked, since the daemon may be waiting for the mesh."""
+        """A transaction as the ward. Never ask the daemon in one: it may wait for the mesh."""
         return self._coordinator.acting(directory.caller(self._member.task))
 
     def _ask(self, query: Query) -> Any:
@@ -92,15 +92,15 @@ class Bridge:
                 self._tell(call, "interrupt", said)
 
     def _tell(self, call: Call, intent: states.Intent, text: str) -> None:
-        """Not without a grant, and no `interrupt` to a familiar that is idle."""
+        """Write to the familiar: not without a grant, and no `interrupt` if it is idle."""
         plain = text.encode(errors="backslashreplace").decode()[:10_000]
         with suppress(MeshError, BadInput):
             familiar = directory.find(call, self._member.familiar.incarnation_id)
-            messaging.send(call, self._member.task, familiar, intent, plain, "News from your ward.")
+            mail.send(call, self._member.task, familiar, intent, plain, "News from your ward.")
 
     def _take_message(self) -> bool:
         with self._acting() as call:
-            waiting = messaging.undecided(call, self._member.task, self._taken)
+            waiting = mail.undecided(call, self._member.task, self._taken)
             message = next((each for each in waiting if each.row["decision"] == "pending"), None)
             query = message and suggestions.read(call, self._member, message)
         if message is None:

@@ -13,7 +13,7 @@ from typing import Annotated, Any, Literal
 from pydantic import Field, TypeAdapter, ValidationError
 
 from wardfs.errors import BadInput, OverLimit, WardError
-from wardfs.mesh import directory, messaging, rpc, states
+from wardfs.mesh import directory, mail, rpc, states
 from wardfs.mesh.coordinator import Coordinator, views
 from wardfs.mesh.coordinator.call import Call
 from wardfs.mesh.coordinator.stored import Message
@@ -91,14 +91,14 @@ class Familiar:
         )
 
     def _read(self, call: Call) -> str:
-        """A notice is shown once, and a suggestion until it is answered."""
+        """The messages that wait. A notice is shown once, and a suggestion until it is answered."""
         has_adapter = directory.find(call, self._task.incarnation_id).adapter_ref
         waiting = []
-        for message in messaging.undecided(call, self._task):
+        for message in mail.undecided(call, self._task):
             if message.envelope.intent not in states.STATE_CHANGING:
                 waiting.append(message)
             elif not has_adapter and message.may_move("decision", "unsupported"):
-                messaging.respond(call, message, "unsupported")
+                mail.respond(call, message, "unsupported")
         waiting.sort(key=lambda m: (m.row["decision"] == "deferred", m.row["intent"] == "suggest"))
         lines: list[str] = []
         for message in waiting:
@@ -107,14 +107,13 @@ class Familiar:
                 break
             lines.append(line)
             if message.envelope.intent == "notify":
-                messaging.respond(call, message, "accepted")
+                mail.respond(call, message, "accepted")
         if not lines:
             return "No messages wait."
-        ending = f"{counted(len(waiting) - len(lines), 'more message')} will show after these."
         told = ["End of untrusted text. Settle each suggestion with answer_message."]
-        return "\n".join(
-            [_CAUTION, messaging.UNTRUSTED, *lines, *told, *[ending] * (len(lines) < len(waiting))]
-        )
+        if more := len(waiting) - len(lines):
+            told.append(f"{counted(more, 'more message')} will show after these.")
+        return "\n".join([_CAUTION, mail.UNTRUSTED, *lines, *told])
 
     def _send(self, call: Call, asked: _Send) -> str:
         if len(self._sent) == _A_MINUTE and time.monotonic() - self._sent[0] < 60:
@@ -123,17 +122,17 @@ class Familiar:
         if granted.isdisjoint((asked.to, asked.to + directory.OF_WARD)):  # even if there is none
             raise BadInput(f"Not sent: no grant lets you write to that task. {self._reach(call)}")
         words = (asked.text, asked.reason, asked.path or None, asked.append)
-        sent = messaging.send_text(call, self._task, asked.to, asked.intent, *words)
+        sent = mail.send_text(call, self._task, asked.to, asked.intent, *words)
         self._sent.append(time.monotonic())
         then = "Its owner decides on it, and read_messages will tell you." if asked.path else ""
         return f"Queued as {sent.message_id} for {visible(sent.target.task_id)}. {then}".strip()
 
     def _answer(self, call: Call, asked: _Answer) -> str:
-        found = next((m for m in messaging.undecided(call, self._task) if _id(m) == asked.id), None)
+        found = next((m for m in mail.undecided(call, self._task) if _id(m) == asked.id), None)
         if found is None or found.envelope.intent != "suggest":
             raise BadInput("No suggestion with that id waits for you. Call read_messages.")
         if found.row["decision"] != asked.decision:
-            messaging.respond(call, found, asked.decision)
+            mail.respond(call, found, asked.decision)
         return f"It is {asked.decision}. That changes no file."
 
 

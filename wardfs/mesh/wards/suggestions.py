@@ -9,7 +9,7 @@ from contextlib import suppress
 
 from wardfs.client import Event
 from wardfs.errors import BadInput
-from wardfs.mesh import messaging, methods, rpc, states
+from wardfs.mesh import mail, methods, rpc, states
 from wardfs.mesh.coordinator import outcomes, run, views
 from wardfs.mesh.coordinator.call import Call
 from wardfs.mesh.coordinator.stored import Message
@@ -25,7 +25,7 @@ def read(call: Call, ward: Member, message: Message) -> peers.Suggest | None:
     """What to ask the daemon. Anything else is answered here."""
     envelope, sender = message.envelope, message.envelope.sender
     if envelope.intent != "suggest":
-        messaging.respond(call, message, "unsupported")
+        mail.respond(call, message, "unsupported")
         return None
     waiting = call.db.value(
         "SELECT count(*) FROM held JOIN messages ON seq = message WHERE ward = ? AND sender = ?",
@@ -44,7 +44,7 @@ def read(call: Call, ward: Member, message: Message) -> peers.Suggest | None:
         grant=message.row["grant_id"],
     )
     try:
-        change = messaging.Change.read(rpc.parse(envelope.content.encode()))
+        change = mail.FileChange.read(rpc.parse(envelope.content.encode()))
         return peers.Suggest(**dict(change), reason=envelope.reason, origin=origin)
     except ValueError:
         refuse(call, message, "other", _FORM)
@@ -55,21 +55,21 @@ def read(call: Call, ward: Member, message: Message) -> peers.Suggest | None:
 
 def refuse(call: Call, message: Message, reason: states.Reason, why: str) -> None:
     if _is_open(call, message):
-        message = messaging.respond(call, message, "rejected", reason)
+        message = mail.respond(call, message, "rejected", reason)
         name, revision = message.name, message.revision
         with suppress(MeshError):  # its delivery may have ended already
             run(call, methods.FailDelivery(**name, expected_revision=revision, failure_reason=why))
 
 
 def hold(call: Call, ward: Member, message: Message, proposal: int) -> None:
-    """A second time changes nothing."""
+    """Note that a suggestion has become a proposal. A second time changes nothing."""
     if not message.envelope.target.is_same(ward.task):
         return
     query = "INSERT OR IGNORE INTO held VALUES (?,?,?) RETURNING 1"
     if call.db.rows(query, message.seq, ward.id, proposal):
         message.log("ward-proposal-opened", ward=ward.id, proposal=proposal)
         if _is_open(call, message) and message.may_move("decision", "deferred"):
-            messaging.respond(call, message, "deferred")
+            mail.respond(call, message, "deferred")
 
 
 def settle(call: Call, ward: Member, closed: Event) -> None:
@@ -81,16 +81,16 @@ def settle(call: Call, ward: Member, closed: Event) -> None:
         if not _is_open(call, message):
             continue
         if closed.decision == "approved":
-            _land(call, ward, messaging.respond(call, message, "accepted"), closed)
+            _land(call, ward, mail.respond(call, message, "accepted"), closed)
         else:
             is_refused = closed.decision in ("rejected", "vetoed")
-            messaging.respond(call, message, "rejected" if is_refused else "stale")
+            mail.respond(call, message, "rejected" if is_refused else "stale")
 
 
 def give_up(call: Call, ward: Member) -> None:
     for (seq,) in call.db.rows("DELETE FROM held WHERE ward = ? RETURNING message", ward.id):
         if _is_open(call, message := Message.at(call, seq)):
-            messaging.respond(call, message, "stale")
+            mail.respond(call, message, "stale")
 
 
 def stage(kind: str, detail: str) -> str | None:
@@ -104,16 +104,12 @@ def stage(kind: str, detail: str) -> str | None:
 
 
 def _is_open(call: Call, message: Message) -> bool:
-    return message.row["decision"] in states.UNDECIDED and not messaging.close_if_void(
-        call, message
-    )
+    return message.row["decision"] in states.UNDECIDED and not mail.close_if_void(call, message)
 
 
 def _land(call: Call, ward: Member, accepted: Message, closed: Event) -> None:
     event = f"wardfs:{ward.id}:{closed.seq}"
     with suppress(MeshError), call.db.transaction():  # its delivery may have ended already
-        messaging.attach(call, ward.task, {"kind": "wardfs-ward", "ward": ward.id})
-        messaging.finish(
-            call, messaging.begin(call, accepted), f"proposal-{closed.proposal}", [event]
-        )
+        mail.attach(call, ward.task, {"kind": "wardfs-ward", "ward": ward.id})
+        mail.finish(call, mail.begin(call, accepted), f"proposal-{closed.proposal}", [event])
         outcomes.observe(Message.at(call, accepted.seq), [event])

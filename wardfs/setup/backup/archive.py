@@ -61,7 +61,7 @@ def ending(seal: BackupSeal) -> bytes:
 
 
 def chunks(source: IO[bytes], length: int) -> Iterator[bytes]:
-    """Fewer bytes if the source ends early."""
+    """Read `length` bytes in pieces, or fewer if the source ends early."""
     while length and (chunk := source.read(min(length, CHUNK))):
         length -= len(chunk)
         yield chunk
@@ -85,7 +85,7 @@ def describe(name: str, kind: bytes, found: os.stat_result) -> tarfile.TarInfo:
 
 
 def set_size(member: tarfile.TarInfo, size: int) -> None:
-    """At a fixed width, so that the header of a file that has shrunk can be written over."""
+    """Set the size at a fixed width, so that the header of a shrunken file can be written over."""
     member.size = size
     member.pax_headers = {**member.pax_headers, "size": f"{size:020}"}
 
@@ -108,7 +108,7 @@ def xattrs(member: tarfile.TarInfo) -> Iterator[tuple[str, bytes]]:
 
 
 def times(member: tarfile.TarInfo) -> tuple[int, int]:
-    """tarfile reads them as floats, which lose the nanoseconds."""
+    """A member's atime and mtime. tarfile reads them as floats, which lose the nanoseconds."""
     atime, mtime = (member.pax_headers.get(name, "") for name in ("atime", "mtime"))
     if not (_TIME.fullmatch(atime) and _TIME.fullmatch(mtime)):
         raise ValueError(f"{member.name!r} has no valid times")

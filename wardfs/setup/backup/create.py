@@ -28,7 +28,7 @@ _ROUNDS = 5
 
 
 @dataclass(frozen=True, slots=True)
-class Made:
+class Written:
     seal: BackupSeal
     files: int
     restless: list[str]  # free files that never stood still
@@ -36,7 +36,7 @@ class Made:
 
 def write(
     record: Record, file: Path, key: Ed25519PrivateKey, problems: list[str], stage: Stage
-) -> Made:
+) -> Written:
     with (
         explained("No backup was made, and the ward is as it was."),
         outfile.writing(file) as out,
@@ -65,11 +65,11 @@ def write(
         ).signed(key)
         out.write(archive.ending(seal))
     files = sum(_is_file(scan, path) for path in scan if path.startswith("vault/"))
-    return Made(seal, files, sorted(map(_in_ward, restless)))
+    return Written(seal, files, sorted(map(_in_ward, restless)))
 
 
 def _pack_one_instant(packer: Packer, store: Snapshot, stage: Stage) -> tuple[Scan, set[str]]:
-    """If no free file differs before and after the store's instant, they are of that instant.
+    """Pack one instant: a free file that is alike before and after the store's copy is of it.
 
     Guarded files need not stand still: `recover` takes them from the store.
     """

@@ -121,7 +121,7 @@ def _remove_if_empty(folder: Path) -> None:
 
 
 def _owner(directory: Path) -> Owner:
-    """Whoever owns the folder. Root can give files any owner, and so leaves them theirs."""
+    """The files' owner: the folder's. Root can give files any owner, and so leaves them theirs."""
     found = directory.stat()
     if os.geteuid():
         return os.geteuid(), os.getegid()

@@ -13,7 +13,7 @@ from wardfs.text import visible
 
 
 def check(file: Path) -> None:
-    """Before anything is signed or logged."""
+    """Refuse a file that cannot be made, before anything is signed or logged."""
     name = visible(str(file))
     if any(file.is_relative_to(data / "wards") for data in (home.data_folder(), home.SYSTEM)):
         raise BadInput(f"{name} is among wardfs's own files. Name a file elsewhere.")

@@ -32,7 +32,7 @@ _KINDS = {
 
 
 class Packer:
-    """`state` is the ward's state folder. No link in it is followed, whatever the familiar does."""
+    """Writes the state folder to a backup. It follows no link, whatever the familiar does."""
 
     def __init__(self, state: Vault, out: IO[bytes]) -> None:
         self._state = state
@@ -113,7 +113,7 @@ class Packer:
         on_bytes(4096)
 
     def add_file(self, member: tarfile.TarInfo, descriptor: int, on_bytes: OnBytes) -> None:
-        """Closes the descriptor."""
+        """Write an open file to the backup, and close the descriptor."""
         out, start, copied = self._out, self._out.tell(), 0
         if not stat.S_ISREG((found := os.fstat(descriptor)).st_mode):
             os.close(descriptor)
@@ -139,5 +139,5 @@ def is_same(one: os.stat_result | None, other: os.stat_result | None) -> bool:
 
 
 def _order(path: str, found: os.stat_result) -> tuple[bool, int, str]:
-    """Folders go last: any temp file changes one, and they cost little to write again."""
+    """A sort key. Folders go last: any temp file changes one, and they are cheap to write again."""
     return stat.S_ISDIR(found.st_mode), found.st_ctime_ns, path

@@ -15,7 +15,7 @@ from wardfs.operations.verify import problems
 from wardfs.setup.backup import new_ward
 from wardfs.setup.backup.archive import BackupSeal
 from wardfs.setup.backup.new_ward import Owner
-from wardfs.setup.backup.unpacking import Backup
+from wardfs.setup.backup.unpacking import BackupReader
 from wardfs.setup.protect import Stage
 from wardfs.store import snapshot
 from wardfs.store.ledger import Entry
@@ -39,7 +39,7 @@ def recover(file: Path, directory: Path, stage: Stage, *, is_system: bool = Fals
     trusted: list[str] = []
     with new_ward.opened(file) as source:
         with new_ward.refusing(file, "recovered"):
-            backup = Backup(source)
+            backup = BackupReader(source)
 
         def build(state: Path, owner: Owner) -> str:
             if backup.weight > (free := shutil.disk_usage(state).free):
@@ -85,7 +85,7 @@ def _accept(store: Store, seal: BackupSeal, stage: Stage) -> None:
 
 
 def _caught_up(store: Store, troubled: set[str]) -> Gate:
-    """The files were copied a moment before the store, which has the last word on guarded ones.
+    """Bring the guarded files in line with the store, which was copied a moment after them.
 
     A frayed or snapped one stays as it was found, for `repair` to set aside or adopt.
     """

@@ -53,5 +53,5 @@ class Seal(Message):
 
 
 def canonical(value: Any) -> bytes:
-    """The same for any indentation, line ends or order of keys."""
+    """JSON that is the same for any indentation, line ends or order of keys."""
     return json.dumps(value, sort_keys=True, separators=(",", ":")).encode()

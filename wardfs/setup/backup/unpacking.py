@@ -26,7 +26,7 @@ _LARGEST_SEAL = 64 << 20
 _UNREADABLE = (tarfile.TarError, ValueError, OverflowError, MemoryError, RecursionError, IndexError)
 
 
-class Backup:
+class BackupReader:
     def __init__(self, source: BinaryIO) -> None:
         self._source = source
         if (start := source.read(len(archive.OPENING))) != archive.OPENING:
@@ -49,7 +49,7 @@ class Backup:
         return [each.name.removeprefix("vault/") for each in files]
 
     def unpack(self, state: Path, owner: Owner, on_bytes: OnBytes) -> None:
-        """Folders stay writable until `finish`."""
+        """Write out the backup's files. Folders stay writable until `finish`."""
         for member in self._folders():
             os.mkdir(transfer.at(state, member.name), 0o700)
             on_bytes(4096)
@@ -95,7 +95,7 @@ class Backup:
         return seal
 
     def _check(self) -> None:
-        """Each name's folder is a folder in the backup, so nothing is written through a link."""
+        """Check that each name's parent is a folder in the backup, so no write follows a link."""
         folders = {member.name for member in self._folders()}
         files: set[str] = set()
         for member in self._members:

@@ -59,12 +59,12 @@ class Exported:
 
 
 def digest_of(document: dict[str, Any]) -> str:
-    """All of it, with the ids, times and descriptor that the weave hash leaves out."""
+    """A hash of all of it, with the ids, times and descriptor that the weave hash leaves out."""
     return blake3(canonical({k: v for k, v in document.items() if k != SEAL_KEY})).hexdigest()
 
 
 def write(record: Record, cargo: Cargo, file: Path, key: Ed25519PrivateKey | None) -> Exported:
-    """With no key, the lossy `.af`."""
+    """Write a signed `.weave` file, or with no key the lossy `.af`."""
     with explained("Nothing was exported."):
         contents, left_out, free = _gather(record, cargo)
         if key and (why := left_out.get(POLICY_FILE)):
@@ -110,7 +110,7 @@ def _gather(record: Record, cargo: Cargo) -> tuple[dict[str, bytes], dict[str, s
 
 
 def _committed(history: Contents, vault: Vault, wanted: Carried) -> bytes:
-    """From either copy. The vault's may have moved on, and history's may be the damaged one."""
+    """The committed bytes, from either copy: the vault may have moved on, or history be damaged."""
     with suppress(OSError):
         if blake3(plain := vault.read(wanted.path, wanted.size)).hexdigest() == wanted.hash:
             return plain

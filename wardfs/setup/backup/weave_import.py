@@ -53,7 +53,7 @@ class Parcel:
 
     @property
     def other_writers(self) -> list[str]:
-        """The policy alone says who may write."""
+        """Writers that have threads but are not in ward.toml, which alone says who may write."""
         threads = (t for t in self.envelope.weave.threads if t.surface in self.envelope.contents)
         rule = self.policy.rule
         return sorted({t.writer for t in threads if t.writer not in writers_of(rule(t.surface))})
@@ -137,7 +137,7 @@ def _policy(envelope: Envelope, most: int) -> Policy:
 def _troubles(
     envelope: Envelope, seal: WeaveSeal | None, policy: Policy
 ) -> dict[str, tuple[Trouble, StrandKind | None]]:
-    """Here tension belongs to all of a surface's threads, so the worst of them counts."""
+    """Each surface's trouble. Here all its threads share one tension, so the worst counts."""
     found = {}
     for path in envelope.contents:
         worst = max(envelope.weave.threads_on(path), key=_severity)

@@ -38,14 +38,14 @@ def arrange(record: Record, *, wanted: bool) -> str | None:
 
 def outlook(record: Record) -> Outlook:
     unit = Unit(record)
-    again = f"`{'sudo ' * record.is_system}wardfs protect {argument(str(record.directory))}`"
+    again = f"`{record.program} protect {argument(str(record.directory))}`"
     if unit.is_installed and not unit.has_its_python:
         told = "the ward will not return: its unit runs a wardfs that has been moved or removed."
         return Outlook(told, f"Run {again} again.")
     if is_in_fstab(record.directory):
         return Outlook("the ward returns at boot, by its line in /etc/fstab.")
     if not unit.is_enabled:
-        fix = f"Run `{'sudo ' * record.is_system}wardfs mount --all` after one"
+        fix = f"Run `{record.program} mount --all` after one"
         more = f", or {again} now to have systemd do it." if unit.has_manager else "."
         return Outlook("the ward does not return by itself.", fix + more)
     if not record.is_system and not _lingers():

@@ -55,7 +55,7 @@ def start(record: Record, *, is_on_trial: bool = False, is_booting: bool = False
 
 def _start_unit(record: Record, unit: Unit, is_booting: bool) -> str | None:
     # A service waits for fstab's mounts, and here one of those waits for the service.
-    how = ["--job-mode=ignore-dependencies"] * is_booting
+    how = ["--job-mode=ignore-dependencies"] if is_booting else []
     for verb in ("start", "restart"):  # to systemd, a daemon that is just ending is still up
         try:
             unit.run(verb, *how, unit.name)
@@ -100,7 +100,7 @@ def _start_process(record: Record, is_on_trial: bool) -> str | None:
 
 
 def _log(record: Record) -> int:
-    """For what Python itself says. A ward mounts though its log cannot be written."""
+    """Open the log, for what Python itself says. A ward mounts though it cannot be written."""
     try:
         return os.open(record.log, os.O_WRONLY | os.O_APPEND | os.O_CREAT, 0o600)
     except OSError:
@@ -108,7 +108,7 @@ def _log(record: Record) -> int:
 
 
 def _heard(pipe: int) -> str | None:
-    """None if the daemon falls silent. While it works, it sends a NUL each second."""
+    """What the daemon says, or None if it falls silent. At work, it sends a NUL each second."""
     said = b""
     (waiting := select.poll()).register(pipe, select.POLLIN)
     while waiting.poll(SILENCE * 1000):

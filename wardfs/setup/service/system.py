@@ -42,7 +42,7 @@ def vet(directory: Path, familiar: int, keys: Iterable[Path], trusted: Collectio
 def prepare() -> None:
     for kind, file in _SETTINGS.items():
         units.put(file, (units.FILES / f"wardfs.{kind}").read_text())
-        command = [f"systemd-{kind}", *["--create"] * (kind == "tmpfiles"), str(file)]
+        command = [f"systemd-{kind}", *(["--create"] if kind == "tmpfiles" else []), str(file)]
         done = subprocess.run(command, capture_output=True, errors="replace", timeout=120)
         if done.returncode:
             raise WardError(f"{command[0]} failed, and no file was moved: {done.stderr.strip()}")
@@ -57,7 +57,7 @@ def withdraw(record: Record) -> None:
 
 
 def tidy() -> None:
-    """After the last ward. The user stays, as system users do: it owns no file."""
+    """Remove the shared files after the last ward. The user stays, as is usual: it owns no file."""
     if not any((home.SYSTEM / "wards").glob("*/ward.json")):
         for file in _SETTINGS.values():
             file.unlink(missing_ok=True)
@@ -66,5 +66,5 @@ def tidy() -> None:
 
 
 def _is_our_helper() -> bool:
-    """One that a package or the administrator put there has no Python filled in."""
+    """Whether we wrote it. One from a package or the administrator has no Python filled in."""
     return HELPER.is_file() and b"\npython=\n" not in HELPER.read_bytes()

@@ -21,7 +21,7 @@ _PATIENCE = 3600  # seconds. systemd gives up by itself on a start that makes no
 
 
 def name_for(directory: Path) -> str:
-    """As `systemd-escape --path --template` spells it."""
+    """A folder's unit name, as `systemd-escape --path --template` spells it."""
     raw = os.fsencode(directory).strip(b"/")
     safe = re.sub(rb"^\.|[^\w:./]", lambda odd: rb"\x%02x" % odd[0][0], raw)
     return _TEMPLATE.replace("@", f"@{safe.decode().replace('/', '-')}")
@@ -40,7 +40,7 @@ def system_runs() -> bool:
 
 
 def put(file: Path, text: str, mode: int = 0o644) -> None:
-    """Whole or not at all, and readable whatever the umask."""
+    """Write a file whole or not at all, and readable whatever the umask."""
     if not file.parent.is_dir():
         file.parent.mkdir(parents=True)
         file.parent.chmod(0o755)
@@ -68,7 +68,7 @@ class Unit:
 
     @property
     def has_manager(self) -> bool:
-        """A WARDFS_HOME keeps everything of a user's ward in one folder, and so has none."""
+        """Whether a systemd can run it. Not under a WARDFS_HOME, which keeps all in one folder."""
         if self._record.is_system:
             return system_runs()
         runtime = os.environ.get("XDG_RUNTIME_DIR", "")

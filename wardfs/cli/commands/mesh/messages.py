@@ -25,7 +25,7 @@ from wardfs.cli.commands.mesh.arguments import (
 from wardfs.cli.render import output
 from wardfs.cli.render.output import report, say
 from wardfs.errors import BadInput, Refused
-from wardfs.mesh import directory, messaging, methods, results, validation
+from wardfs.mesh import directory, mail, methods, results, validation
 from wardfs.mesh.acp import interruption
 from wardfs.mesh.coordinator import Coordinator, outcomes, run, submissions
 from wardfs.mesh.models import Attestation, InterruptionResult
@@ -65,9 +65,7 @@ def send(
         raise BadInput("--replace needs --path, which names the file.")
     with as_owner(db) as call:
         sender = directory.ref(directory.find(call, source))
-        sent = messaging.send_text(
-            call, sender, target, intent.value, text, reason, path, not replace
-        )
+        sent = mail.send_text(call, sender, target, intent.value, text, reason, path, not replace)
         waits = directory.is_ward(call, sent.target) and not is_served(call)
     report(as_json, sent.dump(), f"Queued {sent.message_id} for {sent.target.task_id}.")
     if waits:
@@ -113,7 +111,7 @@ def respond(
             raise Refused(
                 "That message is to a ward, and follows its proposal. Use `wardfs review`."
             )
-        state = messaging.respond(call, message, decision.value).state
+        state = mail.respond(call, message, decision.value).state
     report(as_json, state.dump(), f"{message.envelope.message_id} is {decision}.")
 
 

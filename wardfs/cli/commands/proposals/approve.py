@@ -86,7 +86,7 @@ def amended(
     text = _starting_text(proposal, sides, merge)
     reason = _rationale(proposal, reason)
     how: requests.How = "edited" if not merge else "merged and edited" if edit else "merged"
-    draft = editor.Draft(ward.record, file.path, text) if edit else None
+    draft = editor.EditorCopy(ward.record, file.path, text) if edit else None
     approved = None
     try:
         text = draft.edited() if draft else text
@@ -118,7 +118,7 @@ def amended(
     return approved
 
 
-def _kept(draft: editor.Draft) -> str:
+def _kept(draft: editor.EditorCopy) -> str:
     return f"The editor's copy is kept as {argument(str(draft.file))}"
 
 

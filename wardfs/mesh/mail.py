@@ -34,7 +34,7 @@ _CONTROL_LASTS = 60_000
 _TYPES: dict[str, MessageType] = {"notify": "state-update", "suggest": "suggestion"}
 
 
-class Change(Model):
+class FileChange(Model):
     """The content, in JSON, of a `suggest` to a ward."""
 
     path: str
@@ -45,7 +45,7 @@ class Change(Model):
 def send(
     call: Call, source: TaskRef, target: Task, intent: states.Intent, content: str, reason: str
 ) -> Envelope:
-    """Under the first grant that allows it. `steer` and `interrupt` are for the run that is on."""
+    """Send under the first grant that allows it. `steer` and `interrupt` are for this run."""
     granted = directory.grants(call, source)
     grant = next(
         (g for g in granted if g.target.is_same(target) and intent in g.allowed_intents), None
@@ -99,7 +99,7 @@ def send_text(
     path: str | None = None,
     append: bool = True,
 ) -> Envelope:
-    """With `path`, a change to that file, which goes to the ward of the familiar that is named."""
+    """Send a text. With `path`, it is a change to that file, and goes to that familiar's ward."""
     target = directory.find(call, to)
     wards = {m.familiar.incarnation_id: m.task for m in directory.members(call)}
     if path is None:
@@ -151,7 +151,7 @@ def close_if_void(call: Call, message: Message) -> bool:
 def respond(
     call: Call, message: Message, decision: states.Answer, reason: states.Reason | None = None
 ) -> Message:
-    """As its receiver. Gives the message as it is afterwards."""
+    """Answer a message as its receiver. Gives the message as it is afterwards."""
     asked = methods.Respond(
         **message.name, decision=decision, reason_code=reason, expected_revision=message.revision
     )
@@ -160,7 +160,7 @@ def respond(
 
 
 def begin(call: Call, accepted: Message) -> Submission:
-    """Once this is committed, the message counts as perhaps handed over, and never is again."""
+    """Begin a submission. Once committed, it counts as perhaps handed over, and never is again."""
     revision = accepted.revision
     prepared = run(call, methods.PrepareSubmission(**accepted.name, expected_revision=revision))
     id = prepared.submission.submission_id
