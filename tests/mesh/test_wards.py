@@ -11,7 +11,7 @@ from tests.mesh.processes import command, inspect, send
 from tests.wards import SAMPLE, eventually
 from wardfs.harness import door
 from wardfs.mesh import directory, methods, wards
-from wardfs.mesh import mail as messaging
+from wardfs.mesh import mail
 from wardfs.mesh.coordinator import Coordinator, run, wall_clock
 from wardfs.mesh.models import Runtime
 from wardfs.mesh.wards import suggestions
@@ -147,7 +147,7 @@ def test_no_message_reaches_a_protected_or_an_unguarded_file(robin):
                 directory.ref(directory.find(call, "wren")),
                 directory.find(call, "robin.ward"),
             )
-            id = messaging.send(call, wren, target, "suggest", text, "Do it.").message_id
+            id = mail.send(call, wren, target, "suggest", text, "Do it.").message_id
         assert robin.state(id) == ("rejected", "other")
     assert robin.state(robin.suggest("AGENTS.md", SAMPLE["AGENTS.md"], "--replace")) == (
         "rejected",
@@ -250,7 +250,7 @@ def test_the_familiar_reads_a_peers_words_as_data_and_writes_only_where_it_may(r
         assert (reach, "untrusted" in caution, mark) == (
             "You are robin. You may write to: nobody.",
             True,
-            messaging.UNTRUSTED,
+            mail.UNTRUSTED,
         )
         said = json.loads(line)
         assert (said["from"], said["untrusted_text"]) == (
