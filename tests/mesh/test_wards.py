@@ -10,8 +10,7 @@ from tests.gate import contracts
 from tests.mesh.processes import command, inspect, send
 from tests.wards import SAMPLE, eventually
 from wardfs.harness import door
-from wardfs.mesh import directory, methods, wards
-from wardfs.mesh import mail
+from wardfs.mesh import directory, mail, methods, wards
 from wardfs.mesh.coordinator import Coordinator, run, wall_clock
 from wardfs.mesh.models import Runtime
 from wardfs.mesh.wards import suggestions
