@@ -1,7 +1,6 @@
 """The folder under the mount: sealed against writes, and holding only a note."""
 
 import array
-import ctypes
 import errno
 import fcntl
 import os
@@ -15,6 +14,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
 
+from wardfs import libc
 from wardfs.errors import WardError
 from wardfs.home import Record, opened_folder
 from wardfs.text import counted, some, visible
@@ -42,15 +42,8 @@ class Mount(NamedTuple):
     source: str
 
 
-def libc(name: str, *arguments: int | bytes | None) -> int:
-    wide = (ctypes.c_long(each) if isinstance(each, int) else each for each in arguments)
-    if (result := getattr(ctypes.CDLL(None, use_errno=True), name)(*wide)) < 0:
-        raise OSError(code := ctypes.get_errno(), f"{name}: {os.strerror(code)}")
-    return int(result)
-
-
 def table(text: bytes | None = None) -> list[Mount]:
-    """This touches no mount, so a dead one cannot block it."""
+    """Read the kernel's mount table. This touches no mount, so a dead one cannot block it."""
     found = []
     for line in (TABLE.read_bytes() if text is None else text).split(b"\n")[:-1]:
         before, _, after = line.partition(b" - ")
@@ -61,7 +54,7 @@ def table(text: bytes | None = None) -> list[Mount]:
 
 
 def unescaped(field: bytes) -> Path:
-    """A path as the kernel's table and fstab spell it."""
+    """Read a path as the kernel's table and fstab spell it."""
     raw = re.sub(rb"\\([0-3][0-7]{2})", lambda octal: bytes([int(octal[1], 8)]), field)
     return Path(os.fsdecode(raw))
 
@@ -75,7 +68,7 @@ def is_mounted(directory: Path) -> bool:
 
 
 def probe_command(directory: Path) -> list[str]:
-    """It makes the one call that the kernel never answers from its cache."""
+    """A command that makes the one call that the kernel never answers from its cache."""
     return [sys.executable, "-I", "-S", "-c", _PROBE, str(directory)]
 
 
@@ -111,7 +104,7 @@ def clear(record: Record) -> None:
 
 
 def detach_dead(directory: Path) -> None:
-    """The caller holds the ward's lock, so no daemon stands behind a mount that is still there."""
+    """Unmount what is left. The caller holds the ward's lock, so no daemon stands behind it."""
     while is_mounted(directory):
         if why := _detach(directory):
             raise WardError(
@@ -127,7 +120,7 @@ def _detach(directory: Path) -> str | None:
         return (done.stderr.strip() or "fusermount3 failed") if done.returncode else None
     try:
         with pinned(directory.parent) as parent:
-            libc("umount2", os.fsencode(parent / directory.name), _DETACH | _NO_FOLLOW)
+            libc.call("umount2", os.fsencode(parent / directory.name), _DETACH | _NO_FOLLOW)
     except OSError as error:
         return error.strerror
     return None
@@ -161,7 +154,7 @@ def pinned(directory: Path, *, make: bool = False) -> Iterator[Path]:
 @contextmanager
 def bare(folder: Path) -> Iterator[Path]:
     """For root: a view of the folder with no mount inside it, and with no way up from it."""
-    view = libc("syscall", _OPEN_TREE, -100, os.fsencode(folder), _CLONE | os.O_CLOEXEC)
+    view = libc.call("syscall", _OPEN_TREE, -100, os.fsencode(folder), _CLONE | os.O_CLOEXEC)
     try:
         yield Path(f"/proc/self/fd/{view}")
     finally:
@@ -183,7 +176,7 @@ def _set_immutable(descriptor: int, wanted: bool) -> None:
 
 
 def seal(descriptor: int) -> None:
-    """The mode stops an ordinary user. Root ignores modes, but not the immutable flag.
+    """Close a folder to writes: by its mode, and for root, who ignores that, the immutable flag.
 
     Root also takes the folder: not every filesystem has the flag, and an owner can change a mode.
     """

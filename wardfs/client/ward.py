@@ -5,8 +5,8 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 from wardfs import home
-from wardfs.client import connection, standing
-from wardfs.client.connection import OnProgress
+from wardfs.client import connection, status_checks
+from wardfs.control_socket import OnProgress
 from wardfs.messages import Message, history, requests
 from wardfs.messages.history import Event, Verification
 from wardfs.messages.replies import Outcome, Proposal, ProposalDetail, Status
@@ -29,7 +29,7 @@ def last_events(ask: Callable[[Message], Any], which: history.Log, most: int | N
 
 
 def send_signed(ward: "Ward", command: Message, on_progress: OnProgress | None = None) -> Any:
-    """For a command whose answer is no `Outcome`."""
+    """Sign and send a command whose answer is no `Outcome`."""
     return connection.exchange(ward._record, command, ward._signer(), on_progress)
 
 
@@ -50,7 +50,7 @@ class Ward:
 
     def status(self) -> Status:
         found = Status.model_validate(self._ask(requests.Status()))
-        return standing.seen_from_outside(self._record, found, self._ask)
+        return status_checks.seen_from_outside(self._record, found, self._ask)
 
     def log(self, path: str | None = None, *, limit: int | None = None) -> list[Event]:
         """The last `limit` events of the ward, or of one file or folder, oldest first."""
@@ -65,7 +65,7 @@ class Ward:
         return [Proposal.model_validate(each) for each in self._ask(requests.Proposals())]
 
     def proposal(self, which: int | str) -> ProposalDetail:
-        """By id, or the newest one for a path."""
+        """One proposal in full: by id, or the newest one for a path."""
         return ProposalDetail.model_validate(self._ask(requests.Proposal(which=which)))
 
     def verify(self) -> Verification:
@@ -100,7 +100,7 @@ class Ward:
         return Outcome.model_validate(send_signed(self, command))
 
     def _signer(self) -> "Ed25519PrivateKey | None":
-        """With no key the request is still sent, so that the attempt is on the record."""
+        """The key, if any. With none a request is still sent, so that it is on the record."""
         from wardfs.client import keyfile
 
         self._key = self._key or keyfile.load(self._key_file, self._passphrase)

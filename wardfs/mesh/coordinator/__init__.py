@@ -18,7 +18,7 @@ from wardfs.mesh.coordinator import (
     views,
 )
 from wardfs.mesh.coordinator.call import Call, Caller
-from wardfs.mesh.database import Database
+from wardfs.mesh.coordinator.database import MeshDatabase
 from wardfs.mesh.errors import require
 from wardfs.mesh.methods import R, Request
 
@@ -60,14 +60,14 @@ def wall_clock() -> datetime:
 
 
 def run(call: Call, request: Request[R]) -> R:
-    """For callers in this process, which lose no answer and so need no idempotency key."""
+    """Run a method for a caller in this process, which loses no answer and so needs no key."""
     with call.db.transaction():
         return cast(R, _HANDLERS[type(request)](call, request))
 
 
 class Coordinator:
     def __init__(self, file: Path, clock: Clock = wall_clock) -> None:
-        self.db = Database(file)
+        self.db = MeshDatabase(file)
         self._clock = clock
 
     @contextmanager
@@ -76,11 +76,11 @@ class Coordinator:
             yield self._call(caller)
 
     def _call(self, caller: Caller) -> Call:
-        """Once the database is ours, so that time and order agree."""
+        """Start a call. Do so once the database is ours, so that time and order agree."""
         return Call(self.db, round(self._clock().timestamp() * 1000), caller)
 
     def answer(self, authenticate: Callable[[], Caller], asked: rpc.Asked) -> Any:
-        """A command's result is stored under its key, in the transaction of its effect."""
+        """Run a request. A command's result is stored under its key, in the same transaction."""
         request, db = asked.request, self.db
         with db.transaction(writes=asked.key is not None):
             call = self._call(authenticate())
