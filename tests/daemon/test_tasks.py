@@ -16,7 +16,7 @@ DAEMON = """
 import sys, trio
 from wardfs.daemon import __main__, alerts, announcer, control, lookout, porter, process
 from wardfs.daemon import state_folder, timekeeper, watcher
-from wardfs.fs import echo
+from wardfs.fs import file_events as echo
 
 def fail_once(owner, name):
     real = getattr(owner, name)

@@ -3,7 +3,7 @@
 import os
 from types import SimpleNamespace
 
-from wardfs.fs import echo
+from wardfs.fs import file_events
 from wardfs.fs.handles import FreeHandle
 from wardfs.fs.nodes import Kind, Nodes
 
@@ -14,8 +14,8 @@ def test_a_free_file_that_the_owner_replaces_while_it_is_open_is_counted_as_one_
     with (tmp_path / "a").open("w") as file:
         handles = {1: FreeHandle(node, file.fileno(), os.O_RDONLY, None)}
         node.handles.add(1)
-        view = SimpleNamespace(nodes=nodes, handles=handles, lose=nodes.detach)
-        echo._displace(view, nodes.root, "a")
+        fs = SimpleNamespace(nodes=nodes, handles=handles, lose=nodes.detach)
+        file_events._displace(fs, nodes.root, "a")
     assert nodes.pins == 1
     node.handles.clear()
     nodes.forget(node, 0)

@@ -10,8 +10,8 @@ import trio
 
 from wardfs import paths
 from wardfs.daemon import file_events_helper
-from wardfs.fs import echo
-from wardfs.fs.operations import WardOperations
+from wardfs.fs import file_events
+from wardfs.fs.adapter import WardOperations
 from wardfs.gate.landed import Landed
 
 log = logging.getLogger(__name__)
@@ -25,24 +25,24 @@ class Announcer:
         self._top = os.fsencode(directory) + b"/"
         self._turn = trio.Lock()
 
-    def absorb(self, landed: Landed) -> list[echo.Call]:
+    def absorb(self, landed: Landed) -> list[file_events.FileEvent]:
         """Update the nodes. Call it before any await, or the mount would serve outdated ones."""
-        return echo.absorb(self._operations.view, landed)
+        return file_events.absorb(self._operations.fs, landed)
 
-    async def announce(self, calls: list[echo.Call]) -> None:
+    async def announce(self, calls: list[file_events.FileEvent]) -> None:
         if calls:
             async with self._turn:
                 try:
-                    for each in echo.rounds(calls):
+                    for each in file_events.rounds(calls):
                         await self._echo(each)
                 except (OSError, trio.BrokenResourceError, trio.TooSlowError) as error:
                     log.warning("File watchers may have missed a change: %r", error)
 
-    async def _echo(self, calls: list[echo.Call]) -> None:
+    async def _echo(self, calls: list[file_events.FileEvent]) -> None:
         command = [sys.executable, "-I", "-S", file_events_helper.__file__]
         helper = await trio.lowlevel.open_process(command, stdin=subprocess.PIPE)
         assert helper.stdin
-        self._operations.echo.begin(helper.pid, calls)
+        self._operations.helper_calls.begin(helper.pid, calls)
         try:
             with trio.fail_after(_PATIENCE + len(calls) / 100):
                 async with helper.stdin:
@@ -51,4 +51,4 @@ class Announcer:
                 await helper.wait()
         finally:
             helper.kill()
-            self._operations.echo.end()
+            self._operations.helper_calls.end()

@@ -1,4 +1,4 @@
-"""The helper that `wardfs.fs.echo` describes. It runs as a bare script, to start quickly."""
+"""The helper that `wardfs.fs.file_events` describes. It runs as a bare script, to start quickly."""
 
 import os
 import sys

@@ -11,7 +11,7 @@ from wardfs import exposure, mountpoint
 from wardfs.daemon import confinement
 from wardfs.daemon.socket import server
 from wardfs.errors import WardError
-from wardfs.fs.operations import WardOperations
+from wardfs.fs.adapter import WardOperations
 from wardfs.home import ACCOUNT, Record, opened_folder
 from wardfs.text import visible
 

@@ -24,7 +24,7 @@ from wardfs.daemon.tasks import Tasks
 from wardfs.daemon.vault_watcher import Watcher
 from wardfs.errors import WardError
 from wardfs.fs import pump
-from wardfs.fs.operations import WardOperations
+from wardfs.fs.adapter import WardOperations
 from wardfs.gate.gate import Gate
 from wardfs.gate.landed import Landed
 from wardfs.home import Record
@@ -130,7 +130,7 @@ async def _serve(
 
     async with trio.open_nursery() as nursery:
         tasks = Tasks(nursery, service.warnings)
-        desk = server.Control(service, operations.view.callers, announce, stop)
+        desk = server.Control(service, operations.fs.callers, announce, stop)
         answer(listener)
         tasks.start("watching the store", folder.run, answer)
         tasks.start("watching the vault", watcher.run)
@@ -138,7 +138,7 @@ async def _serve(
         tasks.start("ending compactions", service.porter.run)
         tasks.start("ending veto windows", veto_timer.run, service.gate, announce)
         tasks.start("syncing the vault", _settle, service.gate)
-        tasks.start("landing open logs", operations.view.pauses.run)
+        tasks.start("landing open logs", operations.fs.pauses.run)
         nursery.start_soon(wait_for_signal)
         await pump.serve()
         stop(cause or UNMOUNTED)

@@ -5,6 +5,7 @@ waits for this very daemon (closing files in exec, or in a page fault), and that
 """
 
 import os
+import re
 from collections import OrderedDict
 from dataclasses import dataclass
 from typing import Protocol
@@ -17,6 +18,8 @@ _ANCESTORS = 12
 
 
 class Caller(Protocol):
+    """Who made a call. The pid is a thread's, and 0 outside the daemon's namespace."""
+
     @property
     def pid(self) -> int: ...
     @property
@@ -43,36 +46,36 @@ class Callers:
         self._processes: OrderedDict[int, _Known] = OrderedDict()
         self._threads: dict[int, int] = {}
 
-    def process(self, ctx: Caller) -> Process:
-        return self.reader(ctx).process
+    def process(self, caller: Caller) -> Process:
+        return self.reader(caller).process
 
-    def reader(self, ctx: Caller) -> Writer:
-        """Only its process is known, which is all that a read needs."""
-        known = self._find(ctx.pid)
+    def reader(self, caller: Caller) -> Writer:
+        """The caller with only its process filled in, which is all that a read needs."""
+        known = self._find(caller.pid)
         return known.reader if known else Writer()
 
-    def writer(self, ctx: Caller) -> Writer:
-        """A caller that cannot be seen is a stranger each time, and so may lose nothing."""
-        known = self._find(ctx.pid)
+    def writer(self, caller: Caller) -> Writer:
+        """Name the caller. One that cannot be seen is new each time, and so may lose nothing."""
+        known = self._find(caller.pid)
         if known is None:
             # Pid 0 is outside our namespace, and no sandbox of ours is.
-            sandbox = self._naming.sandbox_of(ctx.pid) if ctx.pid else None
-            who, chain = self._naming.name(ctx.uid, sandbox), (f"unknown[{ctx.pid}]",)
-            return Writer(who, ctx.uid, ctx.gid, chain, is_unconfined=sandbox is None)
+            sandbox = self._naming.sandbox_of(caller.pid) if caller.pid else None
+            who, chain = self._naming.name(caller.uid, sandbox), (f"unknown[{caller.pid}]",)
+            return Writer(who, caller.uid, caller.gid, chain, is_unconfined=sandbox is None)
         # The name is read anew, because exec changes it.
         name = read_text(f"/proc/{known.pid}/comm").rstrip("\n") or "unknown"
         return Writer(
-            self._naming.name(ctx.uid, known.sandbox),
-            ctx.uid,
-            ctx.gid,
+            self._naming.name(caller.uid, known.sandbox),
+            caller.uid,
+            caller.gid,
             (f"{name}[{known.pid}]", *known.ancestors),
             known.reader.process,
             is_unconfined=known.sandbox is None,
         )
 
-    def descends(self, ctx: Caller, process: Process) -> bool:
+    def descends(self, caller: Caller, process: Process) -> bool:
         """Is the caller that process, or one that may have inherited its open files?"""
-        known, link = self._find(ctx.pid), f"[{process.pid}]"
+        known, link = self._find(caller.pid), f"[{process.pid}]"
         if known is None:
             return not process.pid
         return known.pid == process.pid or any(each.endswith(link) for each in known.ancestors)
@@ -112,10 +115,14 @@ class Callers:
         return known
 
     def _make_room(self) -> None:
-        """The dead go first: a harness must outlast the thousands of commands that it runs."""
+        """Forget the dead, or else the oldest: a harness must outlast its thousands of commands."""
         dead = [pid for pid, known in self._processes.items() if not known.has_thread(pid)]
         for pid in dead or [next(iter(self._processes))]:
             os.close(self._processes.pop(pid).folder)
+
+
+def is_setuid_root(caller: Caller) -> bool:
+    return re.match(r"[1-9]\d*\t0\t", status_of(caller.pid).get("Uid", "")) is not None
 
 
 def status_of(pid: int) -> dict[str, str]:

@@ -8,10 +8,9 @@ import errno
 import time
 from collections.abc import Callable, Generator
 
-from pyfuse3 import FUSEError
-
 from wardfs.fs.handles import Handle
 from wardfs.fs.nodes import Node
+from wardfs.fs.replies import CallFailed
 from wardfs.gate.change import Writer
 
 NAME = "door"
@@ -25,7 +24,7 @@ _SLICE = 0.002  # seconds
 class DoorHandle(Handle):
     def __init__(self, node: Node, writer: Writer, answer: Answer) -> None:
         if len(node.handles) >= _MOST_OPEN:
-            raise FUSEError(errno.ENFILE)
+            raise CallFailed(errno.ENFILE)
         self.node = node
         self._writer = writer
         self._answer = answer
@@ -35,9 +34,9 @@ class DoorHandle(Handle):
 
     def write(self, offset: int, data: bytes) -> int:
         if self._steps:
-            raise FUSEError(errno.EINVAL)
+            raise CallFailed(errno.EINVAL)
         if len(self._request) + len(data) > _LARGEST_REQUEST:
-            raise FUSEError(errno.EFBIG)
+            raise CallFailed(errno.EFBIG)
         self._request += data
         return len(data)
 
@@ -58,7 +57,7 @@ class DoorHandle(Handle):
         return part
 
     def truncate(self, size: int) -> None:
-        raise FUSEError(errno.EINVAL)
+        raise CallFailed(errno.EINVAL)
 
     def release(self) -> None:
         if self._steps:

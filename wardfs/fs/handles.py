@@ -13,6 +13,7 @@ def is_writing(flags: int) -> bool:
 
 class Handle(ABC):
     node: Node
+    is_direct = True  # for readers too: through the page cache they would see unjudged bytes
 
     @abstractmethod
     def read(self, offset: int, size: int) -> bytes: ...
@@ -33,12 +34,14 @@ class Handle(ABC):
         return None
 
     def abandon(self) -> None:
-        """The daemon is stopping, and the file is still open."""
+        """Close a file that is still open as the daemon stops."""
         self.release()
 
 
 class FreeHandle(Handle):
-    """It keeps its writer and flags, for the day that its file takes a surface's name."""
+    """An open free file. It keeps its writer and flags, in case it takes a surface's name."""
+
+    is_direct = False
 
     def __init__(self, node: Node, descriptor: int, flags: int, writer: Writer | None) -> None:
         self.node = node
@@ -63,7 +66,7 @@ class FreeHandle(Handle):
 
 
 class TextHandle(Handle):
-    """Fixed bytes. Only an echo can open one for writing, and its writes mean nothing."""
+    """Fixed bytes. Only the file events' helper can write to one, which changes nothing."""
 
     def __init__(self, node: Node, text: bytes) -> None:
         self.node = node

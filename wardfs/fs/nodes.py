@@ -6,17 +6,17 @@ compare a temp file's number with the target's afterwards.
 
 import errno
 import itertools
-import math
 import os
 import time
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from enum import Enum, auto
 
-from pyfuse3 import ROOT_INODE, FUSEError
-
+from wardfs.fs.replies import CallFailed
 from wardfs.gate.change import Meta, Process
 from wardfs.gate.tree import Surface
+
+ROOT_INODE = 1  # FUSE's own number for it
 
 
 class Kind(Enum):
@@ -27,7 +27,7 @@ class Kind(Enum):
 
 
 @dataclass(slots=True)
-class Draft:
+class NewFile:
     """A guarded name that is open but has no committed version yet."""
 
     meta: Meta
@@ -38,8 +38,10 @@ class Draft:
 
 @dataclass(frozen=True, slots=True)
 class Likeness:
-    """A link onto a surface is a copy. But tools check that it worked by comparing inode numbers,
-    so for a moment the process that made it is shown its source's."""
+    """The inode number that a surface shows, for a moment, to the process that linked it.
+
+    Such a link is a copy, but tools check that it worked by comparing its number with its source's.
+    """
 
     process: Process
     number: int
@@ -55,10 +57,8 @@ class Node:
     children: dict[str, "Node"] = field(default_factory=dict)
     handles: set[int] = field(default_factory=set)
     backing: tuple[int, int] | None = None  # a free file's inode number and type in the vault
-    draft: Draft | None = None
+    new_file: NewFile | None = None
     likeness: Likeness | None = None
-    listed: float = -math.inf  # when a listing last gave the kernel its attributes
-    file_type: int = 0  # as of then
     # For a node that has lost its last name, but that the kernel still refers to:
     pin: int | None = None  # a free file or a folder: an O_PATH descriptor
     last: Surface | None = None  # a surface: how it last looked
@@ -91,7 +91,7 @@ class Nodes:
     def __getitem__(self, number: int) -> Node:
         if node := self._by_id.get(number):
             return node
-        raise FUSEError(errno.ESTALE)
+        raise CallFailed(errno.ESTALE)
 
     def at(self, path: str) -> Node | None:
         node: Node | None = self.root
@@ -100,7 +100,7 @@ class Nodes:
         return node
 
     def new(self, kind: Kind, wanted_id: int = 0) -> Node:
-        """The vault's own inode number, where it is not taken, outlasts a remount."""
+        """Make a node. The vault's inode number is wanted for it, since that outlasts a remount."""
         taken = not wanted_id or wanted_id in self._by_id
         node = Node(next(self._spare_ids) if taken else wanted_id, kind)
         self._by_id[node.id] = node

@@ -22,7 +22,7 @@ _LONGEST_REST = 512  # requests
 
 
 class _NoLock:
-    """There is one reader, so it needs none."""
+    """Stands in for the lock on the device, which its one reader does not need."""
 
     async def __aenter__(self) -> None:
         pass
@@ -58,7 +58,7 @@ class Bursts:
 
 
 async def serve() -> None:
-    """Until the folder is unmounted."""
+    """Answer the kernel until the folder is unmounted."""
     lowlevel = SimpleNamespace(**vars(trio.lowlevel) | {"wait_readable": Bursts().wait_readable})
     hooks = vars(pyfuse3)
     hooks["trio"] = SimpleNamespace(**vars(trio) | {"Lock": _NoLock, "lowlevel": lowlevel})

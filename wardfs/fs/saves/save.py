@@ -23,11 +23,11 @@ from dataclasses import dataclass, field
 from enum import Enum, auto
 from typing import NamedTuple
 
-from wardfs.fs.held_appends import HeldAppends
-from wardfs.fs.staged import Staged, Version
+from wardfs.fs.saves.held_appends import HeldAppends
+from wardfs.fs.saves.staged import Committed, Staged
 
 
-class State(Enum):
+class SaveState(Enum):
     CLEAN = auto()
     EMPTIED = auto()
     STAGED = auto()
@@ -36,7 +36,7 @@ class State(Enum):
     BROKEN = auto()
 
 
-class Call(Enum):
+class SaveCall(Enum):
     WRITE = auto()
     APPEND = auto()
     TRUNCATE = auto()
@@ -45,7 +45,7 @@ class Call(Enum):
     RELEASE = auto()
 
 
-class Step(Enum):
+class SaveStep(Enum):
     NONE = auto()
     STAGE = auto()  # change the staged text
     SUBMIT = auto()  # have the gate judge this one append
@@ -54,16 +54,16 @@ class Step(Enum):
     FAIL = auto()  # give the last error again
 
 
-NONE, STAGE, SUBMIT, JOIN, JUDGE, FAIL = Step
+NONE, STAGE, SUBMIT, JOIN, JUDGE, FAIL = SaveStep
 # fmt: off
 STEPS = {
     #                    WRITE  APPEND  TRUNCATE  FLUSH  FSYNC  RELEASE
-    State.CLEAN:        (STAGE, SUBMIT, STAGE,    NONE,  NONE,  NONE),
-    State.EMPTIED:      (STAGE, STAGE,  STAGE,    NONE,  JUDGE, JUDGE),
-    State.STAGED:       (STAGE, STAGE,  STAGE,    JUDGE, JUDGE, JUDGE),
-    State.TURNED_DOWN:  (STAGE, STAGE,  STAGE,    FAIL,  FAIL,  NONE),
-    State.APPENDS_HELD: (JOIN,  JOIN,   STAGE,    NONE,  FAIL,  NONE),
-    State.BROKEN:       (FAIL,  FAIL,   FAIL,     FAIL,  FAIL,  NONE),
+    SaveState.CLEAN:        (STAGE, SUBMIT, STAGE,    NONE,  NONE,  NONE),
+    SaveState.EMPTIED:      (STAGE, STAGE,  STAGE,    NONE,  JUDGE, JUDGE),
+    SaveState.STAGED:       (STAGE, STAGE,  STAGE,    JUDGE, JUDGE, JUDGE),
+    SaveState.TURNED_DOWN:  (STAGE, STAGE,  STAGE,    FAIL,  FAIL,  NONE),
+    SaveState.APPENDS_HELD: (JOIN,  JOIN,   STAGE,    NONE,  FAIL,  NONE),
+    SaveState.BROKEN:       (FAIL,  FAIL,   FAIL,     FAIL,  FAIL,  NONE),
 }
 # fmt: on
 
@@ -72,7 +72,7 @@ GAP = "the writer skipped past the end of its text, which would leave a gap of z
 OLD_END = "the writer went to where the file used to end, and not to the end of its own text"
 
 
-class Result(NamedTuple):
+class SaveResult(NamedTuple):
     """What the staged text would make of the file."""
 
     data: bytes
@@ -102,10 +102,10 @@ class _Race:
 
 @dataclass(slots=True, eq=False)
 class Save:
-    """Each method that takes `now` is given the version that is committed at that moment."""
+    """One open file's state. Each `now` is the version that is committed at that moment."""
 
-    base: Version  # what it reads, and what the next staged text is made from
-    state: State = State.CLEAN
+    base: Committed  # what it reads, and what the next staged text is made from
+    state: SaveState = SaveState.CLEAN
     error: int = 0  # the errno that FAIL gives
     staged: Staged | None = None
     held: HeldAppends = field(default_factory=HeldAppends)
@@ -114,13 +114,13 @@ class Save:
     _asked_size: float = 0.0
     _race: _Race = field(default_factory=lambda: _Race(0, 0))
 
-    def step(self, call: Call) -> Step:
+    def step(self, call: SaveCall) -> SaveStep:
         return STEPS[self.state][call.value - 1]
 
     @property
     def is_pending(self) -> bool:
         """Is there staged text that the gate has not judged?"""
-        return self.state in (State.EMPTIED, State.STAGED)
+        return self.state in (SaveState.EMPTIED, SaveState.STAGED)
 
     @property
     def has_truncated(self) -> bool:
@@ -130,11 +130,11 @@ class Save:
     def memory(self) -> int:
         return (len(self.staged.data) if self.staged else 0) + self.held.memory
 
-    def take(self, now: Version) -> None:
+    def take(self, now: Committed) -> None:
         """Go on from the newest version. Nothing may be staged."""
         self.base, self.has_read, self._read_what_was_gone = now, False, False
 
-    def read(self, offset: int, size: int, now: Version) -> bytes:
+    def read(self, offset: int, size: int, now: Committed) -> bytes:
         self.has_read = True
         if staged := self.staged:
             self._catch_up(staged, now)
@@ -148,14 +148,14 @@ class Save:
             self.base = now
         return part
 
-    def tell_size(self, now: Version, at: float) -> int:
+    def tell_size(self, now: Committed, at: float) -> int:
         """Where the file ends for its writer, who is asking."""
         self._asked_size = at
         if self.staged:
             self._catch_up(self.staged, now)
         return self.end(now)
 
-    def end(self, now: Version) -> int:
+    def end(self, now: Committed) -> int:
         staged = self.staged
         return len(staged.data) + len(staged.appended_in(now) or b"") if staged else now.size
 
@@ -168,12 +168,12 @@ class Save:
         self._race.sizes_told.add((size, may_be_its_writer))
 
     def empty(self, at: float) -> None:
-        """For O_TRUNC, as the file is opened."""
+        """Stage the truncation of O_TRUNC, as the file is opened."""
         self.truncate(0, self.base, at)
-        self.state = State.EMPTIED
+        self.state = SaveState.EMPTIED
 
     def write(
-        self, offset: int | None, data: bytes, now: Version, at: float, *, knows_base: bool = True
+        self, offset: int | None, data: bytes, now: Committed, at: float, *, knows_base: bool = True
     ) -> None:
         """Stage a write. With no offset it goes at the end.
 
@@ -204,7 +204,7 @@ class Save:
         staged.write(offset, data)
         race.next_offset = offset + len(data)
 
-    def truncate(self, size: int, now: Version, at: float) -> None:
+    def truncate(self, size: int, now: Committed, at: float) -> None:
         """Stage a truncation. One that has read the file keeps what was appended unseen."""
         if not self.staged and not self.has_read:
             self.base = now
@@ -243,45 +243,50 @@ class Save:
             if not (appends and race.has_truncated):
                 race.conflict = race.conflict or OVERLAP
 
-    def follow(self, old: Version, new: Version) -> None:
-        """The text that was `old` goes on as `new`: the file was moved, or made by appending."""
+    def follow(self, old: Committed, new: Committed) -> None:
+        """Go on with `new` in place of `old`: the file was moved, or made by appending."""
         if self.base.text is old.text:
-            self.base = Version(new.number if old.number else 0, new.text, self.base.size)
+            self.base = Committed(new.number if old.number else 0, new.text, self.base.size)
             if self.staged:
                 self.staged.base = self.base
 
-    def result(self, now: Version) -> Result:
+    def result(self, now: Committed) -> SaveResult:
         staged, race = self.staged, self._race
         assert staged
         appended = staged.appended_in(now)
         is_whole = staged.own_from == 0 and race.has_truncated and not self.has_read
         if is_whole and race.conflict != OLD_END and staged.data == now.text:
-            return Result(bytes(staged.data))
+            return SaveResult(bytes(staged.data))
         if appended is None and race.is_void_if_replaced and not race.conflict:
-            return Result(bytes(now.text), is_replayed=True)
+            return SaveResult(bytes(now.text), is_replayed=True)
         conflict = race.conflict or (GAP if staged.has_gap else None)
         if (race.overran and not race.has_truncated) or len(staged.data) < race.must_cover:
             conflict = OVERLAP
         if conflict:
-            return Result(bytes(staged.data), conflict)
+            return SaveResult(bytes(staged.data), conflict)
         if appended:
-            return Result(bytes(staged.data + appended), None, True, len(staged.data))
+            return SaveResult(bytes(staged.data + appended), None, True, len(staged.data))
         if appended is not None:
-            return Result(bytes(staged.data))
+            return SaveResult(bytes(staged.data))
         if replayed := staged.replayed_on(now, follows_text=race.follows_text):
-            return Result(bytes(replayed.data), is_replayed=True)
-        return Result(bytes(staged.data), OVERLAP)
+            return SaveResult(bytes(replayed.data), is_replayed=True)
+        return SaveResult(bytes(staged.data), OVERLAP)
 
-    def whole_lines(self, now: Version) -> bytes:
+    def whole_lines(self, now: Committed) -> bytes:
         """The lines that are staged past the committed end, if nothing before it would change."""
         staged = self.staged
-        if not staged or self.state is not State.STAGED or self._race.conflict or staged.has_gap:
+        if (
+            not staged
+            or self.state is not SaveState.STAGED
+            or self._race.conflict
+            or staged.has_gap
+        ):
             return b""
         if staged.appended_in(now) != b"" or not staged.data.startswith(now.text):
             return b""
         return bytes(staged.data[now.size : staged.data.rfind(b"\n") + 1])
 
-    def lines_landed(self, now: Version) -> None:
+    def lines_landed(self, now: Committed) -> None:
         staged = self.staged
         assert staged
         if len(staged.data) == now.size:
@@ -291,35 +296,40 @@ class Save:
         staged.written = staged.written.within(now.size, len(staged.data))
         self.base, self._race.has_truncated, self._race.must_cover = now, False, 0
 
-    def landed(self, now: Version, own_size: int | None = None) -> None:
-        """Nothing is staged any more. What follows `own_size` is another's, and still unseen."""
-        self.state, self.staged, self.held = State.CLEAN, None, HeldAppends()
-        self.take(now if own_size is None else Version(self.base.number, now.text, own_size))
+    def landed(self, now: Committed, own_size: int | None = None) -> None:
+        """Drop the staged text. What follows `own_size` is another's, and still unseen."""
+        self.state, self.staged, self.held = SaveState.CLEAN, None, HeldAppends()
+        self.take(now if own_size is None else Committed(self.base.number, now.text, own_size))
 
-    def turned_down(self, error: int, now: Version) -> None:
-        self.state, self.error = State.TURNED_DOWN, error
+    def turned_down(self, error: int, now: Committed) -> None:
+        self.state, self.error = SaveState.TURNED_DOWN, error
         self._race.judged_at = now.number
 
-    def was_approved(self, now: Version) -> bool:
+    def was_approved(self, now: Committed) -> bool:
         """Has the text that was turned down been committed since?"""
-        if self.state is not State.TURNED_DOWN or now.number == self._race.judged_at:
+        if self.state is not SaveState.TURNED_DOWN or now.number == self._race.judged_at:
             return False
         return self.staged is not None and self.staged.data == now.text
 
     def append_held(self, data: bytes, error: int) -> None:
-        self.state, self.error = State.APPENDS_HELD, error
+        self.state, self.error = SaveState.APPENDS_HELD, error
         self.held.add(data)
 
     def broke(self, error: int) -> None:
-        self.state, self.error, self.staged, self.held = State.BROKEN, error, None, HeldAppends()
+        self.state, self.error, self.staged, self.held = (
+            SaveState.BROKEN,
+            error,
+            None,
+            HeldAppends(),
+        )
 
-    def _stage(self, now: Version, at: float, *, is_emptied: bool = False) -> Staged:
+    def _stage(self, now: Committed, at: float, *, is_emptied: bool = False) -> Staged:
         if not self.staged:
             start = bytearray() if is_emptied else bytearray(self.base.text[: self.base.size])
             self.staged, self.held = Staged(self.base, start), HeldAppends()
             conflict = OVERLAP if self._read_what_was_gone else None
             self._race = _Race(at, at, conflict, found_the_end=self._asked_size)
-        self.state, self._race.last = State.STAGED, at
+        self.state, self._race.last = SaveState.STAGED, at
         self._race.sizes_told.clear()
         return self.staged
 
@@ -328,7 +338,7 @@ class Save:
         was_told = (offset, True) in told or (has_asked and (offset, False) in told)
         return was_told and self.staged is not None
 
-    def _catch_up(self, staged: Staged, now: Version) -> None:
+    def _catch_up(self, staged: Staged, now: Committed) -> None:
         """Move the staged text onto the newest version, where that is safe."""
         race = self._race
         if staged.appended_in(now) is not None or race.conflict or race.overran:
@@ -341,7 +351,7 @@ class Save:
             staged.written, staged.own_from = replayed.written, replayed.own_from
             self.base, race.follows_text = now, True
 
-    def _take_in_appended(self, staged: Staged, now: Version) -> None:
+    def _take_in_appended(self, staged: Staged, now: Committed) -> None:
         if self._race.overran and not self._race.has_truncated:
             self._race.conflict = self._race.conflict or OVERLAP
         staged.take_in_appended(now)

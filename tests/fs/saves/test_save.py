@@ -5,52 +5,64 @@ import random
 
 import pytest
 
-from wardfs.fs.held_appends import HeldAppends
-from wardfs.fs.save import GAP, OLD_END, OVERLAP, STEPS, Call, Save, State, Step
-from wardfs.fs.staged import Ranges, Version
+from wardfs.fs.saves.held_appends import HeldAppends
+from wardfs.fs.saves.save import GAP, OLD_END, OVERLAP, STEPS, Save, SaveCall, SaveState, SaveStep
+from wardfs.fs.saves.staged import Committed, Ranges
 
 TEXT = b"one\ntwo\nthree\n"
 
 
 def version(text=TEXT, number=1):
-    return Version(number, bytearray(text), len(text))
+    return Committed(number, bytearray(text), len(text))
 
 
 def appended(base, more):
     base.text.extend(more)
-    return Version(base.number + 1, base.text, len(base.text))
+    return Committed(base.number + 1, base.text, len(base.text))
 
 
 def test_the_table_has_a_step_for_each_call_in_each_state():
-    assert {state: len(row) for state, row in STEPS.items()} == dict.fromkeys(State, len(Call))
+    assert {state: len(row) for state, row in STEPS.items()} == dict.fromkeys(
+        SaveState, len(SaveCall)
+    )
 
 
 def test_a_shells_redirection_waits_through_its_clean_flush_and_is_judged_after_a_write():
     save = Save(now := version())
     save.empty(0)
-    assert [save.step(Call.FLUSH), save.step(Call.RELEASE)] == [Step.NONE, Step.JUDGE]
+    assert [save.step(SaveCall.FLUSH), save.step(SaveCall.RELEASE)] == [
+        SaveStep.NONE,
+        SaveStep.JUDGE,
+    ]
     save.write(0, b"new\n", now, 1)
-    assert (save.step(Call.FLUSH), save.result(now).data) == (Step.JUDGE, b"new\n")
+    assert (save.step(SaveCall.FLUSH), save.result(now).data) == (SaveStep.JUDGE, b"new\n")
     save.landed(version(b"new\n", 2))
-    assert (save.state, save.memory, save.step(Call.RELEASE)) == (State.CLEAN, 0, Step.NONE)
+    assert (save.state, save.memory, save.step(SaveCall.RELEASE)) == (
+        SaveState.CLEAN,
+        0,
+        SaveStep.NONE,
+    )
 
 
 def test_a_verdict_stands_until_there_is_more_text_or_the_owner_approves():
     save = Save(now := version())
     save.write(0, b"ONE", now, 0)
     save.turned_down(errno.EACCES, now)
-    assert (save.step(Call.FLUSH), save.error) == (Step.FAIL, errno.EACCES)
+    assert (save.step(SaveCall.FLUSH), save.error) == (SaveStep.FAIL, errno.EACCES)
     assert not save.was_approved(version(b"other", 2))
     assert save.was_approved(version(b"ONE" + TEXT[3:], 2))
     save.write(4, b"TWO", now, 1)
-    assert (save.step(Call.FLUSH), save.result(now).data) == (Step.JUDGE, b"ONE\nTWO\nthree\n")
+    assert (save.step(SaveCall.FLUSH), save.result(now).data) == (
+        SaveStep.JUDGE,
+        b"ONE\nTWO\nthree\n",
+    )
 
 
 def test_nothing_lands_after_a_write_that_was_lost():
     save = Save(now := version())
     save.write(0, b"ONE", now, 0)
     save.broke(errno.EFBIG)
-    assert {save.step(call) for call in Call} == {Step.FAIL, Step.NONE}
+    assert {save.step(call) for call in SaveCall} == {SaveStep.FAIL, SaveStep.NONE}
     assert save.memory == 0
 
 

@@ -16,7 +16,7 @@ from dataclasses import dataclass
 
 import pytest
 
-from tests.fs import twins
+from tests.fs.saves import twins
 from tests.fs.spots import OLD, Spots
 
 RUNS = int(os.environ.get("WARDFS_TEST_RUNS", "120"))

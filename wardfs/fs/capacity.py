@@ -15,11 +15,11 @@ _NAME = 64  # bytes that a name costs, besides its length
 _SURFACES = 8  # of the largest size, which may always be open
 
 
-class NoRoom(Refused):
+class NoCapacity(Refused):
     errno = errno.ENFILE
 
 
-class Room:
+class Capacity:
     def __init__(self, gate: Gate) -> None:
         self._gate = gate
         self.staged = 0  # bytes that are written, and not judged yet
@@ -30,23 +30,23 @@ class Room:
         self._kept = 0  # bytes of snapshots and listings
         self._snapshots: dict[Body, tuple[int, int]] = {}  # how many handles have it, and its size
 
-    def has_handle(self) -> bool:
-        return self.open < self.most_open
-
     def has_memory(self) -> bool:
         return not self._kept or self._kept <= self._most_kept()
 
-    def refuse(self, writer: Writer) -> NoRoom:
+    def refuse(self, writer: Writer) -> NoCapacity:
         if self.has_memory():
             cause = f"{self.most_open:,} files and folders are open in this ward"
         else:
             cause = f"open files and folders hold over {size(self._most_kept())} of memory"
         message = f"No more can be opened or written: {cause}.\nClose some."
         self._gate.note_refusal(writer, "open", "", cause, message)
-        return NoRoom(message)
+        return NoCapacity(message)
 
     def swap_snapshot(self, old: Body | None, new: Body | None) -> None:
-        """Handles share a version. It grows only through one of them, which then swaps again."""
+        """Count a handle's version in place of its last, once however many handles share it.
+
+        A version grows only through one of them, which then swaps again.
+        """
         if old is new and (new is None or self._snapshots[new][1] == len(new.data)):
             return
         for body, step in ((old, -1), (new, 1)):

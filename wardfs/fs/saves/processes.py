@@ -19,7 +19,7 @@ _SIGNAL = 0x7F
 
 
 def locking_descriptors(pid: int, inode: int) -> set[str]:
-    """Those by which the process has a lock of any kind on the file.
+    """The descriptors by which the process has a lock of any kind on the file.
 
     /proc/locks would be simpler, but each look at it waits some ten milliseconds.
     """
@@ -67,7 +67,7 @@ def _is_closing_all(pid: int) -> bool:
 
 
 def _was_signalled(pid: int) -> bool:
-    """The exit code is exact. The flag is also set when another thread calls `exit`."""
+    """Did a signal end it? The exit code is exact. Another thread's `exit` sets the flag too."""
     fields = read_text(f"/proc/{pid}/stat", 4096).rpartition(")")[2].split()
     if len(fields) <= _EXIT_CODE:
         return False

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.fs import racers
+from tests.fs.saves import racers
 from tests.fs.spots import OLD, Spots
 
 RACERS = Path(racers.__file__).read_text()

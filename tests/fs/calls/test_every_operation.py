@@ -14,9 +14,9 @@ from contextlib import suppress
 import pyfuse3
 import pytest
 
-from tests.fs.attempts import ATTEMPTS, COVERED, EVIL, NOTE, decoy_folder, scratch
+from tests.fs.calls.attempts import ATTEMPTS, COVERED, EVIL, NOTE, decoy_folder, scratch
 from tests.fs.spots import OLD, Spots, fails_with
-from wardfs.fs.operations import WardOperations
+from wardfs.fs.adapter import WardOperations
 
 CHANGING = {
     *("create", "open", "write", "flush", "fsync", "release", "setattr"),

@@ -24,7 +24,7 @@ class Pauses:
         self._waiting.pop(on_pause, None)
 
     async def run(self) -> None:
-        """With nothing staged it sleeps: an idle ward takes no CPU."""
+        """Report each pause. With nothing staged it sleeps: an idle ward takes no CPU."""
         while True:
             if not self._waiting:
                 self._woken = trio.Event()

@@ -8,36 +8,35 @@ It is a process because a thread that waits on its own daemon would outlive `kil
 import errno
 import os
 import stat
-import time
 from collections.abc import Iterator
 from typing import Literal
 
-from pyfuse3 import EntryAttributes, FileInfo, FUSEError, RequestContext
-
 from wardfs import paths
-from wardfs.fs import files, kernel
+from wardfs.fs import replies
+from wardfs.fs.callers import Caller
+from wardfs.fs.calls.renaming import reclassify
+from wardfs.fs.filesystem import Filesystem
 from wardfs.fs.handles import FreeHandle, TextHandle
-from wardfs.fs.names import reclassify
 from wardfs.fs.nodes import Kind, Node
-from wardfs.fs.view import View
+from wardfs.fs.replies import Attributes, CallFailed
 from wardfs.gate.change import Meta
 from wardfs.gate.landed import Landed
 
-Call = tuple[Literal["unlink", "rmdir", "mkdir", "create", "write"], str]
+FileEvent = tuple[Literal["unlink", "rmdir", "mkdir", "create", "write"], str]
 
 
-def absorb(view: View, landed: Landed) -> list[Call]:
-    """Bring the nodes up to date with a change that bypassed them. Returns the calls to echo."""
-    free = list(_absorb_free(view, landed))
+def absorb(fs: Filesystem, landed: Landed) -> list[FileEvent]:
+    """Bring the nodes up to date with a change that bypassed them. Returns the events to send."""
+    free = list(_absorb_free(fs, landed))
     for path in (*landed.removed, *landed.removed_folders):
         folder, name = paths.split(path)
-        if parent := view.nodes.at(folder):
-            view.lose(parent, name)
+        if parent := fs.nodes.at(folder):
+            fs.lose(parent, name)
     for path in (*landed.created, *landed.changed, *landed.reclassified):
-        if node := view.nodes.at(path):
-            node.draft = None
-            reclassify(view, node)
-    calls: list[Call] = [("unlink", path) for path in landed.removed]
+        if node := fs.nodes.at(path):
+            node.new_file = None
+            reclassify(fs, node)
+    calls: list[FileEvent] = [("unlink", path) for path in landed.removed]
     calls += [("rmdir", path) for path in sorted(landed.removed_folders, reverse=True)]
     calls += [("mkdir", path) for path in sorted(landed.created_folders)]
     calls += [("create", path) for path in landed.created]
@@ -45,37 +44,37 @@ def absorb(view: View, landed: Landed) -> list[Call]:
     if free:
         calls = sorted({*calls, *free}, key=_turn)
     for _, path in calls:
-        if parent := view.nodes.at(paths.split(path)[0]):
-            kernel.drop_attributes(parent)
+        if parent := fs.nodes.at(paths.split(path)[0]):
+            fs.drop_attributes(parent)
     return calls
 
 
-def rounds(calls: list[Call]) -> list[list[Call]]:
-    """A name that goes and comes again cannot be both shown and hidden in one round."""
+def rounds(calls: list[FileEvent]) -> list[list[FileEvent]]:
+    """Split the events in two if a name goes and comes again: it cannot be shown and hidden."""
     going = [each for each in calls if each[0] in ("unlink", "rmdir")]
     coming = calls[len(going) :]
     return [going, coming] if {p for _, p in going} & {p for _, p in coming} else [calls]
 
 
-def _turn(call: Call) -> tuple[int, int]:
+def _turn(call: FileEvent) -> tuple[int, int]:
     depth = call[1].count("/")
     order = ("unlink", "rmdir", "mkdir", "create", "write").index(call[0])
     return order, -depth if call[0] == "rmdir" else depth
 
 
-def _absorb_free(view: View, landed: Landed) -> Iterator[Call]:
-    """A folder that the kernel does not know has no cached name in it, and no watcher."""
+def _absorb_free(fs: Filesystem, landed: Landed) -> Iterator[FileEvent]:
+    """Absorb free files. A folder that the kernel does not know has no cached name or watcher."""
     for step in reversed(landed.delivered):
         path, (folder, name) = step.path, paths.split(step.path)
-        if (parent := view.nodes.at(folder)) is None:
+        if (parent := fs.nodes.at(folder)) is None:
             continue
-        was, found = step.before and step.before.kind, view.tree.find(path)
+        was, found = step.before and step.before.kind, fs.tree.find(path)
         mode = found.st_mode if isinstance(found, os.stat_result) else 0
         if was == "folder" and stat.S_ISDIR(mode):
             yield "write", path
             continue
         if was:
-            _displace(view, parent, name)
+            _displace(fs, parent, name)
             yield "rmdir" if was == "folder" else "unlink", path
         if stat.S_ISDIR(mode):
             yield "mkdir", path
@@ -86,24 +85,26 @@ def _absorb_free(view: View, landed: Landed) -> Iterator[Call]:
             yield "write", path
 
 
-def _displace(view: View, parent: Node, name: str) -> None:
-    """Whoever has the old file open keeps it, as after any unlink."""
+def _displace(fs: Filesystem, parent: Node, name: str) -> None:
+    """Take a name away. Whoever has the old file open keeps it, as after any unlink."""
     node = parent.children.get(name)
     for number in node.handles if node else ():
-        if node and node.pin is None and isinstance(handle := view.handles[number], FreeHandle):
-            view.nodes.set_pin(node, os.open(f"/proc/self/fd/{handle.descriptor}", os.O_PATH))
-    view.lose(parent, name)
+        if node and node.pin is None and isinstance(handle := fs.handles[number], FreeHandle):
+            fs.nodes.set_pin(node, os.open(f"/proc/self/fd/{handle.descriptor}", os.O_PATH))
+    fs.lose(parent, name)
 
 
-class Echo:
-    def __init__(self, view: View) -> None:
-        self._view = view
+class HelperCalls:
+    """Answers the helper's calls as though they changed something."""
+
+    def __init__(self, fs: Filesystem) -> None:
+        self._fs = fs
         self.pid = -1
         self._gone: dict[str, int] = {}  # shown to the helper until it removes them
         self._new: set[str] = set()  # hidden from the helper until it makes them
         self._phantoms: dict[int, str] = {}
 
-    def begin(self, pid: int, calls: list[Call]) -> None:
+    def begin(self, pid: int, calls: list[FileEvent]) -> None:
         types = {"unlink": stat.S_IFREG, "rmdir": stat.S_IFDIR}
         self._gone = {path: types[call] for call, path in calls if call in types}
         self._new = {path for call, path in calls if call in ("mkdir", "create")}
@@ -113,29 +114,29 @@ class Echo:
         self.pid = -1
         self._phantoms.clear()
 
-    def lookup(self, folder: int, raw_name: bytes, ctx: RequestContext) -> EntryAttributes:
+    def lookup(self, folder: int, raw_name: bytes, caller: Caller) -> Attributes:
         path = self._path(folder, raw_name)
         if path in self._gone:
-            phantom = self._view.nodes.new(Kind.FREE)
+            phantom = self._fs.nodes.new(Kind.FREE)
             phantom.lookups, phantom.stale = 1, True
             self._phantoms[phantom.id] = path
-            return self.attributes(phantom, ctx)
+            return self.attributes(phantom, caller)
         if path in self._new:
-            raise FUSEError(errno.ENOENT)
-        return self._view.entry(self._view.nodes[folder], paths.decode(raw_name), ctx)
+            raise CallFailed(errno.ENOENT)
+        return self._fs.entry(self._fs.nodes[folder], paths.decode(raw_name), caller)
 
-    def attributes(self, node: Node, ctx: RequestContext) -> EntryAttributes:
+    def attributes(self, node: Node, caller: Caller) -> Attributes:
         if (path := self._phantoms.get(node.id)) is not None:
-            return kernel.uncached(node, self._gone[path], Meta(0o700), 0, time.time_ns())
-        return self._view.attributes(node, ctx)
+            return replies.uncached(node.id, self._gone[path], Meta(0o700), 0)
+        return self._fs.attributes(node, caller)
 
-    def make(self, folder: int, raw_name: bytes, ctx: RequestContext) -> EntryAttributes:
+    def make(self, folder: int, raw_name: bytes, caller: Caller) -> Attributes:
         self._new.discard(self._path(folder, raw_name))
-        return self._view.entry(self._view.nodes[folder], paths.decode(raw_name), ctx)
+        return self._fs.entry(self._fs.nodes[folder], paths.decode(raw_name), caller)
 
-    def open(self, node: Node) -> FileInfo:
-        return files.uncached(self._view.add_handle(TextHandle(node, b"")))
+    def open(self, node: Node) -> int:
+        return self._fs.add_handle(TextHandle(node, b""))
 
     def _path(self, folder: int, raw_name: bytes) -> str:
-        above = self._phantoms.get(folder) or self._view.path_of(self._view.nodes[folder])
+        above = self._phantoms.get(folder) or self._fs.path_of(self._fs.nodes[folder])
         return paths.join(above, paths.decode(raw_name))

@@ -58,7 +58,7 @@ def link(data, target):
 
 def exchange(data, target):
     """The coven daemon: it swaps the new text in, and checks what came out."""
-    calls = runpy.run_path(str(Path(__file__).with_name("syscalls.py")))
+    calls = runpy.run_path(str(Path(__file__).parents[1] / "syscalls.py"))
     token = "0" * 32
     with _temp(f".{target}.ward-staged-{token}", data) as temp:
         if not target.exists():

@@ -15,7 +15,7 @@ from wardfs.diff import Hunk
 _MOST_COMPARED = 1 << 18  # bytes, line by line. The mount waits meanwhile
 
 
-class Version(NamedTuple):
+class Committed(NamedTuple):
     """A committed text. Appends extend `text` itself, so only its first `size` bytes belong."""
 
     number: int  # 0 if there is no file
@@ -23,7 +23,7 @@ class Version(NamedTuple):
     size: int
 
 
-NO_FILE = Version(0, b"", 0)
+NO_FILE = Committed(0, b"", 0)
 
 
 @dataclass(slots=True)
@@ -50,7 +50,7 @@ class Ranges:
 
 @dataclass(slots=True)
 class Staged:
-    base: Version
+    base: Committed
     data: bytearray  # the whole file, as its writer sees it
     written: Ranges = field(default_factory=Ranges)
     own_from: int | None = None  # it has cut or grown the file here, so all that follows is its own
@@ -74,11 +74,11 @@ class Staged:
         del self.data[size:]
         self.written = self.written.within(0, size)
 
-    def appended_in(self, now: Version) -> bytes | bytearray | None:
+    def appended_in(self, now: Committed) -> bytes | bytearray | None:
         """What others have appended since its base. None if they have done more than append."""
         return now.text[self.base.size : now.size] if now.text is self.base.text else None
 
-    def take_in_appended(self, now: Version) -> None:
+    def take_in_appended(self, now: Committed) -> None:
         """Put what others have appended after its own text, where a plain disk has it."""
         appended = now.text[self.base.size : now.size]
         if self.own_from is None:
@@ -87,7 +87,7 @@ class Staged:
             self.write(len(self.data), bytes(appended))
         self.base = now
 
-    def replayed_on(self, now: Version, *, follows_text: bool) -> "Staged | None":
+    def replayed_on(self, now: Committed, *, follows_text: bool) -> "Staged | None":
         """The same writes on a later version. None if they touch something that it changed.
 
         With `follows_text`, a write moves with the text round it. Otherwise it keeps its offset.

@@ -37,10 +37,10 @@ class HeldAppends:
         self._data += data
 
     def decided(self) -> None:
-        """The owner has approved or rejected all so far, which must not be proposed again."""
+        """Note that the owner has decided all so far, which must not be proposed again."""
         self._decided = len(self._data)
 
     def _is_retry(self, data: bytes) -> bool:
-        """Whoever sends one byte at a time has no buffer."""
+        """Does it start with the last write? But whoever sends single bytes has no buffer."""
         is_one_byte_again = len(data) == len(self._data) == 1
         return data.startswith(self._data) and not is_one_byte_again

@@ -1,15 +1,13 @@
-"""The two modules that depend on pyfuse3's insides. Run these before allowing another version."""
+"""The pump depends on pyfuse3's insides. Run these before allowing another version."""
 
 import os
-import stat
 import tomllib
 from importlib.metadata import version
 
 import trio
 
 from tests.shared import REPO
-from tests.wards import populate
-from wardfs.fs import bare_entry, pump
+from wardfs.fs import pump
 
 LOOP = """
 import os, sys, threading, trio, pyfuse3
@@ -60,33 +58,3 @@ async def test_other_tasks_have_their_turn_though_requests_never_stop():
     assert scope.cancelled_caught
     os.close(ready)
     os.close(other)
-
-
-def test_a_bare_entry_has_a_type_but_no_node():
-    entry = bare_entry.of(7, stat.S_IFDIR)
-    assert (entry.st_ino, entry.st_mode) == (0, stat.S_IFDIR)  # pyfuse3 reads back the node id
-
-
-def test_a_second_listing_says_what_the_first_did_and_hides_no_change(ward):
-    def listed():
-        entries = list(os.scandir(ward.dir))
-        return {
-            e.name: (e.inode(), e.is_dir(follow_symlinks=False), e.is_symlink()) for e in entries
-        }
-
-    def looked_at():
-        found = {name: os.lstat(ward.dir / name) for name in os.listdir(ward.dir)}
-        return {
-            name: (it.st_ino, stat.S_ISDIR(it.st_mode), stat.S_ISLNK(it.st_mode))
-            for name, it in found.items()
-        }
-
-    populate(ward.dir, {"free.txt": "1", "swapped": "1"})
-    (ward.dir / "link.txt").symlink_to("free.txt")
-    assert listed() == listed() == looked_at()
-    ward.shell("echo more | tee -a free.txt MEMORY.md; rm swapped; mkdir swapped; mv link.txt l")
-    ward.client.remove("BOOTSTRAP.md")
-    ward.client.put("NEW.md", b"new")
-    assert listed() == looked_at()
-    assert {"BOOTSTRAP.md", "NEW.md", "l", "link.txt"} & set(listed()) == {"NEW.md", "l"}
-    assert (ward.dir / "free.txt").stat().st_size == 6

@@ -1,0 +1,174 @@
+"""Linking, removing and renaming, and what that does to files that are open."""
+
+import errno
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+
+from wardfs.fs.callers import Caller
+from wardfs.fs.calls.opening import PASSED_FLAGS
+from wardfs.fs.filesystem import Filesystem, backing_of
+from wardfs.fs.handles import FreeHandle, is_writing
+from wardfs.fs.nodes import Kind, Likeness, Node
+from wardfs.fs.replies import Attributes, CallFailed
+from wardfs.fs.saves.handle import SurfaceHandle
+from wardfs.gate.change import Writer
+
+_NOREPLACE, _EXCHANGE = 1, 2  # the flags of renameat2(2)
+
+
+def link(fs: Filesystem, node: Node, folder: int, raw_name: bytes, caller: Caller) -> Attributes:
+    parent, name, path = fs.place(folder, raw_name)
+    if node.kind is Kind.NOTICE:
+        raise CallFailed(errno.EROFS)
+    writer = fs.callers.writer(caller)
+    _judge_open_files(fs, node, writer)
+    fs.routes.link(writer, fs.path_of(node), path)
+    entry = fs.entry(parent, name, caller)
+    if (made := fs.nodes[entry.inode]).kind is Kind.SURFACE:
+        made.likeness, entry.stat_timeout = Likeness(writer.process, node.id), 0
+    return entry
+
+
+def unlink(fs: Filesystem, folder: int, raw_name: bytes, caller: Caller) -> None:
+    parent, name, path = fs.place(folder, raw_name)
+    node = parent.children.get(name)
+    with _losing_name(fs, parent, name, path):
+        if not (node and node.new_file) or fs.tree.surface(path):
+            fs.routes.unlink(fs.callers.writer(caller), path)
+
+
+def rmdir(fs: Filesystem, folder: int, raw_name: bytes) -> None:
+    parent, name, path = fs.place(folder, raw_name)
+    _must_have_no_new_file(parent.children.get(name))
+    with _losing_name(fs, parent, name, path):
+        fs.routes.rmdir(path)
+
+
+def rename(
+    fs: Filesystem, old: tuple[int, bytes], new: tuple[int, bytes], flags: int, caller: Caller
+) -> None:
+    if flags & ~(_EXCHANGE | _NOREPLACE):
+        raise CallFailed(errno.EINVAL)
+    old_parent, old_name, source = fs.place(*old)
+    new_parent, new_name, target = fs.place(*new)
+    moved, other = old_parent.children.get(old_name), new_parent.children.get(new_name)
+    if moved is None:
+        raise CallFailed(errno.ESTALE)
+    if flags & _NOREPLACE and fs.tree.find(target) is not None:
+        raise CallFailed(errno.EEXIST)
+    writer = fs.callers.writer(caller)
+    # An open free file that takes a surface's name comes to hold a snapshot.
+    moving = [moved, other] if other and flags & _EXCHANGE else [moved]
+    if not fs.capacity.has_memory() and any(n.handles for top in moving for n in top.subtree()):
+        raise fs.capacity.refuse(writer)
+    _judge_open_files(fs, moved, writer)
+    if flags & _EXCHANGE:
+        if other is None:
+            raise CallFailed(errno.ESTALE)
+        _judge_open_files(fs, other, writer)
+        fs.routes.rename(writer, source, target, exchange=True)
+        fs.nodes.attach(old_parent, old_name, other)
+    else:
+        _must_have_no_new_file(other)
+        with _losing_name(fs, new_parent, new_name, target):
+            fs.routes.rename(writer, source, target, exchange=False)
+        if other and other.kind is Kind.SURFACE and fs.tree.surface(target):
+            other.replaced_at, other.new_file = target, None
+        fs.nodes.detach(old_parent, old_name)
+    fs.nodes.attach(new_parent, new_name, moved)
+    for top in moving:
+        for node in list(top.subtree()):
+            reclassify(fs, node)
+
+
+def _judge_open_files(fs: Filesystem, top: Node, writer: Writer) -> None:
+    """Judge new files and the mover's staged text, so that what moves is what its writer sees."""
+    for node in list(top.subtree()):
+        for handle in fs.surface_handles(node):
+            if node.new_file and node.new_file.failed:
+                continue
+            if node.new_file or (
+                handle.save.is_pending and handle.writer.process is writer.process
+            ):
+                handle.judge()
+
+
+def reclassify(fs: Filesystem, node: Node) -> None:
+    """Make an open free file a surface, or the reverse, if a move or a new policy has done so."""
+    names = (f"{parent.path()}/{name}".lstrip("/") for parent, name in node.links)
+    if len(node.links) > 1 and any(map(fs.tree.surface, names)):
+        # The surface is a copy, and open handles stay with the other links. The kernel has cached
+        # one inode under all the names, and looks each up again only once that inode is stale.
+        for parent, name in list(node.links):
+            fs.lose(parent, name)
+        fs.nodes.set_backing(node, None)
+    if (path := node.path()) is None:
+        return
+    is_surface = fs.tree.surface(path) is not None
+    if node.kind is Kind.FREE and is_surface:
+        _guard(fs, node)
+    elif node.kind is Kind.SURFACE and not fs.routes.is_guarded(path):
+        _free(fs, node, path)
+    elif node.kind is Kind.SURFACE and is_surface:
+        for handle in fs.surface_handles(node):
+            handle.reading.follow_move()
+    if node.kind is not Kind.FOLDER:
+        fs.drop_attributes(node)
+
+
+def _guard(fs: Filesystem, node: Node) -> None:
+    node.kind = Kind.SURFACE
+    fs.nodes.set_backing(node, None)
+    fs.nodes.set_pin(node, None)
+    for number in node.handles:
+        if isinstance(handle := fs.handles[number], FreeHandle):
+            writer = handle.writer or Writer()
+            fs.handles[number] = fs.surface_handle(node, handle.flags, writer)
+            handle.release()
+
+
+def _free(fs: Filesystem, node: Node, path: str) -> None:
+    found = fs.tree.find(path)
+    if not isinstance(found, os.stat_result):
+        fs.lose(*node.links[0])
+        return
+    node.kind = Kind.FREE
+    fs.nodes.set_backing(node, backing_of(found))
+    for number in node.handles:
+        handle = fs.handles[number]
+        if isinstance(handle, SurfaceHandle) and is_writing(handle.flags):
+            descriptor = fs.open_backing(node, handle.flags & PASSED_FLAGS)
+            free = fs.handles[number] = FreeHandle(node, descriptor, handle.flags, handle.writer)
+            if (text := handle.staged_text()) is not None:
+                free.write(0, text)
+                free.truncate(len(text))
+            handle.discard()
+
+
+def _must_have_no_new_file(folder: Node | None) -> None:
+    children = folder.children.values() if folder else ()
+    if any(child.new_file and not child.new_file.failed for child in children):
+        raise CallFailed(errno.ENOTEMPTY)
+
+
+@contextmanager
+def _losing_name(fs: Filesystem, parent: Node, name: str, path: str) -> Iterator[None]:
+    """Detach a name afterwards, keeping its file for whoever has it open or has looked it up."""
+    node, pin = parent.children.get(name), None
+    if node and node.kind is Kind.SURFACE:
+        node.last = fs.tree.surface(path)
+    elif node and node.pin is None and len(node.links) == 1:
+        # A process can keep a deleted file with O_PATH, which the kernel tells us nothing of.
+        with suppress(CallFailed):
+            if fs.nodes.pins < fs.capacity.most_open:
+                pin = fs.open_backing(node, os.O_PATH)
+    try:
+        yield
+    except BaseException:
+        if pin is not None:
+            os.close(pin)
+        raise
+    fs.nodes.detach(parent, name)
+    if node and pin is not None:
+        fs.nodes.set_pin(node, pin)
