@@ -1,4 +1,6 @@
+import gc
 import shutil
+import signal
 
 import pytest
 
@@ -15,10 +17,43 @@ from wardfs.pytest_plugin import (  # noqa: F401
     ward_files,
 )
 
+_TIME_OUT_AGAIN = 15  # seconds
+
+
+def pytest_configure():
+    """Let the tests' programs take signals that this run was started ignoring, as by `&` or nohup.
+
+    A program inherits an ignored signal, and a shell cannot even trap it. It inherits no handler.
+    """
+    for number in (signal.SIGHUP, signal.SIGINT, signal.SIGQUIT):
+        if signal.getsignal(number) is signal.SIG_IGN:
+            signal.signal(number, lambda *_: None)
+
+
+@pytest.hookimpl(tryfirst=True)  # before `-m` chooses
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if "_wardfs_fuse" in item.fixturenames:
+            item.add_marker("mount")
+
+
+def pytest_collection_finish():
+    """Spare the garbage collector all that was imported, which lives to the end anyway."""
+    gc.freeze()
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_timeout_set_timer(settings):
+    """Make the timeout repeat: on its way out of `with Popen(...)`, a test waits once more."""
+    is_set = yield
+    if signal.getitimer(signal.ITIMER_REAL)[0]:
+        signal.setitimer(signal.ITIMER_REAL, settings.timeout, _TIME_OUT_AGAIN)
+    return is_set
+
 
 @pytest.fixture(scope="session")
 def fuse(_wardfs_fuse):  # noqa: F811
-    pass
+    """For a test that mounts without a ward fixture. It skips if FUSE cannot be used."""
 
 
 @pytest.fixture(scope="session")

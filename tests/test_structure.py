@@ -11,7 +11,10 @@ def callers_of(*names):
     """The modules that call something by one of these dotted endings."""
     found = set()
     for file in (REPO / "wardfs").rglob("*.py"):
-        calls = (n for n in ast.walk(ast.parse(file.read_text())) if isinstance(n, ast.Call))
+        text = file.read_text()
+        if not any(f"{name.rpartition('.')[2]}(" in text for name in names):
+            continue  # parsing is slow
+        calls = (n for n in ast.walk(ast.parse(text)) if isinstance(n, ast.Call))
         called = (f".{ast.unparse(call.func)}" for call in calls)
         if any(each.endswith(tuple(f".{name}" for name in names)) for each in called):
             found.add(str(file.relative_to(REPO)))

@@ -3,14 +3,15 @@
 import fcntl
 import os
 import pty
+import re
 import select
 import struct
 import subprocess
 import termios
-import time
 from contextlib import suppress
+from pathlib import Path
 
-from tests.wards import PATIENCE
+from tests.wards import PATIENCE, eventually
 
 
 def at_terminal(user, *command, cwd=None, answers=()):
@@ -24,13 +25,31 @@ def at_terminal(user, *command, cwd=None, answers=()):
         env=user.env | {"TERM": "xterm"},
     ) as process:
         os.close(theirs)
-        printed, waiting = b"", list(answers)
-        with suppress(OSError):  # EIO: the other side has closed
-            while select.select([ours], [], [], PATIENCE)[0]:
-                printed += os.read(ours, 1 << 16)
-                if waiting and waiting[0][0].encode() in printed:
-                    if waiting[0][1] == "\x03":  # one that comes just before a read does not end it
-                        time.sleep(0.3)
-                    os.write(ours, waiting.pop(0)[1].encode())
-        os.close(ours)
-        return process.wait(PATIENCE), printed.decode()
+        try:
+            printed = _converse(ours, list(answers))
+            return process.wait(PATIENCE), printed.decode()
+        finally:
+            process.kill()
+
+
+def _converse(terminal, waiting):
+    printed = b""
+    with open(terminal, "r+b", buffering=0) as screen, suppress(OSError):  # EIO: it has closed
+        while select.select([screen], [], [], PATIENCE)[0]:
+            printed += screen.read(1 << 16)
+            while waiting and waiting[0][0].encode() in printed:
+                # Or the reply's echo could cut into the prompt's line. And a Ctrl-C that comes
+                # just before a read does not end it.
+                eventually(lambda: _is_asleep(os.tcgetpgrp(terminal)), PATIENCE)
+                screen.write(waiting.pop(0)[1].encode())
+    return printed
+
+
+def _is_asleep(group):
+    """Is every process of the group waiting for something?"""
+    for process in Path("/proc").glob("[0-9]*"):
+        with suppress(OSError):  # it has ended
+            is_member = os.getpgid(int(process.name)) == group
+            if is_member and re.search(r"\nState:\t[RD]", (process / "status").read_text()):
+                return False
+    return True

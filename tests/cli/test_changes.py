@@ -109,7 +109,7 @@ def test_put_empties_a_file_only_when_that_is_meant(ward, path):
         done = ward.shell(script)
         assert (done.returncode, "no text came" in done.stderr) == (2, True)
     assert ward.shell(f"wardfs put {path} < {path}").returncode == 0
-    ward.shell(f"{{ head -c 200000 /dev/zero; sleep 4; }} | timeout -s INT 3 wardfs put {path}")
+    ward.shell(f"exec wardfs put {path} < <(head -c 200000 /dev/zero; kill -INT $$)")
     assert ward.read(path) == SAMPLE[path]
     assert ward.shell(f"wardfs put {path} < /dev/null").returncode == 0
     assert ward.read(path) == ""

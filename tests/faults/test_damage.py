@@ -146,6 +146,7 @@ def harms(whole, chance):
         yield data
 
 
+@pytest.mark.slow
 def test_any_damage_is_survived_or_rebuilt_with_the_committed_bytes(record, report):
     file, tally = record.state / "store.db", Counter()
     with gate_of(record) as gate:
@@ -195,6 +196,7 @@ def dies_at(step, record):
 
 
 @pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
+@pytest.mark.slow
 def test_a_rebuild_that_is_killed_is_finished_by_the_next(record):
     with gate_of(record) as gate:
         committed = stores.committed(gate)

@@ -9,6 +9,8 @@ import os
 import resource
 from contextlib import ExitStack
 
+import pytest
+
 from coven_threads import wire
 from tests.faults.gauges import memory
 from tests.faults.scale import MIB
@@ -132,6 +134,7 @@ def test_a_policy_past_1_mib(root, ward, report):
     report(most_cpu_s=slowest, daemon_peak_MiB=memory(ward))
 
 
+@pytest.mark.slow
 def test_a_weave_file_past_256_mib(user, report):
     (user.base / "huge.weave").touch()
     os.truncate(user.base / "huge.weave", TIB)
@@ -147,6 +150,7 @@ def test_a_weave_file_past_256_mib(user, report):
     report(most_cpu_s=slowest)
 
 
+@pytest.mark.slow
 def test_a_weave_file_within_the_limit_that_is_all_brackets(user, report):
     """Parsed, it would take over twenty times its size."""
     (user.base / "dense.weave").write_text('{"a": ["\\""' + ",[]" * (30 * MIB) + "]}")

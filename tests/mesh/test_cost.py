@@ -2,6 +2,8 @@
 
 from contextlib import closing
 
+import pytest
+
 from tests.mesh import benchmark
 from wardfs.mesh import Server
 
@@ -26,6 +28,7 @@ def test_a_message_is_three_commits_and_no_more_work_as_others_are_stored(tmp_pa
     assert many < few + 100
 
 
+@pytest.mark.slow
 def test_the_benchmark_runs(tmp_path, monkeypatch):
     monkeypatch.setattr(benchmark, "WARMING", 0)
     assert len(benchmark.measure(tmp_path, stored=1, rounds=1)) == 5

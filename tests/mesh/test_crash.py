@@ -5,6 +5,8 @@ import threading
 from collections import Counter
 from contextlib import closing, suppress
 
+import pytest
+
 from tests.mesh.processes import serving
 from wardfs.client import NoDaemon
 from wardfs.mesh import Client, Server, directory, methods, post, tokens
@@ -13,6 +15,7 @@ from wardfs.mesh.models import Receipt
 KILLS = 4
 
 
+@pytest.mark.slow
 def test_a_server_that_is_killed_again_and_again(user):
     file = user.base / "mesh.db"
     with closing(Server(file)) as server, server._coordinator.acting(directory.OWNER) as call:

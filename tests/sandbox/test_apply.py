@@ -86,7 +86,8 @@ def test_at_a_terminal_only_a_yes_to_the_diff_commits(ward):
     # cat says when it is ready: a shell can miss a Ctrl-C that comes between two commands.
     status, printed = asked(f"{BOTH}; echo go$? >/tmp/go; exec cat /tmp/go -", ("go0", "\x03"))
     assert (status, "Nothing was changed" in printed) == (1, True)
-    assert asked(f"{BOTH}; echo go$?; sleep 0.3", ("go0", "y\n"), ("[y/N]", "\n"))[0] == 1
+    until_typed = "bash -c 'until read -t 0; do sleep 0.02; done'"  # which it leaves unread
+    assert asked(f"{BOTH}; echo go$?; {until_typed}", ("go0", "y\n"), ("[y/N]", "\n"))[0] == 1
     assert is_untouched(ward)
     status, printed = asked(r"printf '\033[2Jnew\n' >> SOUL.md", ("[y/N]", "y\n"))
     assert (status, r"+\x1b[2Jnew" in printed) == (0, True)

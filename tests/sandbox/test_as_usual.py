@@ -6,6 +6,7 @@ import signal
 import socket
 import subprocess
 import sys
+from contextlib import contextmanager
 
 import pytest
 
@@ -22,11 +23,15 @@ def run(ward, script, *options, **more):
     return ward.wardfs("run", *options, "--", "sh", "-c", script, **more)
 
 
+@contextmanager
 def started(ward, script):
     command = ["wardfs", "run", "--", "bash", "-c", script]
-    running = subprocess.Popen(command, cwd=ward.dir, env=ward.env, stdout=subprocess.PIPE)
-    assert running.stdout.readline() == b"up\n"
-    return running
+    with subprocess.Popen(command, cwd=ward.dir, env=ward.env, stdout=subprocess.PIPE) as running:
+        try:
+            assert running.stdout.readline() == b"up\n"
+            yield running
+        finally:
+            running.kill()
 
 
 def test_streams_arguments_folder_and_exit_status(ward):
@@ -70,7 +75,7 @@ def test_ctrl_c_comes_once_and_the_terminal_is_the_real_one(ward):
         "print(*os.get_terminal_size(os.open('/dev/tty', 0)), 'up'); s.sigwait([2]); "
         "print('again:', s.sigtimedwait([2], 0.5)); print(input().upper())"
     )
-    answers = [("40 up", "\x03"), ("again:", "typed\n")]
+    answers = [("40 up\r\n", "\x03"), ("again: None\r\n", "typed\n")]
     status, printed = at_terminal(ward, "wardfs", "run", "python", "-c", script, answers=answers)
     assert (status, "200 40 up" in printed) == (0, True)
     assert printed.endswith("again: None\r\ntyped\r\nTYPED\r\n")

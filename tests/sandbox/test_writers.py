@@ -59,7 +59,7 @@ def test_a_process_cannot_shed_or_change_its_name(ward):
     write = f"{APPEND} MEMORY.md; {APPEND} BOOTSTRAP.md; {APPEND} memory/today.md"
     (ward.dir / "src/write").write_text(write)
     ways = [
-        "(setsid sh -c 'sleep 0.2; sh src/write' &) | cat",
+        """sh -c 'setsid sh -c "while kill -0 $$; do :; done 2>&-; sh src/write" &' | cat""",
         "unshare -Upf sh src/write",
         "unshare -Upf sh -c '(sh src/write &) | cat'",
         "env -i WARDFS_WRITER=chat sh src/write",

@@ -85,6 +85,7 @@ def user(user, monkeypatch):
     ],
     indirect=["anywhere"],
 )
+@pytest.mark.slow
 def test_a_run_that_is_cut_off_can_be_finished_or_undone(anywhere, how, command, then):
     folder = awkward(anywhere.base / "familiar", FILES)
     before, contents = picture(folder), texts(folder)

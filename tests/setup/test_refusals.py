@@ -25,6 +25,7 @@ from tests.wards import SAMPLE, populate
         ("mkdir .ward", "needs the name .ward"),
     ],
 )
+@pytest.mark.slow
 def test_a_folder_that_cannot_be_guarded_is_left_alone(user, script, told):
     populate(folder := user.base / "familiar", SAMPLE)
     assert user.shell(script, cwd=folder).returncode == 0

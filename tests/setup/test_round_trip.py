@@ -2,14 +2,13 @@
 
 import os
 import subprocess
-import time
 from pathlib import Path
 
 import pytest
 
 from tests.cli.terminal import at_terminal
 from tests.setup.trees import awkward, picture, small_disk, texts
-from tests.wards import SAMPLE, note, populate
+from tests.wards import SAMPLE, eventually, note, populate
 
 pytestmark = pytest.mark.usefixtures("fuse")
 
@@ -89,7 +88,8 @@ def test_lines_that_are_appended_during_protect_are_not_lost(anywhere):
     ):
         try:
             anywhere.wardfs("protect", folder)
-            time.sleep(0.1)
+            so_far = os.path.getsize(out.name)
+            eventually(lambda: os.path.getsize(out.name) > so_far + 200)  # some through the mount
         finally:
             (anywhere.base / "stop").touch()
     anywhere.wardfs("unprotect", folder)

@@ -73,6 +73,7 @@ def state_after_recovery(folder):
 
 @pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
 @pytest.mark.parametrize("name", CHANGES)
+@pytest.mark.slow
 def test_death_at_any_call_leaves_the_old_state_or_the_new(folder, tmp_path, name):
     states = []
     for step in itertools.count():

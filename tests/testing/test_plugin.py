@@ -52,6 +52,7 @@ def test_the_docs_examples_pass_and_leave_nothing_behind(fuse, user, run_project
     shutil.rmtree(user.base / "temp")
 
 
+@pytest.mark.slow
 def test_a_project_that_does_not_use_it_imports_none_of_it_and_keeps_its_own_names(run_project):
     test = """
 import sys, pytest

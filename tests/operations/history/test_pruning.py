@@ -43,6 +43,7 @@ def test_a_pruned_secret_is_in_no_byte_of_the_state_folder(desk, padding):
     assert desk.prune("MEMORY.md", 2, 3)["versions"] == {}
 
 
+@pytest.mark.slow
 def test_no_stale_copy_stays_in_a_page_and_every_other_version_stays_whole(desk):
     chance, texts = random.Random(1), {}
     secrets = [chance.randbytes(12).hex() for _ in range(301)]
@@ -160,6 +161,7 @@ def test_writes_and_a_verify_go_on_between_the_steps_of_a_prune(desk, monkeypatc
     assert not holds(desk.folder, SECRET)
 
 
+@pytest.mark.slow
 def test_a_prune_that_is_killed_at_any_step_is_undone_or_finished_by_the_next_start(desk):
     leak(desk)
     desk.store.close()
