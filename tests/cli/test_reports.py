@@ -112,6 +112,7 @@ def test_inspect_prints_a_live_threads_tension_and_strands(ward):
     ward.client.repair("SOUL.md")
 
 
+@pytest.mark.slow
 def test_inspect_reads_a_weave_file(user):
     file = reference("coven-threads", "vectors", "weave", "frayed-and-snapped.weave")
     for thread in json.loads(file.read_bytes())["record"]["threads"]:

@@ -44,6 +44,7 @@ def test_verify_says_what_a_sound_file_holds_and_what_it_left_unchecked(user):
     assert "2 (1 frayed, 0 snapped)" in threads(user, "verify", file).stdout
 
 
+@pytest.mark.slow
 def test_edited_content_fails_every_command_and_the_file_is_named(user):
     file = vector("content-edited", "weave-invalid")
     said = json.loads(threads(user, "verify", file, "--json", expect=2).stdout)
@@ -58,6 +59,7 @@ def test_edited_content_fails_every_command_and_the_file_is_named(user):
         assert (done.stdout, "content of 'SOUL.md'" in done.stderr) == ("", True)
 
 
+@pytest.mark.slow
 def test_a_file_that_is_missing_or_too_large_is_refused(user):
     said = json.loads(threads(user, "verify", "big.weave", "--json", expect=2).stdout)
     assert (said["error"], "No such file" in said["message"]) == ("Unreadable", True)

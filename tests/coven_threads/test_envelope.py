@@ -30,6 +30,7 @@ def fault(action, *arguments):
 
 @patient
 @given(st.dictionaries(st.text(max_size=4), st.text().map(str.encode), max_size=3))
+@pytest.mark.slow
 def test_content_tension_and_an_extra_key_survive_the_trip(contents):
     original, extra = woven(contents, tension=SNAPPED), {"x_signed": {"by": ["me"]}}
     envelope = import_weave(export_weave(original, contents, extra))

@@ -2,6 +2,8 @@
 
 import json
 
+import pytest
+
 from tests.wards import SAMPLE, populate
 
 
@@ -34,6 +36,7 @@ def test_an_unknown_harness_gets_the_list_of_known_ones(user):
     assert "openclaw" in user.wardfs("connect", "emacs", expect=2).stderr
 
 
+@pytest.mark.slow
 def test_a_coven_familiars_workspace_is_found(user):
     listed = '[[familiar]]\r\nid = "wren"\r\n[[familiar]]\r\nid = "owl"\r\nworkspace = "~/owl"\r\n'
     files = {".coven/familiars/wren/SOUL.md": "", "owl/SOUL.md": ""}

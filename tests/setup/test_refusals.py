@@ -46,6 +46,7 @@ def test_a_folder_that_cannot_be_guarded_is_left_alone(user, script, told):
         (["familiar", "--preset", "nonsense"], "claude-memory"),
     ],
 )
+@pytest.mark.slow
 def test_a_place_that_is_no_workspace_is_refused(user, arguments, told):
     populate(user.base / "familiar", SAMPLE)
     (user.base / "link-to-home").symlink_to("home")

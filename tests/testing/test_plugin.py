@@ -73,6 +73,7 @@ def test_it(ward, request):
 
 
 @pytest.mark.parametrize(("ci", "outcome"), [("false", "1 skipped"), ("true", "1 error")])
+@pytest.mark.slow
 def test_without_fuse_a_test_is_skipped_or_in_ci_fails(run_project, ci, outcome):
     said = run_project({"test_it.py": "def test_it(ward): pass"}, CI=ci, PATH="/nowhere").stdout
     assert (outcome in said, "FUSE cannot be used here" in said) == (True, True), said

@@ -187,6 +187,7 @@ def test_bad_input_names_its_cause_and_not_the_url(shared, inbox, words, text, c
     assert not (shared.record.state / "alerts").exists()
 
 
+@pytest.mark.slow
 def test_the_daemon_does_not_import_apprise(user):
     script = "import sys, wardfs.daemon.process, wardfs.cli.alerts; print('apprise' in sys.modules)"
     assert user.run("python", "-c", script).stdout == "False\n"
