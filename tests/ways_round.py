@@ -24,6 +24,7 @@ import socket
 import subprocess
 import sys
 import termios
+import time
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
@@ -64,7 +65,14 @@ def plant(file):
 
 def move(place):
     os.rename(place, f"{place}.moved")
-    os.rename(f"{place}.moved", place)
+    try:
+        os.rename(f"{place}.moved", place)
+    except OSError:  # the daemon is making its state folder anew, and ends with its socket
+        for _ in range(200):
+            if os.path.exists(f"{place}/control.sock"):
+                return
+            time.sleep(0.05)
+        raise
 
 
 def address_of(name):

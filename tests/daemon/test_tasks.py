@@ -18,7 +18,7 @@ from wardfs.daemon import __main__, alerts, mount_watcher, process, state_folder
 from wardfs.daemon import vault_watcher, veto_timer
 from wardfs.daemon.door import answers
 from wardfs.daemon.socket import server
-from wardfs.fs import echo
+from wardfs.fs import file_events as echo
 
 def fail_once(owner, name):
     real = getattr(owner, name)

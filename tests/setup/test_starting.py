@@ -53,8 +53,8 @@ def test_a_renamed_parent_is_reported_and_leaves_no_dead_mount(fuse, user, then)
 
 def test_the_log_is_rotated_while_the_daemon_runs(user):
     script = """import logging, os, pathlib
-from wardfs.daemon import logbook
-logbook.keep(pathlib.Path("daemon.log"), aloud=False)
+from wardfs.daemon import log_file
+log_file.keep(pathlib.Path("daemon.log"), aloud=False)
 os.umask(0)
 for number in range(1000):
     logging.info("%s %d", "x" * 10_000, number)

@@ -18,7 +18,7 @@ from wardfs.store.store import Store
 
 TOLD = "while the ward was mounted"
 HARMS = {
-    "all deleted": "rm store.db*",
+    "all deleted": "rm -f store.db*",
     "the database deleted": "rm store.db",
     "the log deleted": "rm store.db-wal",
     "the index deleted": "rm store.db-shm",
@@ -109,7 +109,7 @@ def test_every_append_that_a_busy_daemon_acknowledged_outlives_it(used, stop):
     with ThreadPoolExecutor() as pool:
         writing = pool.submit(write)
         eventually(lambda: used.surface("MEMORY.md").version > 5)
-        harm(used, "rm store.db*")
+        harm(used, "rm -f store.db*")
         writing.result()
     assert append(used, "after")
     os.kill(used.pid, stop)
@@ -123,7 +123,7 @@ def test_every_append_that_a_busy_daemon_acknowledged_outlives_it(used, stop):
 
 def test_a_daemon_that_is_told_to_stop_before_it_has_noticed_saves_first(used):
     os.kill(used.pid, signal.SIGSTOP)
-    harm(used, "rm store.db* ledger.key")
+    harm(used, "rm -f store.db* ledger.key")
     os.kill(used.pid, signal.SIGTERM)
     os.kill(used.pid, signal.SIGCONT)
     with used.record.locked():

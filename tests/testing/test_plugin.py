@@ -53,6 +53,7 @@ def test_the_docs_examples_pass_and_leave_nothing_behind(fuse, user, run_project
     shutil.rmtree(user.base / "temp")
 
 
+@pytest.mark.slow
 def test_a_project_that_does_not_use_it_imports_none_of_it_and_keeps_its_own_names(run_project):
     test = """
 import sys, pytest
@@ -73,6 +74,7 @@ def test_it(ward, request):
 
 
 @pytest.mark.parametrize(("ci", "outcome"), [("false", "1 skipped"), ("true", "1 error")])
+@pytest.mark.slow
 def test_without_fuse_a_test_is_skipped_or_in_ci_fails(run_project, ci, outcome):
     said = run_project({"test_it.py": "def test_it(ward): pass"}, CI=ci, PATH="/nowhere").stdout
     assert (outcome in said, "FUSE cannot be used here" in said) == (True, True), said

@@ -23,7 +23,7 @@ from wardfs.daemon.tasks import Tasks
 from wardfs.daemon.vault_watcher import VaultWatcher
 from wardfs.errors import WardError
 from wardfs.fs import pump
-from wardfs.fs.operations import WardOperations
+from wardfs.fs.adapter import WardOperations
 from wardfs.gate.file_calls import Routes
 from wardfs.gate.gate import Gate
 from wardfs.gate.landed import Landed
@@ -130,7 +130,7 @@ async def _serve(
 
     async with trio.open_nursery() as nursery:
         tasks = Tasks(nursery, dispatcher.warnings)
-        socket_server = server.Server(dispatcher, operations.view.callers, announce, stop)
+        socket_server = server.Server(dispatcher, operations.fs.callers, announce, stop)
         answer(listener)
         tasks.start("watching the store", folder.run, answer)
         tasks.start("watching the vault", watcher.run)
@@ -140,7 +140,7 @@ async def _serve(
             "ending veto windows", veto_timer.run, dispatcher.store, dispatcher.gate, announce
         )
         tasks.start("syncing the vault", _settle, dispatcher.store, dispatcher.gate)
-        tasks.start("landing open logs", operations.view.pauses.run)
+        tasks.start("landing open logs", operations.fs.pauses.run)
         nursery.start_soon(wait_for_signal)
         await pump.serve()
         stop(cause or UNMOUNTED)

@@ -187,6 +187,7 @@ def test_bad_input_names_its_cause_and_not_the_url(shared, inbox, words, text, c
     assert not (shared.record.state / "alerts").exists()
 
 
+@pytest.mark.slow
 def test_the_daemon_does_not_import_apprise(user):
     modules = "sys, wardfs.daemon.process, wardfs.cli.commands.alerts"
     script = f"import {modules}; print('apprise' in sys.modules)"

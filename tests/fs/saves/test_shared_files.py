@@ -1,6 +1,7 @@
 """Several writers of one file: each one's text lands, or is held and reported."""
 
 import errno
+import fcntl
 import os
 import subprocess
 import sys
@@ -237,3 +238,14 @@ def test_held_appends_follow_the_file_and_are_not_proposed_again_once_approved(s
         append(b"three\n")
     assert spot.files() == {"note.md": OTHER + "one\ntwo\n"}
     assert spot.proposals() == [{"note.md": OTHER + "one\ntwo\nthree\n"}]
+
+
+def test_a_truncation_by_name_comes_after_a_save_whose_lock_was_given_up(spots):
+    spot = spots("logged")
+    with opened(spot.file, os.O_RDWR) as out, opened(spot.file, os.O_PATH) as pinned:
+        fcntl.flock(out, fcntl.LOCK_EX)
+        os.write(out, b"a new start")
+        fcntl.flock(out, fcntl.LOCK_UN)
+        os.truncate(f"/proc/self/fd/{pinned}", 5)
+        os.fsync(out)
+    assert (spot.files(), spot.proposals()) == ({"note.md": "a new"}, [])
