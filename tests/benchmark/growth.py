@@ -15,7 +15,7 @@ from tests.coven_threads.samples import PERMIT, ask, thread, weave
 from tests.wards import populate
 from wardfs.client.ward import send_signed
 from wardfs.messages import carry
-from wardfs.store.ledger import Entry
+from wardfs.store.events.ledger import Entry
 from wardfs.store.store import Store
 
 

@@ -8,7 +8,7 @@ from tests.wards import SAMPLE, populate
 from wardfs.errors import Held, Refused
 from wardfs.gate.authority import Principal
 from wardfs.gate.change import PRINCIPAL, Append, Change, Saving, Write, Writer
-from wardfs.gate.file_calls import Routes
+from wardfs.gate.file_calls import FileCalls
 from wardfs.gate.gate import Gate
 from wardfs.messages import requests
 from wardfs.operations import editing, repairing
@@ -129,11 +129,15 @@ class Bench:
         return self.submit(Append(path, _bytes(text)), by)
 
     def delete(self, path, by=None):
-        return _outcome(Routes(self.store, self.gate).unlink, by or Writer(), path)
+        return _outcome(FileCalls(self.store, self.gate).unlink, by or Writer(), path)
 
     def move(self, source, target, by=None, exchange=False):
         return _outcome(
-            Routes(self.store, self.gate).rename, by or Writer(), source, target, exchange=exchange
+            FileCalls(self.store, self.gate).rename,
+            by or Writer(),
+            source,
+            target,
+            exchange=exchange,
         )
 
     def call(self, by=None):

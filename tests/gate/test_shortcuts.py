@@ -10,7 +10,7 @@ from tests.wards import SAMPLE
 from wardfs.gate.integrity.threads import Threads
 from wardfs.gate.rules import words
 from wardfs.policy import Rule, Tier
-from wardfs.store.history import Peak
+from wardfs.store.texts.history import Peak
 
 PIECES = [*" \n\t\x1c\x85\xa0\u3000\ufeffa.é記\udcff", "x" * 90]
 

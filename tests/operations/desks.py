@@ -17,7 +17,7 @@ from wardfs.gate.change import Writer
 from wardfs.home import Phase, Record
 from wardfs.messages import history, keys, line, requests
 from wardfs.operations.review import approving
-from wardfs.store.ledger import Ledger
+from wardfs.store.events.ledger import Ledger
 
 DAY = 86400
 SECRET = "sk-Zq81vLx04TnB7wEe"

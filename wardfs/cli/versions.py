@@ -1,4 +1,4 @@
-"""Naming versions on the command line: PATH@N, and PATH@N..M as `log` prints them."""
+"""Writers versions on the command line: PATH@N, and PATH@N..M as `log` prints them."""
 
 import re
 from typing import NamedTuple

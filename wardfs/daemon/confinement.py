@@ -12,7 +12,7 @@ from pathlib import Path
 
 from wardfs import exposure, libc, mountpoint
 from wardfs.home import Record
-from wardfs.store.sandboxes import Sandboxes
+from wardfs.store.files.sandboxes import Sandboxes
 
 _KEPT = {"CHOWN": 0, "DAC_OVERRIDE": 1, "FOWNER": 3, "FSETID": 4}
 _SYSTEM = ("/usr", "/bin", "/lib", "/lib64", "/etc")

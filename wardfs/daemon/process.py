@@ -24,11 +24,11 @@ from wardfs.daemon.vault_watcher import VaultWatcher
 from wardfs.errors import WardError
 from wardfs.fs import pump
 from wardfs.fs.adapter import WardOperations
-from wardfs.gate.file_calls import Routes
+from wardfs.gate.file_calls import FileCalls
 from wardfs.gate.gate import Gate
 from wardfs.gate.landed import Landed
 from wardfs.home import Record
-from wardfs.store.ledger import Entry
+from wardfs.store.events.ledger import Entry
 from wardfs.store.store import Store
 
 log = logging.getLogger(__name__)
@@ -59,7 +59,7 @@ def run(record: Record, readiness: Readiness) -> bool:
         for _ in gate.inspector.sweep(deep=True):
             readiness.working()
         listener = site.listen()
-        operations = WardOperations(gate, Routes(store, gate), dispatcher.door.answer)
+        operations = WardOperations(gate, FileCalls(store, gate), dispatcher.door.answer)
         strays = site.mount(operations)
         stack.callback(operations.release_all)
         told = mountpoint.told_of(strays) if strays else None

@@ -28,7 +28,7 @@ from wardfs.fs.filesystem import Filesystem
 from wardfs.fs.nodes import Node
 from wardfs.fs.replies import Attributes
 from wardfs.gate.change import Meta
-from wardfs.gate.file_calls import Routes
+from wardfs.gate.file_calls import FileCalls
 from wardfs.gate.gate import Gate
 
 log = logging.getLogger(__name__)
@@ -92,9 +92,9 @@ class WardOperations(pyfuse3.Operations):
     supports_dot_lookup = False
     enable_writeback_cache = False
 
-    def __init__(self, gate: Gate, routes: Routes, answer: Answer) -> None:
+    def __init__(self, gate: Gate, file_calls: FileCalls, answer: Answer) -> None:
         super().__init__()
-        self.fs = Filesystem(gate, routes, answer, _drop_attributes)
+        self.fs = Filesystem(gate, file_calls, answer, _drop_attributes)
         self.helper_calls = HelperCalls(self.fs)
         self._nodes = self.fs.nodes
         self._handles = self.fs.handles
@@ -152,7 +152,7 @@ class WardOperations(pyfuse3.Operations):
         self, parent_inode: int, name: bytes, mode: int, rdev: int, ctx: Context
     ) -> EntryAttributes:
         parent, child, path = self.fs.place(parent_inode, name)
-        self.fs.routes.mknod(self.fs.callers.writer(ctx), path, mode, rdev)
+        self.fs.file_calls.mknod(self.fs.callers.writer(ctx), path, mode, rdev)
         return _entry(self.fs.entry(parent, child, ctx))
 
     @_handler
@@ -160,7 +160,7 @@ class WardOperations(pyfuse3.Operations):
         if ctx.pid == self.helper_calls.pid:
             return _entry(self.helper_calls.make(parent_inode, name, ctx))
         parent, child, path = self.fs.place(parent_inode, name)
-        self.fs.routes.mkdir(self.fs.callers.writer(ctx), path, mode & 0o7777)
+        self.fs.file_calls.mkdir(self.fs.callers.writer(ctx), path, mode & 0o7777)
         return _entry(self.fs.entry(parent, child, ctx))
 
     @_handler
@@ -168,7 +168,7 @@ class WardOperations(pyfuse3.Operations):
         self, parent_inode: int, name: bytes, target: bytes, ctx: Context
     ) -> EntryAttributes:
         parent, child, path = self.fs.place(parent_inode, name)
-        self.fs.routes.symlink(self.fs.callers.writer(ctx), path, target)
+        self.fs.file_calls.symlink(self.fs.callers.writer(ctx), path, target)
         return _entry(self.fs.entry(parent, child, ctx))
 
     @_handler

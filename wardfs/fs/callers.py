@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from typing import Protocol
 
 from wardfs.gate.change import Process, Writer
-from wardfs.gate.writers import Entry, Naming
+from wardfs.gate.writers import Sandbox, Writers
 
 _REMEMBERED = 256
 _ANCESTORS = 12
@@ -33,7 +33,7 @@ class _Known:
     pid: int
     folder: int  # /proc/PID, held open: it goes dead with the process, though the pid is reused
     ancestors: tuple[str, ...]
-    sandbox: Entry | None
+    sandbox: Sandbox | None
     reader: Writer
 
     def has_thread(self, thread: int) -> bool:
@@ -41,8 +41,8 @@ class _Known:
 
 
 class Callers:
-    def __init__(self, naming: Naming) -> None:
-        self._naming = naming
+    def __init__(self, writers: Writers) -> None:
+        self._writers = writers
         self._processes: OrderedDict[int, _Known] = OrderedDict()
         self._threads: dict[int, int] = {}
 
@@ -59,13 +59,13 @@ class Callers:
         known = self._find(caller.pid)
         if known is None:
             # Pid 0 is outside our namespace, and no sandbox of ours is.
-            sandbox = self._naming.sandbox_of(caller.pid) if caller.pid else None
-            who, chain = self._naming.name(caller.uid, sandbox), (f"unknown[{caller.pid}]",)
+            sandbox = self._writers.sandbox_of(caller.pid) if caller.pid else None
+            who, chain = self._writers.name(caller.uid, sandbox), (f"unknown[{caller.pid}]",)
             return Writer(who, caller.uid, caller.gid, chain, is_unconfined=sandbox is None)
         # The name is read anew, because exec changes it.
         name = read_text(f"/proc/{known.pid}/comm").rstrip("\n") or "unknown"
         return Writer(
-            self._naming.name(caller.uid, known.sandbox),
+            self._writers.name(caller.uid, known.sandbox),
             caller.uid,
             caller.gid,
             (f"{name}[{known.pid}]", *known.ancestors),
@@ -102,7 +102,7 @@ class Callers:
             os.close(self._processes.pop(pid).folder)
         if len(self._processes) >= _REMEMBERED:
             self._make_room()
-        sandbox = self._naming.sandbox_of(pid)
+        sandbox = self._writers.sandbox_of(pid)
         try:
             folder = os.open(f"/proc/{pid}", os.O_PATH | os.O_DIRECTORY)
         except OSError:

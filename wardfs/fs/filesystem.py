@@ -19,7 +19,7 @@ from wardfs.fs.saves.handle import SurfaceHandle
 from wardfs.fs.saves.pauses import Pauses
 from wardfs.fs.saves.reading import Reading
 from wardfs.gate.change import Meta, Writer
-from wardfs.gate.file_calls import Routes
+from wardfs.gate.file_calls import FileCalls
 from wardfs.gate.gate import Gate
 from wardfs.gate.tree import Surface
 
@@ -34,7 +34,7 @@ class Filesystem:
     def __init__(
         self,
         gate: Gate,
-        routes: Routes,
+        file_calls: FileCalls,
         answer: door.Answer,
         drop_attributes: Callable[[Node], None],
     ) -> None:
@@ -42,9 +42,9 @@ class Filesystem:
         self.answer = answer
         self.drop_attributes = drop_attributes  # those that the kernel has cached
         self.tree = gate.tree
-        self.routes = routes
+        self.file_calls = file_calls
         self.nodes = Nodes()
-        self.callers = Callers(gate.naming)
+        self.callers = Callers(gate.writers)
         self.handles: dict[int, Handle] = {}
         self.numbers = itertools.count(1)
         self.capacity = Capacity(gate)
@@ -169,8 +169,8 @@ class Filesystem:
             raise CallFailed(errno.ESTALE)
         try:
             if node.kind is Kind.FOLDER:
-                return self.routes.open_folder(path, flags)
-            descriptor = self.routes.open_free(path, flags)
+                return self.file_calls.open_folder(path, flags)
+            descriptor = self.file_calls.open_free(path, flags)
         except (FileNotFoundError, NotADirectoryError):
             raise CallFailed(errno.ESTALE) from None
         if backing_of(os.fstat(descriptor)) != node.backing:

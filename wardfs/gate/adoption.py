@@ -15,10 +15,10 @@ from wardfs.gate.integrity.threads import Threads
 from wardfs.gate.moves import meta_of
 from wardfs.policy import POLICY_FILE, Policy
 from wardfs.policy.schema import DialectA
-from wardfs.store.ledger import Entry
+from wardfs.store.events.ledger import Entry
+from wardfs.store.files.vault import Vault
 from wardfs.store.permit import Edit, Release, Write
 from wardfs.store.store import Store
-from wardfs.store.vault import Vault
 from wardfs.text import size, visible
 
 

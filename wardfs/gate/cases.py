@@ -13,9 +13,9 @@ from wardfs.gate.integrity.tension import Inspector
 from wardfs.gate.integrity.threads import Threads
 from wardfs.gate.recent import Recent
 from wardfs.store.catalog import Surface
-from wardfs.store.history import BASELINE_SPAN
 from wardfs.store.permit import Append, Edit, Remove, Write
 from wardfs.store.store import Store
+from wardfs.store.texts.history import BASELINE_SPAN
 from wardfs.text import visible
 
 

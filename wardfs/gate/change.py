@@ -6,7 +6,7 @@ from typing import Literal
 
 from coven_threads import Channel
 from wardfs.gate.authority import Authority, Familiar, Peer, Principal
-from wardfs.store.ledger import Entry
+from wardfs.store.events.ledger import Entry
 from wardfs.store.permit import Append, Edit, Meta, Move, Remove, Restat, Write
 
 # The mount takes the store's edits from here.

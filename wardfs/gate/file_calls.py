@@ -25,7 +25,7 @@ def failure(code: int) -> OSError:
     return OSError(code, os.strerror(code))
 
 
-class Routes:
+class FileCalls:
     def __init__(self, store: Store, gate: Gate) -> None:
         self._store, self._gate = store, gate
         self._vault = store.vault

@@ -31,7 +31,7 @@ from wardfs.gate.recent import Recent
 from wardfs.gate.rules import tiers
 from wardfs.gate.rules.decide import decide
 from wardfs.gate.tree import Tree
-from wardfs.gate.writers import Naming
+from wardfs.gate.writers import Writers
 from wardfs.policy import POLICY_FILE, Policy, Tier, load
 from wardfs.store.commit import Commit
 from wardfs.store.parcel import Delivery
@@ -53,7 +53,7 @@ class Gate:
         self._in_force = in_force = InForce(channel)
         self._recent = Recent(store)
         self.notices = Notices(store)
-        self.naming = Naming(store, lambda: in_force.policy)
+        self.writers = Writers(store, lambda: in_force.policy)
         self.threads = Threads(store)
         self.tree = Tree(store, in_force)
         self.holds = Holds(store)
@@ -129,7 +129,7 @@ class Gate:
     def _decide(
         self, change: Change, channel: Channel, policy: Policy
     ) -> tuple[list[Case], Permit | Hold | Refuse]:
-        self.naming.note(change.writer)
+        self.writers.note(change.writer)
         adopts = policy is not self.policy or change.order in _FOUNDING
         cases = [self._cases.of(change, edit, channel, adopts=adopts) for edit in change.edits]
         obstacle = self._cases.obstacle(change, cases)
@@ -149,7 +149,7 @@ class Gate:
 
     def admit(self, writer: Writer, path: str) -> bool:
         """Refuse a name that may not be opened for writing. True if an empty file would land."""
-        self.naming.note(writer)
+        self.writers.note(writer)
         empty = Write(path, b"")
         case = self._cases.of(Change((empty,), writer), empty, self.channel)
         if refusal := tiers.at_open(case) or self._cases.write_ahead_index(path):

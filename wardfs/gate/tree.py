@@ -6,9 +6,9 @@ import stat
 from wardfs import paths
 from wardfs.gate.in_force import InForce
 from wardfs.gate.integrity.tension import is_planted
-from wardfs.store.bodies import Body
 from wardfs.store.catalog import Surface
 from wardfs.store.store import Store
+from wardfs.store.texts.bodies import Body
 
 __all__ = ["Body", "Surface", "Tree"]
 

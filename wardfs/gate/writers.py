@@ -11,15 +11,15 @@ from typing import NamedTuple
 from wardfs.gate.change import FAMILIAR, Writer
 from wardfs.policy import Policy
 from wardfs.policy.writers import BY_UID, UNKNOWN
-from wardfs.store.sandboxes import Entry, Sandboxes
+from wardfs.store.files.sandboxes import Sandbox, Sandboxes
 from wardfs.store.store import Store
 from wardfs.text import visible
 
-__all__ = ["Entry", "Naming"]
+__all__ = ["Sandbox", "Writers"]
 
 _MOST_STEPS = 1000
 # Stands for the sandbox of a process that may be in one, but could not be traced.
-_UNTRACED = Entry(0, 0, "", UNKNOWN, [], 0)
+_UNTRACED = Sandbox(0, 0, "", UNKNOWN, [], 0)
 
 
 class _Status(NamedTuple):
@@ -28,14 +28,14 @@ class _Status(NamedTuple):
     pids: list[int]  # one for each namespace, from the outside in
 
 
-class Naming:
+class Writers:
     def __init__(self, store: Store, policy: Callable[[], Policy]) -> None:
         self._store, self._policy = store, policy
         self._sandboxes = Sandboxes(store.vault.location.parent)
         self._depth = len(own.pids) if (own := _status(os.getpid())) else 1
         self._outsider: tuple[int, str] | None = None  # when one last wrote, and which
 
-    def name(self, uid: int, sandbox: Entry | None) -> str:
+    def name(self, uid: int, sandbox: Sandbox | None) -> str:
         named = self._policy().writers
         if uid in named:
             return named[uid]
@@ -46,7 +46,7 @@ class Naming:
             return f"{BY_UID}{uid}"
         return FAMILIAR
 
-    def sandbox_of(self, pid: int) -> Entry | None:
+    def sandbox_of(self, pid: int) -> Sandbox | None:
         if not (listed := self._sandboxes.pids()):
             return None
         here, status = pid, _status(pid)
@@ -64,7 +64,7 @@ class Naming:
                 here, status = pid, _status(pid)
         return _UNTRACED
 
-    def sandboxes(self) -> list[Entry]:
+    def sandboxes(self) -> list[Sandbox]:
         """The sandboxes that were started for this ward, and still run."""
         live = filter(None, map(self._live, self._sandboxes.pids()))
         return [entry for entry in live if entry.ward == self._store.id]
@@ -85,7 +85,7 @@ class Naming:
             return "mount", f"A sandbox runs, but {who} has written to the ward from outside it."
         return "sandbox", None
 
-    def _live(self, pid: int) -> Entry | None:
+    def _live(self, pid: int) -> Sandbox | None:
         """The sandbox of this pid, if it still is one: a killed `wardfs run` leaves its file."""
         entry, status = self._sandboxes.get(pid), _status(pid)
         if entry and status and status.pids[-1] == 1 and status.uid == entry.uid:

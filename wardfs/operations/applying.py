@@ -23,10 +23,10 @@ from wardfs.operations.call import Call, Steps, changed, progress
 from wardfs.operations.editing import land, owned_like_folder
 from wardfs.policy import POLICY_FILE, Policy, load
 from wardfs.steps import at_once
+from wardfs.store.files.vault import Stamp, Vault, stamp_of
 from wardfs.store.parcel import Delivery, state_of
 from wardfs.store.permit import Edit, Meta, Remove, Restat, Write
 from wardfs.store.store import Store
-from wardfs.store.vault import Stamp, Vault, stamp_of
 from wardfs.text import size, some
 
 

@@ -13,11 +13,11 @@ from wardfs.gate.gate import Gate
 from wardfs.messages import carry, replies
 from wardfs.messages.carry import Cargo, Carried
 from wardfs.operations.call import Call, Done, Steps, progress
-from wardfs.store.bodies import thread_surface
 from wardfs.store.catalog import Surface
-from wardfs.store.ledger import Entry
+from wardfs.store.events.ledger import Entry
 from wardfs.store.store import Store
 from wardfs.store.tensions import Trouble
+from wardfs.store.texts.bodies import thread_surface
 from wardfs.text import size
 
 log = logging.getLogger(__name__)

@@ -3,7 +3,7 @@
 from wardfs.errors import BadInput, OverLimit
 from wardfs.messages import alerts, replies, timestamp
 from wardfs.operations.call import Call, Done
-from wardfs.store import alert_files
+from wardfs.store.files import alert_files
 
 _MOST = 10
 

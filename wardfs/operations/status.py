@@ -32,7 +32,7 @@ def status(call: Call, query: requests.Status) -> Steps:
         f"Is the disk full? {record.log} has the cause."
         for path in sorted(store.mirror.behind)
     ]
-    level, short_of_it = gate.naming.level() if call.mounted else ("mount", None)
+    level, short_of_it = gate.writers.level() if call.mounted else ("mount", None)
     failure = store.db.trouble()
     saved = [] if failure else rescue.warnings(store)
     warnings = list(filter(None, [failure, *saved, *call.warnings, *behind, short_of_it]))

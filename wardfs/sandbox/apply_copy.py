@@ -25,8 +25,8 @@ from wardfs.policy import Policy
 from wardfs.sandbox import layout
 from wardfs.setup import transfer
 from wardfs.steps import at_once
+from wardfs.store.files.vault import Stamp, Vault, stamp_of
 from wardfs.store.parcel import state_of
-from wardfs.store.vault import Stamp, Vault, stamp_of
 from wardfs.text import size, visible
 
 OnProgress = Callable[[int, int], None]

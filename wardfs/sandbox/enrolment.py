@@ -7,7 +7,7 @@ from contextlib import AbstractContextManager
 from wardfs.client import Ward
 from wardfs.errors import Refused
 from wardfs.home import Record
-from wardfs.store.sandboxes import Entry, Sandboxes
+from wardfs.store.files.sandboxes import Sandbox, Sandboxes
 
 
 def enrolled(
@@ -19,5 +19,5 @@ def enrolled(
             "The daemon runs in another pid namespace, so it could not tell this writer from the "
             "others. Name the writer by its uid, under [wardfs.writer_uids] in ward.toml."
         )
-    entry = Entry(pid, os.getuid(), record.id, writer, gaps, time.time_ns())
+    entry = Sandbox(pid, os.getuid(), record.id, writer, gaps, time.time_ns())
     return Sandboxes(record.state).holding(entry)

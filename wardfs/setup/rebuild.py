@@ -27,10 +27,10 @@ from wardfs.setup.first_writer import founder
 from wardfs.setup.protect import Stage, explained
 from wardfs.setup.rebuild_plan import RebuildPlan
 from wardfs.store import salvage, store
+from wardfs.store.files.vault import Vault
 from wardfs.store.permit import Meta
 from wardfs.store.salvage import Salvage
 from wardfs.store.snapshot import DATABASE, KEY
-from wardfs.store.vault import Vault
 
 # Is shown the plan and the fingerprints that the old store trusts. None stops the rebuild.
 Agree = Callable[[RebuildPlan, list[str]], Ed25519PrivateKey | None]

@@ -16,9 +16,9 @@ from wardfs.policy import POLICY_FILE, Limits, Policy, PolicyError, load
 from wardfs.setup.protect import Stage
 from wardfs.store.catalog import Surface
 from wardfs.store.failures import WAY_BACK
+from wardfs.store.files.vault import Vault
 from wardfs.store.salvage import Salvage
 from wardfs.store.store import Store
-from wardfs.store.vault import Vault
 from wardfs.text import visible
 
 

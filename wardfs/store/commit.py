@@ -13,10 +13,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from coven_threads import CONTRACT_HASH
-from wardfs.store.bodies import Body
 from wardfs.store.catalog import Surface, signed_part
-from wardfs.store.contents import Base
-from wardfs.store.history import Peak, Version
 from wardfs.store.permit import (
     ANY_EDIT,
     Append,
@@ -31,6 +28,9 @@ from wardfs.store.permit import (
     event_of,
 )
 from wardfs.store.store import Store
+from wardfs.store.texts.bodies import Body
+from wardfs.store.texts.contents import Base
+from wardfs.store.texts.history import Peak, Version
 
 
 @dataclass(slots=True)

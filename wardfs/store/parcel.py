@@ -20,8 +20,8 @@ from blake3 import blake3
 from wardfs import paths
 from wardfs.errors import WardError
 from wardfs.messages.apply import State, Step
+from wardfs.store.files.vault import Vault
 from wardfs.store.store import Store
-from wardfs.store.vault import Vault
 
 log = logging.getLogger(__name__)
 

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from wardfs.store.ledger import Entry
+from wardfs.store.events.ledger import Entry
 
 ANY_EDIT = "change"  # as a permit's event: name each event after its edit
 

@@ -9,9 +9,9 @@ from blake3 import blake3
 
 from wardfs import paths
 from wardfs.errors import StoreBroken
-from wardfs.store.contents import Contents, Pruned, pruned_by
 from wardfs.store.database import Database
 from wardfs.store.permit import Move
+from wardfs.store.texts.contents import Contents, Pruned, pruned_by
 from wardfs.text import visible
 
 Closed = Literal["approved", "rejected", "vetoed", "superseded", "withdrawn"]
@@ -114,6 +114,11 @@ class Proposals:
         """Mark its text as pruned by event `seq`, in its transaction. `Erasure` does the rest."""
         query = "UPDATE proposed_edits SET content = ? WHERE proposal = ? AND content > 0"
         self._db.rows(query, -seq, number)
+
+    def vetoed(self, path: str) -> list[int]:
+        """The ids of a file's vetoed proposals, newest first. No flood of events can bury one."""
+        query = "SELECT id FROM proposals WHERE state = 'vetoed' AND path = ? ORDER BY id DESC"
+        return [number for (number,) in self._db.rows(query, paths.encode(path))]
 
     def waiting(self) -> int:
         return int(self._db.value("SELECT count(*) FROM proposals WHERE state = 'pending'"))

@@ -6,11 +6,11 @@ from contextlib import suppress
 
 from wardfs import paths
 from wardfs.errors import DiskFull, StoreBroken, Unwritable
-from wardfs.store.contents import Pruned
 from wardfs.store.database import Database
-from wardfs.store.history import History
-from wardfs.store.mirror import Mirror
-from wardfs.store.vault import Vault, stamp_of
+from wardfs.store.files.mirror import Mirror
+from wardfs.store.files.vault import Vault, stamp_of
+from wardfs.store.texts.contents import Pruned
+from wardfs.store.texts.history import History
 
 
 def roll_forward(

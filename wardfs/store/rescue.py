@@ -22,8 +22,8 @@ from wardfs.errors import DiskFull, StoreBroken, Unwritable, WardError
 from wardfs.messages.history import RESCUED
 from wardfs.store import failures, rescue_files
 from wardfs.store.database import connect
+from wardfs.store.events.ledger import Entry
 from wardfs.store.failures import WAY_BACK, Unsaved
-from wardfs.store.ledger import Entry
 from wardfs.store.rescue_files import COPY, DRAFT, INDEX, LOG, SQLITES
 from wardfs.store.snapshot import DATABASE, KEY
 from wardfs.store.store import Store

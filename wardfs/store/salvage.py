@@ -10,13 +10,13 @@ from coven_threads import Snapped, SnapReason
 from wardfs import paths, signing
 from wardfs.errors import BadInput, StoreBroken
 from wardfs.store.catalog import Surface, signed_part, surface_of
-from wardfs.store.contents import Contents
 from wardfs.store.database import Database
 from wardfs.store.failures import NONSENSE
 from wardfs.store.keys import PrincipalKeys, WardKey
 from wardfs.store.proposals import Proposals
 from wardfs.store.snapshot import DATABASE, KEY
 from wardfs.store.tensions import Tensions
+from wardfs.store.texts.contents import Contents
 
 _DAMAGE = (StoreBroken, BadInput, MemoryError, *NONSENSE)
 

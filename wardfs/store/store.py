@@ -12,21 +12,21 @@ from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PublicKey
 from wardfs import signing
 from wardfs.errors import BadInput, StoreBroken, WardError
 from wardfs.store import rescue_files
-from wardfs.store.bodies import Bodies
 from wardfs.store.catalog import Catalog, Surface
-from wardfs.store.contents import Contents
 from wardfs.store.database import Database
-from wardfs.store.erasure import Erasure
+from wardfs.store.events.ledger import Clock, Entry, Ledger
+from wardfs.store.events.repeats import Repeats
 from wardfs.store.failures import NONSENSE, WAY_BACK
-from wardfs.store.history import History
+from wardfs.store.files.mirror import Mirror
+from wardfs.store.files.vault import Vault
 from wardfs.store.keys import PrincipalKeys, WardKey
-from wardfs.store.ledger import Clock, Entry, Ledger
-from wardfs.store.mirror import Mirror
 from wardfs.store.proposals import Proposals
 from wardfs.store.recovery import roll_forward
-from wardfs.store.repeats import Repeats
 from wardfs.store.tensions import Tensions
-from wardfs.store.vault import Vault
+from wardfs.store.texts.bodies import Bodies
+from wardfs.store.texts.contents import Contents
+from wardfs.store.texts.erasure import Erasure
+from wardfs.store.texts.history import History
 from wardfs.store.windows import Windows
 from wardfs.text import Bytes
 

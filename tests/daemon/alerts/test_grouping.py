@@ -12,7 +12,7 @@ from wardfs.daemon.alerts import Alerts, wording
 from wardfs.daemon.alerts.delivery import Deliveries
 from wardfs.errors import DiskFull
 from wardfs.home import Phase, Record
-from wardfs.store import alert_files
+from wardfs.store.files import alert_files
 
 DAY = 24 * HOUR
 NOTES = {f"memory/{n}.md": note(f"day{n}") for n in range(60)}

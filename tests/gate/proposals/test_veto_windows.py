@@ -23,7 +23,7 @@ from wardfs.gate.change import (
     Writer,
 )
 from wardfs.gate.proposals import approval_paths
-from wardfs.store.ledger import Entry
+from wardfs.store.events.ledger import Entry
 
 NEW = "tools, and more\n"
 

@@ -13,9 +13,10 @@ from tests.wards import SAMPLE, note
 from wardfs.errors import BadInput, Refused, StoreBroken
 from wardfs.gate.change import SaveRef
 from wardfs.messages import history
-from wardfs.store import erasure, schema
-from wardfs.store.contents import pruned_by
-from wardfs.store.ledger import Entry
+from wardfs.store import schema
+from wardfs.store.events.ledger import Entry
+from wardfs.store.texts import erasure
+from wardfs.store.texts.contents import pruned_by
 
 MEMORY = SAMPLE["MEMORY.md"]
 NOBODY = {"versions": {}, "current": [], "proposals": []}

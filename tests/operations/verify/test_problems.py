@@ -6,7 +6,7 @@ from tests.operations.desks import UNLOCK, Desk
 from wardfs import signing
 from wardfs.errors import BadInput, Refused
 from wardfs.messages import history, keys, requests
-from wardfs.store.ledger import Entry
+from wardfs.store.events.ledger import Entry
 
 
 def checkpoint(desk, replaces=None):

@@ -27,7 +27,7 @@ from wardfs.messages.recorded import recorded
 from wardfs.messages.views import Adopt
 from wardfs.operations import editing
 from wardfs.operations.verify.signed_requests import EXPECTED
-from wardfs.store.ledger import Entry
+from wardfs.store.events.ledger import Entry
 
 STRANGER = Ed25519PrivateKey.generate().public_key()
 OTHER_HASH = blake3(b"other").hexdigest()

@@ -21,7 +21,7 @@ from wardfs.cli.commands import backup
 from wardfs.cli.session import Session
 from wardfs.errors import BadInput, DiskFull, Refused
 from wardfs.gate.change import Append, Change, Write, Writer
-from wardfs.gate.file_calls import Routes
+from wardfs.gate.file_calls import FileCalls
 from wardfs.setup import unprotect
 from wardfs.setup.backup import create, packing, recover
 from wardfs.store.snapshot import Snapshot
@@ -184,7 +184,7 @@ def test_a_guarded_file_that_is_deleted_at_the_last_moment_stays_deleted(unmount
 
     def meanwhile(snapshot):
         with gate_of(record) as gate:
-            Routes(gate.store, gate).unlink(Writer(), "BOOTSTRAP.md")
+            FileCalls(gate.store, gate).unlink(Writer(), "BOOTSTRAP.md")
         return take(snapshot)
 
     monkeypatch.setattr(create, "_ROUNDS", 1)

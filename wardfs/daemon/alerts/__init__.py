@@ -18,8 +18,9 @@ from wardfs.errors import WardError
 from wardfs.gate.change import PRINCIPAL
 from wardfs.gate.proposals import veto_windows
 from wardfs.home import Record
-from wardfs.store import alert_files, rescue
-from wardfs.store.ledger import Entry
+from wardfs.store import rescue
+from wardfs.store.events.ledger import Entry
+from wardfs.store.files import alert_files
 from wardfs.store.store import Store
 
 log = logging.getLogger(__name__)

@@ -14,8 +14,8 @@ from wardfs.daemon.alerts import wording
 from wardfs.errors import WardError
 from wardfs.home import Record
 from wardfs.messages.alerts import PATIENCE
-from wardfs.store import alert_files
-from wardfs.store.alert_files import Memory, Notice, Outbox, Receiver
+from wardfs.store.files import alert_files
+from wardfs.store.files.alert_files import Memory, Notice, Outbox, Receiver
 from wardfs.text import counted
 
 log = logging.getLogger(__name__)

@@ -5,7 +5,7 @@ from collections.abc import Hashable
 from dataclasses import dataclass, field
 from math import inf
 
-from wardfs.store.ledger import Entry
+from wardfs.store.events.ledger import Entry
 
 LULL = 2  # seconds with no event that end a group
 LONGEST_GATHERING = 15

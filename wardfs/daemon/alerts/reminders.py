@@ -3,8 +3,8 @@
 from math import inf
 
 from wardfs.daemon.alerts import wording
-from wardfs.store.alert_files import Memory
-from wardfs.store.ledger import Entry
+from wardfs.store.events.ledger import Entry
+from wardfs.store.files.alert_files import Memory
 from wardfs.store.store import Store
 
 OVERDUE = 3600 * 10**9

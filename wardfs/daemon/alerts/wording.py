@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from datetime import UTC, datetime
 from urllib.parse import quote
 
-from wardfs.store.ledger import Entry
+from wardfs.store.events.ledger import Entry
 from wardfs.store.proposals import Proposal
 from wardfs.text import counted, visible
 

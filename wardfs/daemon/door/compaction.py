@@ -16,7 +16,7 @@ from wardfs.errors import OverLimit
 from wardfs.gate.change import Writer
 from wardfs.gate.gate import Gate
 from wardfs.policy import Tier
-from wardfs.store.ledger import Entry
+from wardfs.store.events.ledger import Entry
 from wardfs.store.store import Store
 
 LIFETIME = 300  # seconds: the closing hook does not always fire

@@ -7,7 +7,7 @@ from contextlib import suppress
 from wardfs.errors import WardError
 from wardfs.gate.change import Writer
 from wardfs.gate.notices import Notices
-from wardfs.store.ledger import Entry
+from wardfs.store.events.ledger import Entry
 from wardfs.store.proposals import Proposal
 from wardfs.store.store import Store
 from wardfs.text import visible

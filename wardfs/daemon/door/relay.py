@@ -61,5 +61,5 @@ def _is_own(store: Store, gate: Gate, asker: Writer) -> bool:
     """May the asker speak for this ward? A sandbox may only for the one it was started in."""
     if asker.is_unconfined:
         return True
-    sandbox = gate.naming.sandbox_of(int(asker.chain[0].rpartition("[")[2].rstrip("]")))
+    sandbox = gate.writers.sandbox_of(int(asker.chain[0].rpartition("[")[2].rstrip("]")))
     return sandbox is not None and sandbox.ward == store.id

@@ -22,7 +22,7 @@ _LONGEST_REST = 1  # seconds, for one wasted answer
 
 
 @dataclass(slots=True, eq=False)
-class Connection:
+class Client:
     pid: int
     uid: int
     gid: int
@@ -39,11 +39,11 @@ class _Turns:
 
 class Connections:
     def __init__(self) -> None:
-        self._unsigned: dict[Connection, None] = {}  # oldest first
+        self._unsigned: dict[Client, None] = {}  # oldest first
         self._turns: WeakValueDictionary[object, _Turns] = WeakValueDictionary()
 
     @contextmanager
-    def admitted(self, connection: Connection) -> Iterator[None]:
+    def admitted(self, connection: Client) -> Iterator[None]:
         """Let a connection in. If there is no room, whoever takes the most of it must leave."""
         with suppress(OSError):
             connection.session = os.getsid(connection.pid)
@@ -67,12 +67,12 @@ class Connections:
         finally:
             self._unsigned.pop(connection, None)
 
-    def trust(self, connection: Connection) -> None:
+    def trust(self, connection: Client) -> None:
         """Spare a connection that has shown the principal's signature from ever leaving."""
         self._unsigned.pop(connection, None)
 
     @asynccontextmanager
-    async def turn(self, connection: Connection) -> AsyncIterator[None]:
+    async def turn(self, connection: Client) -> AsyncIterator[None]:
         """Wait for a turn. An answer that nobody takes costs a rest as long as the work was.
 
         Such turns end at once, so without it they would follow each other with no gap, and each

@@ -42,7 +42,7 @@ def set_xattr(fs: Filesystem, node: Node, name: bytes, value: bytes | None, call
         fs.gate.submit(Change((Restat(path, xattr=(name, value)),), fs.callers.writer(caller)))
     else:
         if node.kind is Kind.FOLDER and (folder := node.path()) is not None:
-            fs.routes.check_folder(fs.callers.writer(caller), folder, Meta(), name)
+            fs.file_calls.check_folder(fs.callers.writer(caller), folder, Meta(), name)
         with fs.pinned(node) as descriptor:
             if value is None:
                 os.removexattr(_named(descriptor), name)
@@ -90,7 +90,7 @@ def space(fs: Filesystem, caller: Caller) -> os.statvfs_result:
 
 def _surface_xattrs(fs: Filesystem, node: Node) -> dict[bytes, bytes]:
     path = node.path()
-    return fs.routes.surface_xattrs(path) if path and fs.tree.surface(path) else {}
+    return fs.file_calls.surface_xattrs(path) if path and fs.tree.surface(path) else {}
 
 
 def _named(descriptor: int) -> str:
@@ -115,7 +115,7 @@ def _truncate(fs: Filesystem, node: Node, size: int, caller: Caller) -> None:
 
 def _restat_free(fs: Filesystem, node: Node, meta: Meta, caller: Caller) -> None:
     if node.kind is Kind.FOLDER and (path := node.path()) is not None:
-        fs.routes.check_folder(fs.callers.writer(caller), path, meta)
+        fs.file_calls.check_folder(fs.callers.writer(caller), path, meta)
     with fs.pinned(node) as descriptor:
         file = _named(descriptor)
         if meta.uid is not None or meta.gid is not None:

@@ -41,10 +41,10 @@ def create(
     fs: Filesystem, folder: int, raw_name: bytes, mode: int, flags: int, caller: Caller
 ) -> tuple[int, Attributes]:
     parent, name, path = fs.place(folder, raw_name)
-    writer, is_guarded = fs.callers.writer(caller), fs.routes.is_guarded(path)
+    writer, is_guarded = fs.callers.writer(caller), fs.file_calls.is_guarded(path)
     fs.must_have_capacity(caller, memory=is_guarded)
     if not is_guarded:
-        descriptor = fs.routes.create_free(writer, path, flags & PASSED_FLAGS, mode)
+        descriptor = fs.file_calls.create_free(writer, path, flags & PASSED_FLAGS, mode)
         entry = fs.entry(parent, name, caller)
         free = FreeHandle(fs.nodes[entry.inode], descriptor, flags, writer)
         return fs.add_handle(free), entry

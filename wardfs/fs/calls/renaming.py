@@ -23,7 +23,7 @@ def link(fs: Filesystem, node: Node, folder: int, raw_name: bytes, caller: Calle
         raise CallFailed(errno.EROFS)
     writer = fs.callers.writer(caller)
     _judge_open_files(fs, node, writer)
-    fs.routes.link(writer, fs.path_of(node), path)
+    fs.file_calls.link(writer, fs.path_of(node), path)
     entry = fs.entry(parent, name, caller)
     if (made := fs.nodes[entry.inode]).kind is Kind.SURFACE:
         made.likeness, entry.stat_timeout = Likeness(writer.process, node.id), 0
@@ -35,14 +35,14 @@ def unlink(fs: Filesystem, folder: int, raw_name: bytes, caller: Caller) -> None
     node = parent.children.get(name)
     with _losing_name(fs, parent, name, path):
         if not (node and node.new_file) or fs.tree.surface(path):
-            fs.routes.unlink(fs.callers.writer(caller), path)
+            fs.file_calls.unlink(fs.callers.writer(caller), path)
 
 
 def rmdir(fs: Filesystem, folder: int, raw_name: bytes) -> None:
     parent, name, path = fs.place(folder, raw_name)
     _must_have_no_new_file(parent.children.get(name))
     with _losing_name(fs, parent, name, path):
-        fs.routes.rmdir(path)
+        fs.file_calls.rmdir(path)
 
 
 def rename(
@@ -67,12 +67,12 @@ def rename(
         if other is None:
             raise CallFailed(errno.ESTALE)
         _judge_open_files(fs, other, writer)
-        fs.routes.rename(writer, source, target, exchange=True)
+        fs.file_calls.rename(writer, source, target, exchange=True)
         fs.nodes.attach(old_parent, old_name, other)
     else:
         _must_have_no_new_file(other)
         with _losing_name(fs, new_parent, new_name, target):
-            fs.routes.rename(writer, source, target, exchange=False)
+            fs.file_calls.rename(writer, source, target, exchange=False)
         if other and other.kind is Kind.SURFACE and fs.tree.surface(target):
             other.replaced_at, other.new_file = target, None
         fs.nodes.detach(old_parent, old_name)
@@ -108,7 +108,7 @@ def reclassify(fs: Filesystem, node: Node) -> None:
     is_surface = fs.tree.surface(path) is not None
     if node.kind is Kind.FREE and is_surface:
         _guard(fs, node)
-    elif node.kind is Kind.SURFACE and not fs.routes.is_guarded(path):
+    elif node.kind is Kind.SURFACE and not fs.file_calls.is_guarded(path):
         _free(fs, node, path)
     elif node.kind is Kind.SURFACE and is_surface:
         for handle in fs.surface_handles(node):

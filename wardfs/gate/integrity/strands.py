@@ -9,11 +9,11 @@ from blake3 import blake3
 
 from coven_threads import CONTRACT_HASH, FrayReason, StrandKind, manifest_entry_hasher
 from wardfs.errors import StoreBroken
-from wardfs.store.bodies import thread_surface
 from wardfs.store.catalog import Surface, signed_part
 from wardfs.store.failures import NONSENSE, WAY_BACK
-from wardfs.store.history import Version
 from wardfs.store.store import Store
+from wardfs.store.texts.bodies import thread_surface
+from wardfs.store.texts.history import Version
 from wardfs.text import visible
 
 

@@ -13,7 +13,7 @@ from wardfs.gate.integrity import strands
 from wardfs.gate.integrity.strands import Fault
 from wardfs.gate.integrity.threads import Threads
 from wardfs.policy import Policy
-from wardfs.store.ledger import Entry
+from wardfs.store.events.ledger import Entry
 from wardfs.store.store import Store
 from wardfs.store.tensions import Trouble
 from wardfs.text import visible

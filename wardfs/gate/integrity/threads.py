@@ -16,8 +16,8 @@ from wardfs.errors import WardError
 from wardfs.gate.change import FAMILIAR, PRINCIPAL
 from wardfs.policy import Rule
 from wardfs.policy import writers as names
-from wardfs.store.bodies import thread_surface
 from wardfs.store.store import Store
+from wardfs.store.texts.bodies import thread_surface
 
 Verdict = core.Permit | core.DegradeToProposal | core.Reject
 

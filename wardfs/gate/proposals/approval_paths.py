@@ -12,9 +12,9 @@ from wardfs.gate.rules import invariants, probes
 from wardfs.gate.rules.probes import Finding, Trial
 from wardfs.policy import Policy, Tier
 from wardfs.policy.approvals import HUMAN_REVIEW
-from wardfs.store.bodies import thread_surface
 from wardfs.store.proposals import Proposal, Proposed
 from wardfs.store.store import Store
+from wardfs.store.texts.bodies import thread_surface
 from wardfs.text import Bytes
 
 

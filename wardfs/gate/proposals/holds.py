@@ -10,12 +10,12 @@ from wardfs.gate.change import PEER, Change, Conflicted, SaveRef
 from wardfs.gate.decision import Hold
 from wardfs.gate.rules import words
 from wardfs.policy import Limits
-from wardfs.store.allowance import Allowance
-from wardfs.store.contents import Base
-from wardfs.store.ledger import Entry
+from wardfs.store.events.allowance import Allowance
+from wardfs.store.events.ledger import Entry
 from wardfs.store.permit import Append, Edit, Move, Remove, Restat, Write
 from wardfs.store.proposals import Closed, Origin, Proposal, Proposed
 from wardfs.store.store import Store
+from wardfs.store.texts.contents import Base
 from wardfs.text import Bytes, counted
 
 _AT_ONCE = 5 * 10**9  # the longest pause between two removals of one `rm -r`

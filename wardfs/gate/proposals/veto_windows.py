@@ -6,7 +6,7 @@ from wardfs.errors import StoreBroken
 from wardfs.gate.proposals import approval_paths, vetoes
 from wardfs.messages import timestamp
 from wardfs.policy import Policy
-from wardfs.store.ledger import Entry
+from wardfs.store.events.ledger import Entry
 from wardfs.store.proposals import Proposal
 from wardfs.store.store import Store
 from wardfs.store.windows import Window

@@ -13,10 +13,10 @@ from wardfs import diff
 from wardfs.diff import shared_ends
 from wardfs.errors import StoreBroken
 from wardfs.gate.rules.probes.trial import TooCostly, Trial
-from wardfs.store import vetoes
-from wardfs.store.contents import Pruned, pruned_by
+from wardfs.store.events import lookup
 from wardfs.store.proposals import Proposed
 from wardfs.store.store import Store
+from wardfs.store.texts.contents import Pruned, pruned_by
 from wardfs.text import folded
 
 _REACH = 1 << 15  # bytes on each side of a change, in which it may complete a line
@@ -29,10 +29,10 @@ _WORDS = re.compile(r"\w+|\S")
 def repeated(store: Store, trial: Trial) -> str | None:
     """Why this change may not land by itself, if a veto stands in its way."""
     change = None
-    for number in vetoes.vetoed(store.db, trial.path):
+    for number in store.proposals.vetoed(trial.path):
         edit = store.proposals.edits(number)[0]
         pruned = pruned_by(edit.content)
-        if pruned and vetoes.is_approved_since(store.db, trial.path, pruned):
+        if pruned and lookup.is_approved_since(store.db, trial.path, pruned):
             continue
         try:
             change = change or _Change(trial)

@@ -7,9 +7,9 @@ from typing import Any
 from wardfs.errors import BadInput, StoreBroken
 from wardfs.messages import history, timestamp
 from wardfs.operations.call import Call, Done, Steps
-from wardfs.store.bodies import thread_surface
-from wardfs.store.contents import Pruned
 from wardfs.store.store import Store
+from wardfs.store.texts.bodies import thread_surface
+from wardfs.store.texts.contents import Pruned
 
 _VERDICTS = ("approved", "rejected", "vetoed")
 _PROOF = ("by", "key", "statement", "signature")

@@ -11,10 +11,10 @@ from wardfs.operations.call import Call, Done, Steps
 from wardfs.operations.editing import no_surface
 from wardfs.operations.history.log import event_at
 from wardfs.operations.weave import tension_of
-from wardfs.store import lookup
-from wardfs.store.contents import pruned_by
-from wardfs.store.history import Version
+from wardfs.store.events import lookup
 from wardfs.store.store import Store
+from wardfs.store.texts.contents import pruned_by
+from wardfs.store.texts.history import Version
 from wardfs.text import folded
 
 _SPAN = 1000  # events that one step of a search looks through

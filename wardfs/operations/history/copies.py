@@ -13,8 +13,8 @@ from dataclasses import dataclass, field
 from wardfs.diff import shared_ends
 from wardfs.errors import StoreBroken
 from wardfs.steps import Work
-from wardfs.store.contents import pruned_by
 from wardfs.store.store import Store
+from wardfs.store.texts.contents import pruned_by
 from wardfs.text import Bytes
 
 _LONG_WORD = re.compile(rb"[\w+-]{12,}")

@@ -12,8 +12,8 @@ from wardfs.operations.call import Progress, progress
 from wardfs.operations.editing import no_surface
 from wardfs.policy import POLICY_FILE, Policy
 from wardfs.steps import Stepper, T, Work
-from wardfs.store.history import Version
 from wardfs.store.store import Store
+from wardfs.store.texts.history import Version
 from wardfs.text import argument, counted, visible
 
 

@@ -19,9 +19,9 @@ from wardfs.operations.editing import no_surface
 from wardfs.operations.history import copies, past
 from wardfs.policy import POLICY_FILE
 from wardfs.steps import Work
-from wardfs.store.contents import pruned_by
 from wardfs.store.proposals import Proposal
 from wardfs.store.store import Store
+from wardfs.store.texts.contents import pruned_by
 from wardfs.text import argument, visible
 
 
@@ -92,7 +92,7 @@ def _by_age(store: Store, gate: Gate, top: str, before: int) -> Work[PrunePlan]:
     for proposal in store.proposals.everything():
         is_old = proposal.state != "pending" and proposal.updated < before
         if is_old and paths.is_within(proposal.path, top):
-            found.proposals += [proposal] * bool(_texts(store, proposal))
+            found.proposals += [proposal] if _texts(store, proposal) else []
         else:
             bases |= _bases(store, proposal)
         yield
@@ -157,7 +157,7 @@ def _of_proposal(store: Store, number: int) -> Work[PrunePlan]:
         raise Refused(
             f"Nothing was pruned: proposal {number} waits. Run `wardfs reject {number}` first."
         )
-    found = PrunePlan(proposals=[proposal] * bool(_texts(store, proposal)))
+    found = PrunePlan(proposals=[proposal] if _texts(store, proposal) else [])
     for edit in store.proposals.edits(number):
         if edit.content and not pruned_by(edit.content):
             base = store.history.version(edit.path, edit.base_version or 0)

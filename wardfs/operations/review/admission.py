@@ -8,7 +8,7 @@ from wardfs.errors import Refused
 from wardfs.gate.change import Change, Writer
 from wardfs.gate.gate import Gate
 from wardfs.policy import POLICY_FILE
-from wardfs.store.ledger import Entry
+from wardfs.store.events.ledger import Entry
 from wardfs.store.store import Store
 from wardfs.text import Bytes
 

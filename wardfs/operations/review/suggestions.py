@@ -7,7 +7,7 @@ from wardfs.gate.decision import Refuse
 from wardfs.messages import peers
 from wardfs.operations.call import Call, Done
 from wardfs.policy import Tier
-from wardfs.store.ledger import Entry
+from wardfs.store.events.ledger import Entry
 
 
 def suggest(call: Call, query: peers.Suggest) -> Done:

@@ -16,11 +16,11 @@ from wardfs.operations.call import Call, Done, Steps
 from wardfs.operations.verify import checkpoints
 from wardfs.operations.verify.signatures import Signatures, signed_request
 from wardfs.store import rescue
-from wardfs.store.contents import pruned_by
-from wardfs.store.history import Version
-from wardfs.store.ledger import Event
+from wardfs.store.events.ledger import Event
 from wardfs.store.proposals import Proposal, Proposed
 from wardfs.store.store import Store
+from wardfs.store.texts.contents import pruned_by
+from wardfs.store.texts.history import Version
 from wardfs.text import visible
 
 _MOST_PROBLEMS = 1000

@@ -19,7 +19,7 @@ from wardfs.errors import BadInput
 from wardfs.gate.change import PRINCIPAL
 from wardfs.operations.keys import RECOVERER
 from wardfs.operations.verify.signed_requests import SignedRequest
-from wardfs.store.ledger import DAEMON, Event
+from wardfs.store.events.ledger import DAEMON, Event
 from wardfs.store.store import Store
 
 # Whoever makes a ward names its keys, so there is no signature to check yet.

@@ -17,9 +17,9 @@ from wardfs import paths, signing
 from wardfs.errors import StoreBroken
 from wardfs.messages import apply
 from wardfs.policy import POLICY_FILE
-from wardfs.store.contents import pruned_by
-from wardfs.store.ledger import Event
+from wardfs.store.events.ledger import Event
 from wardfs.store.store import Store
+from wardfs.store.texts.contents import pruned_by
 
 
 class SignedRequest:

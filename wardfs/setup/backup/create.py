@@ -21,8 +21,8 @@ from wardfs.setup.backup.archive import BackupSeal
 from wardfs.setup.backup.packing import Packer, Scan, is_same
 from wardfs.setup.protect import Stage, explained
 from wardfs.store import snapshot
+from wardfs.store.files.vault import Vault
 from wardfs.store.snapshot import Snapshot
-from wardfs.store.vault import Vault
 
 _ROUNDS = 5
 

@@ -16,7 +16,7 @@ from wardfs.errors import BadInput
 from wardfs.setup import transfer
 from wardfs.setup.backup import archive
 from wardfs.setup.transfer import OnBytes
-from wardfs.store.vault import Vault, stamp_of
+from wardfs.store.files.vault import Vault, stamp_of
 
 Scan = dict[str, os.stat_result]
 

@@ -19,7 +19,7 @@ from wardfs.setup.backup.new_ward import Owner
 from wardfs.setup.backup.unpacking import BackupReader
 from wardfs.setup.protect import Stage
 from wardfs.store import snapshot
-from wardfs.store.ledger import Entry
+from wardfs.store.events.ledger import Entry
 from wardfs.store.store import Store
 from wardfs.text import size, some, visible
 

@@ -28,9 +28,9 @@ from wardfs.setup.backup import outfile
 from wardfs.setup.backup.seal import Seal, canonical
 from wardfs.setup.protect import explained
 from wardfs.store import snapshot
-from wardfs.store.contents import Contents
 from wardfs.store.database import Database
-from wardfs.store.vault import Vault
+from wardfs.store.files.vault import Vault
+from wardfs.store.texts.contents import Contents
 from wardfs.text import visible
 
 SEAL_KEY = "x_wardfs"

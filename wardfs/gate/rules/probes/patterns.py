@@ -34,7 +34,7 @@ def check(probe: Probe, trial: Trial) -> Finding:
     every = probe.forbidden + probe.required
     if bad := [pattern.text for pattern in every if not pattern.compiled]:
         return Finding(probe.id, trial.path, "unscored", f"{quote(bad[0])} is no usable pattern")
-    detail = "no forbidden text added" + ", no required text missing" * bool(probe.required)
+    detail = "no forbidden text added" + (", no required text missing" if probe.required else "")
     return Finding(probe.id, trial.path, "passed", detail, could_fail=bool(every))
 
 

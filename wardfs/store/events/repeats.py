@@ -9,10 +9,10 @@ cannot hide an attempt on one, and the rest are counted by writer.
 
 from dataclasses import dataclass, replace
 
-from wardfs.store.allowance import Allowance
 from wardfs.store.catalog import Catalog
 from wardfs.store.database import Database
-from wardfs.store.ledger import Clock, Entry, Ledger
+from wardfs.store.events.allowance import Allowance
+from wardfs.store.events.ledger import Clock, Entry, Ledger
 from wardfs.text import counted
 
 _LONGEST_RUN = 24 * 3600 * 10**9

@@ -8,8 +8,8 @@ from blake3 import blake3
 
 from wardfs import paths
 from wardfs.errors import StoreBroken
-from wardfs.store.contents import Contents, Pruned, pruned_by
 from wardfs.store.database import Database
+from wardfs.store.texts.contents import Contents, Pruned, pruned_by
 from wardfs.text import argument, visible
 
 BASELINE_SPAN = 24 * 3600 * 10**9

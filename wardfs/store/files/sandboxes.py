@@ -13,7 +13,7 @@ from pathlib import Path
 
 
 @dataclass(frozen=True, slots=True)
-class Entry:
+class Sandbox:
     pid: int
     uid: int
     ward: str  # the id of the one that it was started for
@@ -27,7 +27,7 @@ class Sandboxes:
         self.folder = state.parent.parent / "sandboxes"
 
     @contextmanager
-    def holding(self, entry: Entry) -> Iterator[None]:
+    def holding(self, entry: Sandbox) -> Iterator[None]:
         """List a sandbox for as long as the caller stays inside: until its last process is dead."""
         self.folder.mkdir(exist_ok=True)
         self.folder.chmod(0o755)  # the daemon may be another user
@@ -46,10 +46,10 @@ class Sandboxes:
         except FileNotFoundError:
             return []
 
-    def get(self, pid: int) -> Entry | None:
+    def get(self, pid: int) -> Sandbox | None:
         """Read a sandbox's file. Only a power cut damages one, and the sandbox is then gone."""
         with suppress(FileNotFoundError, ValueError, TypeError):
-            return Entry(**json.loads((self.folder / str(pid)).read_bytes()))
+            return Sandbox(**json.loads((self.folder / str(pid)).read_bytes()))
         return None
 
     def forget(self, pid: int) -> None:

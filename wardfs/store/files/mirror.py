@@ -17,8 +17,8 @@ from pathlib import Path
 from wardfs import paths
 from wardfs.store.catalog import Surface
 from wardfs.store.database import Database
+from wardfs.store.files.vault import Stamp, Vault, stamp_of
 from wardfs.store.permit import Move
-from wardfs.store.vault import Stamp, Vault, stamp_of
 from wardfs.text import Bytes
 
 log = logging.getLogger(__name__)

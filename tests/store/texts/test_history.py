@@ -6,9 +6,9 @@ from hypothesis import strategies as st
 
 from tests.store import stores
 from tests.wards import SAMPLE, note
-from wardfs.store.contents import Base, Contents
 from wardfs.store.database import Database
 from wardfs.store.permit import Append, Remove, Write
+from wardfs.store.texts.contents import Base, Contents
 
 splices = st.tuples(st.integers(0, 900), st.integers(0, 40), st.binary(max_size=300))
 

@@ -10,8 +10,8 @@ from coven_threads import manifest_entry_hasher
 from wardfs import paths
 from wardfs.errors import StoreBroken
 from wardfs.store.catalog import Surface
-from wardfs.store.contents import Contents
-from wardfs.store.vault import Vault
+from wardfs.store.files.vault import Vault
+from wardfs.store.texts.contents import Contents
 from wardfs.text import Bytes, argument, visible
 
 _CACHE_BYTES = 32 << 20

@@ -1,6 +1,6 @@
 """A bound on how fast something that the familiar can repeat at will may use the disk."""
 
-from wardfs.store.ledger import Clock
+from wardfs.store.events.ledger import Clock
 
 _DAY = 24 * 3600 * 10**9
 

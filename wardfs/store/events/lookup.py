@@ -48,3 +48,11 @@ def proposals_for(db: Database, path: str, limit: int) -> list[int]:
         *(paths.encode(path), _RECENT, limit),
     )
     return [number for (number,) in rows]
+
+
+def is_approved_since(db: Database, path: str, seq: int) -> bool:
+    """Has the principal approved a change to the file after that event?"""
+    query = "SELECT 1 FROM events WHERE path = ? AND seq > ? AND instr(body, ?) LIMIT 1"
+    return bool(
+        db.value(query, paths.encode(path), seq, ',"event":"approve","writer":"principal",')
+    )

@@ -11,10 +11,10 @@ from collections.abc import Generator, Iterator
 from contextlib import suppress
 
 from wardfs.errors import DiskFull, Refused, StoreBroken
-from wardfs.store.contents import Contents
 from wardfs.store.database import Database
-from wardfs.store.history import History
 from wardfs.store.schema import SWAP_CONTENTS
+from wardfs.store.texts.contents import Contents
+from wardfs.store.texts.history import History
 
 _STEP_ROWS = 500
 _STEP_BYTES = 2 << 20

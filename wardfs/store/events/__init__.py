@@ -1,0 +1,1 @@
+"""The ledger: writing it, keeping floods out of it, and searching it."""

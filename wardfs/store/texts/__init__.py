@@ -1,0 +1,1 @@
+"""Every committed and proposed text, in the database and in memory."""
