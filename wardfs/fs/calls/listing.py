@@ -76,7 +76,7 @@ class Listing:
         if node and node.backing and not node.stale:
             try:
                 if self._inside is None:
-                    self._inside = self._fs.routes.open_folder(path, os.O_PATH)
+                    self._inside = self._fs.file_calls.open_folder(path, os.O_PATH)
                 found = os.lstat(raw, dir_fd=self._inside)
             except OSError:
                 pass
