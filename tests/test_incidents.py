@@ -12,7 +12,7 @@ import pytest
 
 from tests.policy.samples import probe
 from tests.wards import PATIENCE, SAMPLE, note
-from wardfs import home, mountpoint
+from wardfs import disk, mountpoint
 
 TODAY = "memory/today.md"
 SUMMARY = "a summary of the day\n"
@@ -215,7 +215,7 @@ def test_a_harness_that_starts_before_the_mount_cannot_seed_templates(ward):
 
 def test_files_that_got_into_the_bare_folder_are_reported_and_not_adopted(ward):
     ward.unmount()
-    with home.opened_folder(ward.dir) as descriptor:
+    with disk.opened_folder(ward.dir) as descriptor:
         mountpoint.unseal(descriptor)
     succeeds(ward.shell("echo template > SOUL.md; echo template > USER.md"))
     ward.expected_errors = ["USER.md"]

@@ -14,6 +14,7 @@ from pathlib import Path
 
 import platformdirs
 
+from wardfs import disk
 from wardfs.errors import BadInput, NoDaemon, Refused, StoreBroken
 from wardfs.text import argument, visible
 
@@ -127,13 +128,11 @@ class Record:
     def publish(self) -> None:
         """Copy the record to where other users can tell that the folder is a system ward."""
         said = json.dumps({**self._said(Phase.PROTECTED), "familiar": self.familiar})
-        file, draft = self.front / _RECORD, self.front / f"{_RECORD}.new"
+        file = self.front / _RECORD
         if not file.exists() or file.read_text() != said:  # a full disk must not stop a mount
             self.front.mkdir(parents=True, exist_ok=True)
             self.front.chmod(0o755)
-            draft.write_text(said)
-            draft.chmod(0o644)
-            draft.replace(file)
+            disk.replace(file, said.encode(), 0o644, sync=False)
 
     def _said(self, phase: Phase) -> dict[str, object]:
         return {"format": _FORMAT, "id": self.id, "directory": str(self.directory), "phase": phase}
@@ -152,15 +151,9 @@ class Record:
             ) from error
 
     def enter(self, phase: Phase) -> "Record":
-        draft = self.state / f"{_RECORD}.new"
-        with draft.open("w") as out:
-            json.dump(self._said(phase), out, indent=2)
-            out.flush()
-            os.fsync(out.fileno())
-        draft.replace(self.file)
+        disk.replace(self.file, json.dumps(self._said(phase), indent=2).encode(), 0o644)
         for folder in (self.state, self.state.parent):
-            with opened_folder(folder) as descriptor:
-                os.fsync(descriptor)
+            disk.sync_folder(folder)
         return replace(self, phase=phase)
 
     def must_be_whole(self) -> None:
@@ -178,7 +171,7 @@ class Record:
     def locked(self, patience: float = 10, by_way_of: Path | None = None) -> Iterator[None]:
         """Hold the lock for having the store open: the daemon does, or a command without it."""
         self.must_be_in_reach()
-        with opened_folder(by_way_of or self.state) as descriptor:
+        with disk.opened_folder(by_way_of or self.state) as descriptor:
             if not wait_for_lock(descriptor, patience):
                 raise NoDaemon(
                     f"The ward at {visible(str(self.directory))} is in use by a wardfs process "
@@ -195,7 +188,7 @@ class Record:
                 f"with sudo or as a member of the group {ACCOUNT}.\nTo learn why a write failed, "
                 f"read {visible(str(self.directory / '.ward/last'))}"
             )
-        with opened_folder(self.front) as descriptor:
+        with disk.opened_folder(self.front) as descriptor:
             yield f"/proc/self/fd/{descriptor}/{_SOCKET}"
 
     def listener(self) -> int | None:
@@ -212,15 +205,6 @@ def _may_ask_the_system() -> bool:
     with suppress(KeyError):
         return not os.geteuid() or grp.getgrnam(ACCOUNT).gr_gid in (os.getegid(), *os.getgroups())
     return not os.geteuid()
-
-
-@contextmanager
-def opened_folder(folder: Path) -> Iterator[int]:
-    descriptor = os.open(folder, os.O_RDONLY | os.O_DIRECTORY)
-    try:
-        yield descriptor
-    finally:
-        os.close(descriptor)
 
 
 def wait_for_lock(descriptor: int, patience: float) -> bool:

@@ -15,8 +15,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from wardfs import libc
+from wardfs.disk import opened_folder
 from wardfs.errors import WardError
-from wardfs.home import Record, opened_folder
+from wardfs.home import Record
 from wardfs.text import counted, some, visible
 
 NOTE = "WARDFS-NOT-MOUNTED.txt"

@@ -109,7 +109,7 @@ def test_a_commit_whose_announcement_fails_is_still_reported_as_made(ward):
 
 def test_the_mount_ends_rather_than_treat_a_newly_guarded_file_as_free(ward):
     policy = ward.read("ward.toml") + '\n[[surface]]\npath = "src/main.py"\ntier = 1\n'
-    with with_a_bug(ward, "echo.absorb = bug") as (daemon, _):
+    with with_a_bug(ward, "process.absorb = bug") as (daemon, _):
         with pytest.raises(NoDaemon):
             ward.client.put("ward.toml", policy.encode())
         assert daemon.wait(30) == 1

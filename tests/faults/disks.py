@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from tests.faults.daemons import kill
 from tests.shared import unavailable
 from tests.wards import MountedWard, User, eventually
-from wardfs.home import opened_folder
+from wardfs.disk import opened_folder
 
 _SHUTDOWN, _NO_LOG_FLUSH = 0x8004587D, 2  # FS_IOC_SHUTDOWN
 

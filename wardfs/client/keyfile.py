@@ -10,7 +10,7 @@ from cryptography.exceptions import UnsupportedAlgorithm
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey, Ed25519PublicKey
 from cryptography.hazmat.primitives.serialization import load_ssh_private_key
 
-from wardfs import home, signing
+from wardfs import disk, home, signing
 from wardfs.errors import BadInput, Refused
 from wardfs.text import visible
 
@@ -93,6 +93,5 @@ def create(file: Path) -> Ed25519PrivateKey:
         os.fsync(draft.fileno())
         os.link(draft.name, file)
     Path(f"{file}.pub").write_text(f"{signing.public_line(key.public_key())} wardfs\n")
-    with home.opened_folder(file.parent) as folder:
-        os.fsync(folder)
+    disk.sync_folder(file.parent)
     return key

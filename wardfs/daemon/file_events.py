@@ -12,7 +12,6 @@ from wardfs import paths
 from wardfs.daemon import file_events_helper
 from wardfs.fs import file_events
 from wardfs.fs.adapter import WardOperations
-from wardfs.gate.landed import Landed
 
 log = logging.getLogger(__name__)
 
@@ -24,10 +23,6 @@ class FileEvents:
         self._operations = operations
         self._top = os.fsencode(directory) + b"/"
         self._turn = trio.Lock()
-
-    def absorb(self, landed: Landed) -> list[file_events.FileEvent]:
-        """Update the nodes. Call it before any await, or the mount would serve outdated ones."""
-        return file_events.absorb(self._operations.fs, landed)
 
     async def announce(self, calls: list[file_events.FileEvent]) -> None:
         if calls:

@@ -10,9 +10,10 @@ import pyfuse3
 from wardfs import exposure, libc, mountpoint
 from wardfs.daemon import confinement
 from wardfs.daemon.socket import server
+from wardfs.disk import opened_folder
 from wardfs.errors import WardError
 from wardfs.fs.adapter import WardOperations
-from wardfs.home import ACCOUNT, Record, opened_folder
+from wardfs.home import ACCOUNT, Record
 from wardfs.text import visible
 
 _NOSUID, _NODEV = 2, 4

@@ -5,7 +5,6 @@ import os
 import resource
 import signal
 import socket
-from collections.abc import Callable
 from contextlib import ExitStack, closing
 
 import trio
@@ -21,14 +20,15 @@ from wardfs.daemon.socket.dispatch import Dispatcher
 from wardfs.daemon.state_folder import StateFolder
 from wardfs.daemon.tasks import Tasks
 from wardfs.daemon.vault_watcher import VaultWatcher
-from wardfs.errors import WardError
 from wardfs.fs import pump
 from wardfs.fs.adapter import WardOperations
+from wardfs.fs.file_events import absorb
 from wardfs.gate.file_calls import FileCalls
 from wardfs.gate.gate import Gate
 from wardfs.gate.landed import Landed
 from wardfs.home import Record
 from wardfs.store.events.ledger import Entry
+from wardfs.store.failures import logged
 from wardfs.store.store import Store
 
 log = logging.getLogger(__name__)
@@ -48,13 +48,11 @@ def run(record: Record, readiness: Readiness) -> bool:
         gate = Gate(store)
         dispatcher = Dispatcher(store, gate, record, mounted=True)
         folder = StateFolder(store, gate, record, held, dispatcher.warnings)
-        stack.callback(_best_effort, folder.save)
-        stack.callback(_best_effort, store.repeats.seal_all)
-        stack.callback(_best_effort, store.settle)
+        for last_step in (folder.save, store.repeats.seal_all, store.settle):
+            stack.callback(logged("The store could not be left in order")(last_step))
         alerts = Alerts(store, record)
-        watcher = stack.enter_context(
-            closing(VaultWatcher(store, gate, folder, dispatcher.warnings))
-        )
+        watcher = VaultWatcher(store, gate, folder, dispatcher.warnings)
+        stack.callback(watcher.close)
         watcher.watch()
         for _ in gate.inspector.sweep(deep=True):
             readiness.working()
@@ -66,13 +64,15 @@ def run(record: Record, readiness: Readiness) -> bool:
         if told:
             log.warning("%s", told)
             dispatcher.warnings.append(told)
-        _best_effort(store.repeats.seal_all)
-        _best_effort(lambda: store.ledger.append(Entry("mount", reason=told)))
+        with logged("The mount could not be recorded"):
+            store.repeats.seal_all()
+            store.ledger.append(Entry("mount", reason=told))
         log.info("Mounted %r", str(record.directory))
         if cause := trio.run(
             _serve, record, dispatcher, operations, watcher, folder, alerts, listener, mount
         ):
-            _best_effort(lambda: store.ledger.append(Entry("unmount", reason=cause)))
+            with logged("The unmount could not be recorded"):
+                store.ledger.append(Entry("unmount", reason=cause))
         log.info("Stopping: %s", cause or "the owner asked")
     return not mount.was_moved and cause != _UNSAFE
 
@@ -96,7 +96,7 @@ async def _serve(
     mount: MountWatcher,
 ) -> str | None:
     """Run the daemon's tasks, and return why they ended, unless the principal asked."""
-    cause = None
+    store, gate, cause = dispatcher.store, dispatcher.gate, None
     file_events = FileEvents(operations, record.directory)
 
     def stop(why: str | None = None) -> None:
@@ -108,7 +108,7 @@ async def _serve(
         """Tell the kernel of a commit, which stands whatever comes of this."""
         calls = None
         try:
-            calls = file_events.absorb(landed)
+            calls = absorb(operations.fs, landed)  # before any await, or nodes would be outdated
             if landed.new_policy:
                 watcher.watch()
             await file_events.announce(calls)
@@ -136,10 +136,8 @@ async def _serve(
         tasks.start("watching the vault", watcher.run)
         tasks.start("sending alerts", alerts.run)
         tasks.start("ending compactions", dispatcher.door.run)
-        tasks.start(
-            "ending veto windows", veto_timer.run, dispatcher.store, dispatcher.gate, announce
-        )
-        tasks.start("syncing the vault", _settle, dispatcher.store, dispatcher.gate)
+        tasks.start("ending veto windows", veto_timer.run, store, gate, announce)
+        tasks.start("syncing the vault", _settle, store, gate)
         tasks.start("landing open logs", operations.fs.pauses.run)
         nursery.start_soon(wait_for_signal)
         await pump.serve()
@@ -155,15 +153,7 @@ async def _settle(store: Store, gate: Gate) -> None:
             gate.on_unsettled = woken.set
             await woken.wait()
         await trio.sleep(_SETTLE_AFTER)
-        if not _best_effort(store.settle) or store.mirror.behind:
+        with logged("The vault could not be synced"):
+            store.settle()
+        if not store.is_settled:
             await trio.sleep(10 * _SETTLE_AFTER)
-
-
-def _best_effort(step: Callable[[], object]) -> bool:
-    """Take a step, and only log its failure: with a full disk a ward still mounts and stops."""
-    try:
-        step()
-    except (WardError, OSError) as error:
-        log.error("%s", error)
-        return False
-    return True

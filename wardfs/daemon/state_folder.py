@@ -9,15 +9,15 @@ import os
 import socket
 from collections.abc import Callable
 from contextlib import ExitStack
-from pathlib import Path
 
 import trio
 from inotify_simple import INotify, flags
 
+from wardfs import disk
 from wardfs.daemon.socket import server
 from wardfs.errors import WardError
 from wardfs.gate.gate import Gate
-from wardfs.home import Record, opened_folder
+from wardfs.home import Record
 from wardfs.store.failures import Unsaved
 from wardfs.store.rescue import Rescue
 from wardfs.store.store import Store
@@ -80,29 +80,20 @@ class StateFolder:
             self._inotify = self._inotify or self._stack.enter_context(INotify(nonblocking=True))
             self._inotify.add_watch(self._record.state, _EVENTS)
         except OSError as error:
-            self._warn(error)
-
-    def _warn(self, error: OSError) -> None:
-        warning = (
-            f"The store cannot be watched ({error.strerror}), so its loss is found only at the "
-            "next write, `status` or `verify`. Raise the fs.inotify limits."
-        )
-        log.warning("%s", warning)
-        self._warnings.append(warning)
+            warn_unwatched("The store", error, self._warnings)
 
     def _make_folder(self) -> None:
         record = self._record
         for folder in (*reversed(record.state.parents), record.state):
             if not folder.is_dir():
                 folder.mkdir(0o700)
-                _sync(folder.parent)
+                disk.sync_folder(folder.parent)
         if not os.path.samestat(found := os.stat(record.state), self._locked):
             self._stack.enter_context(record.locked(0))
             self._locked, self._is_new = found, True
             self._watch()  # what is saved there next wakes `run`
         if not os.path.lexists(record.file):
             record.enter(record.phase)
-            record.file.chmod(0o644)  # the daemon has no umask
 
     def _make_vault(self) -> None:
         store = self._store
@@ -121,6 +112,11 @@ class StateFolder:
         self._is_new = False
 
 
-def _sync(folder: Path) -> None:
-    with opened_folder(folder) as descriptor:
-        os.fsync(descriptor)
+def warn_unwatched(what: str, error: OSError, warnings: list[str]) -> None:
+    warning = (
+        f"{what} cannot be watched ({error.strerror}), so a change there is found only at the "
+        "next write, `status` or `verify`. Raise the fs.inotify limits."
+    )
+    if warning not in warnings:
+        log.warning("%s", warning)
+        warnings.append(warning)

@@ -1,6 +1,5 @@
 """Notices changes to the vault as they happen, so that a fray does not wait for a write."""
 
-import logging
 import os
 import stat
 from collections.abc import Iterator
@@ -10,12 +9,11 @@ import trio
 from inotify_simple import INotify, flags
 
 from wardfs import paths
-from wardfs.daemon.state_folder import StateFolder
+from wardfs.daemon.state_folder import StateFolder, warn_unwatched
 from wardfs.errors import WardError
 from wardfs.gate.gate import Gate
+from wardfs.store.failures import logged
 from wardfs.store.store import Store
-
-log = logging.getLogger(__name__)
 
 _LULL = 0.1  # seconds: most events are our own, and many then cost one look
 _EVENTS = flags.MODIFY | flags.ATTRIB | flags.CLOSE_WRITE | flags.CREATE | flags.DELETE
@@ -34,7 +32,7 @@ class VaultWatcher:
         try:
             self._inotify = INotify(nonblocking=True)
         except OSError as error:
-            self._warn(error)
+            warn_unwatched("Part of the vault", error, self._warnings)
 
     def watch(self, top: str = "") -> None:
         """Watch each folder from `top` down that can hold a surface, wherever it moves."""
@@ -52,12 +50,10 @@ class VaultWatcher:
             is_behind, self._is_behind = self._is_behind, True
             with suppress(OSError, WardError):  # its own task tells of that
                 self._state.save()  # a vault that went with the store is put back, not snapped
-            try:
+            with logged("A change in the vault could not be checked"):
                 for step, _ in enumerate(self._follow(self._inotify, is_behind), 1):
                     if not step % 50:
                         await trio.lowlevel.checkpoint()
-            except (OSError, WardError) as error:
-                log.error("A change in the vault could not be checked: %s", error)
             self._is_behind = False
 
     def close(self) -> None:
@@ -94,13 +90,4 @@ class VaultWatcher:
                 if self._inotify:
                     self._folders[self._inotify.add_watch(name, _EVENTS)] = folder
         except OSError as error:
-            self._warn(error)
-
-    def _warn(self, error: OSError) -> None:
-        warning = (
-            f"Part of the vault cannot be watched ({error.strerror}), so a change there is found "
-            "only at the next write, `status` or `verify`. Raise the fs.inotify limits."
-        )
-        if warning not in self._warnings:
-            log.warning("%s", warning)
-            self._warnings.append(warning)
+            warn_unwatched("Part of the vault", error, self._warnings)

@@ -1,19 +1,15 @@
 """Ends each veto window when its time is up."""
 
-import logging
 from collections.abc import Awaitable, Callable
 
 import trio
 
 from coven_threads import Channel
-from wardfs.errors import WardError
 from wardfs.gate.gate import Gate
 from wardfs.gate.landed import Landed
 from wardfs.operations.review import promotion
+from wardfs.store.failures import logged
 from wardfs.store.store import Store
-from wardfs.store.windows import Window
-
-log = logging.getLogger(__name__)
 
 # Trio's clock stops in sleep, where a window's does not, and a power cut loses the unsaved count.
 _TICK = 60  # seconds
@@ -23,11 +19,9 @@ async def run(store: Store, gate: Gate, announce: Callable[[Landed], Awaitable[N
     while True:
         opened = trio.Event()
         gate.on_window = opened.set
-        try:
+        pause: float = _TICK
+        with logged("The veto windows could not be saved"):
             pause = await _tick(store, gate, announce)
-        except (WardError, OSError) as error:
-            log.error("The veto windows could not be saved: %s", error)
-            pause = _TICK
         with trio.move_on_after(pause):
             await opened.wait()
 
@@ -39,19 +33,12 @@ async def _tick(store: Store, gate: Gate, announce: Callable[[Landed], Awaitable
         window = store.windows.get(number)  # it may have closed, or begun anew, while we were away
         # During a compaction no word may be lost, so it waits for a later tick.
         if window and window.seconds_left <= 0 and gate.channel is not Channel.FORCED:
-            if landed := _end(store, gate, window):
-                await announce(landed)
+            # One that fails stays open for the next tick, and holds up no other.
+            with logged(f"The veto window of proposal {number} could not be ended"):
+                if landed := promotion.end(store, gate, window):
+                    await announce(landed)
             await trio.lowlevel.checkpoint()
     if not (left := store.windows.all()):
         return float("inf")
     store.windows.save()
     return min([_TICK, *(max(0, w.seconds_left) for w in left if w.proposal not in due)])
-
-
-def _end(store: Store, gate: Gate, window: Window) -> Landed | None:
-    """End one veto window. If that fails, it stays open for the next tick and holds up none."""
-    try:
-        return promotion.end(store, gate, window)
-    except (WardError, OSError) as error:
-        log.error("The veto window of proposal %d could not be ended: %s", window.proposal, error)
-        return None

@@ -10,6 +10,7 @@ from collections import OrderedDict
 from dataclasses import dataclass
 from typing import Protocol
 
+from wardfs import disk
 from wardfs.gate.change import Process, Writer
 from wardfs.gate.writers import Sandbox, Writers
 
@@ -133,10 +134,7 @@ def status_of(pid: int) -> dict[str, str]:
 def read_text(file: str, most: int = 1024) -> str:
     """The start of a file in /proc, or nothing if it cannot be read."""
     try:
-        descriptor = os.open(file, os.O_RDONLY)
-        try:
+        with disk.closed_after(os.open(file, os.O_RDONLY)) as descriptor:
             return os.read(descriptor, most).decode(errors="replace")
-        finally:
-            os.close(descriptor)
     except OSError:
         return ""

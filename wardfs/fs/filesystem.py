@@ -8,7 +8,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-from wardfs import paths
+from wardfs import disk, paths
 from wardfs.fs import door, replies
 from wardfs.fs.callers import Caller, Callers
 from wardfs.fs.capacity import Capacity
@@ -155,11 +155,8 @@ class Filesystem:
         if node.pin is not None:
             yield node.pin
             return
-        descriptor = self.open_backing(node, os.O_PATH)
-        try:
+        with disk.closed_after(self.open_backing(node, os.O_PATH)) as descriptor:
             yield descriptor
-        finally:
-            os.close(descriptor)
 
     def open_backing(self, node: Node, flags: int) -> int:
         """Open a free file or a folder in the vault. On ESTALE the kernel looks it up again."""

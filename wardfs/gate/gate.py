@@ -1,24 +1,15 @@
 """The one way in: gathers the facts, has them decided, and carries the decision out."""
 
-import logging
-from collections.abc import Callable, Iterable, Iterator, Set
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Set
 from dataclasses import replace
 from typing import NoReturn
 
 from coven_threads import Channel, Snapped
-from wardfs.errors import DiskFull, Held, OverLimit, StoreBroken, Unwritable, WardError
+from wardfs.errors import DiskFull, Held, OverLimit, StoreBroken, Unwritable
 from wardfs.gate import adoption
 from wardfs.gate.authority import Familiar, Peer
 from wardfs.gate.cases import Cases
-from wardfs.gate.change import (
-    Change,
-    Conflicted,
-    Proposing,
-    SaveRef,
-    Unfinished,
-    Writer,
-)
+from wardfs.gate.change import Change, Conflicted, Proposing, SaveRef, Unfinished, Writer
 from wardfs.gate.decision import Case, Hold, Refuse
 from wardfs.gate.in_force import InForce
 from wardfs.gate.integrity import strands
@@ -34,12 +25,11 @@ from wardfs.gate.tree import Tree
 from wardfs.gate.writers import Writers
 from wardfs.policy import POLICY_FILE, Policy, Tier, load
 from wardfs.store.commit import Commit
+from wardfs.store.failures import logged
 from wardfs.store.parcel import Delivery
 from wardfs.store.permit import Append, Edit, Permit, Write, event_of
 from wardfs.store.store import Store
 from wardfs.text import size, visible
-
-log = logging.getLogger(__name__)
 
 _FOUNDING = ("adopt", "import")  # orders that come before there is a policy to replace
 
@@ -120,7 +110,7 @@ class Gate:
         self._in_force.policy = policy
         self._recent.note(change, cases)
         if policy_edit(decision.edits):
-            with _afterthought():
+            with logged("The new policy is in force, but could not be followed up"):
                 self.log_policy(change.writer)
                 veto_windows.reconsider(self._store, policy, old)
             self.on_window()
@@ -186,10 +176,8 @@ class Gate:
     ) -> None:
         """Record a refusal, and tell the familiar. It stands even if the ledger cannot take it."""
         entry = writer.entry(event, "refused", cause, channel or self.channel, path=path or None)
-        try:
+        with logged("A refusal could not be recorded"):
             self._store.repeats.note(entry)
-        except WardError as error:
-            log.error("A refusal could not be recorded: %s", error)
         if not writer.is_principal:
             self.notices.add(told, writer)
         self.on_unsettled()
@@ -235,7 +223,7 @@ class Gate:
             advice = "Your text was not kept. The owner must go through `wardfs proposals` first."
             self.refuse(change.writer, event, Refuse(held.path, cause, advice, OverLimit), channel)
         advice = held.advice
-        with _afterthought():
+        with logged("The change is held, but its veto window could not be settled"):
             if isinstance(change.making, Conflicted | Unfinished):
                 veto_windows.forgo(self._store, number)
             elif window := veto_windows.consider(self._store, self.policy, number):
@@ -263,12 +251,3 @@ def _event_of(change: Change) -> str:
         return "suggest"
     event = change.order or event_of(change.edits[0])
     return "move" if event == "delete" and change.move else event
-
-
-@contextmanager
-def _afterthought() -> Iterator[None]:
-    """Only log a failure of what follows a commit or a hold, since that stands all the same."""
-    try:
-        yield
-    except WardError as error:
-        log.error("%s", error)

@@ -17,8 +17,8 @@ from http.server import BaseHTTPRequestHandler
 from pathlib import Path
 from typing import Any
 
+from wardfs.disk import opened_folder
 from wardfs.errors import BadInput, Refused
-from wardfs.home import opened_folder
 from wardfs.mesh import rpc
 from wardfs.text import size, visible
 

@@ -99,7 +99,6 @@ class Sides(Message):
     current: Binary | None
     hash: str  # of `current`: "" if there is no file
     ancestor: Binary  # the last version that the writer read, or else the one that it wrote over
-    was_read: bool
     is_kept: bool
 
     def appended_to(self, earlier: bytes | None) -> bytes | None:

@@ -28,9 +28,8 @@ def put(call: Call, command: requests.Put) -> Done:
     if command.base not in (None, surface.hash.hex() if surface else ""):
         raise Refused(f"{visible(path)} was not changed: it has changed since you opened it.")
     meta = Meta() if surface else owned_like_folder(store, path)
-    return changed(
-        store, land(store, gate, Change((Write(path, command.data, meta),), call.writer)), path
-    )
+    change = Change((Write(path, command.data, meta),), call.writer)
+    return changed(store, land(store, gate, change), path)
 
 
 def remove(call: Call, command: requests.Remove) -> Done:

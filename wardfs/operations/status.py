@@ -1,15 +1,15 @@
 """The state of the ward as a whole, and the rule for one path."""
 
 import os
-from typing import Literal
 
-from coven_threads import Frayed, to_json
+from coven_threads import to_json
 from coven_threads.approval import strictest
 from wardfs import __version__
 from wardfs.gate.gate import Gate
 from wardfs.gate.rules import invariants
 from wardfs.messages import replies, requests, timestamp
 from wardfs.operations.call import Call, Done, Steps, progress
+from wardfs.operations.weave import tension_of
 from wardfs.policy import Tier
 from wardfs.policy.approvals import HUMAN_REVIEW
 from wardfs.store import rescue
@@ -97,13 +97,10 @@ def _paths(store: Store) -> list[str]:
 def _surface(store: Store, gate: Gate, path: str) -> replies.SurfaceStatus:
     surface, trouble = store.catalog.get(path), store.tensions.get(path)
     rule = gate.policy.rule(path)
-    tension: Literal["Holds", "Frayed", "Snapped"] = "Holds"
-    if trouble:
-        tension = "Frayed" if isinstance(trouble.tension, Frayed) else "Snapped"
     return replies.SurfaceStatus(
         path=path,
         tier=rule.tier,
-        tension=tension,
+        tension=tension_of(store, path),
         threads=[str(gate.threads.thread_id(path, who)) for who in gate.threads.writers(rule)],
         version=surface.version if surface else None,
         size=surface.size if surface else None,

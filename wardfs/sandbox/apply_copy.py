@@ -16,7 +16,7 @@ from shutil import disk_usage
 
 from blake3 import blake3
 
-from wardfs import home, paths
+from wardfs import disk, home, paths
 from wardfs.errors import BadInput, DiskFull, Refused
 from wardfs.home import Record
 from wardfs.messages.apply import BOX_PREFIX, PARCEL, PLAN, Apply, Plan, State, Step
@@ -38,7 +38,7 @@ def opened(record: Record, policy: Policy) -> Iterator["Workbench"]:
     with ExitStack() as stack:
         _sweep(record)
         box = Path(tempfile.mkdtemp(prefix=f".{BOX_PREFIX}", dir=record.state))
-        home.wait_for_lock(stack.enter_context(home.opened_folder(box)), 0)
+        home.wait_for_lock(stack.enter_context(disk.opened_folder(box)), 0)
         box = box.rename(box.with_name(box.name[1:]))  # only now can another's sweep see it
         stack.callback(_remove, box)
         yield Workbench(record, policy, box, stack)
@@ -46,7 +46,7 @@ def opened(record: Record, policy: Policy) -> Iterator["Workbench"]:
 
 def _sweep(record: Record) -> None:
     for box in record.state.glob(f"{BOX_PREFIX}*"):
-        with suppress(FileNotFoundError), home.opened_folder(box) as descriptor:
+        with suppress(FileNotFoundError), disk.opened_folder(box) as descriptor:
             if home.wait_for_lock(descriptor, 0):
                 _remove(box)
 

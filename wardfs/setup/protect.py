@@ -9,7 +9,7 @@ from pathlib import Path
 
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PublicKey
 
-from wardfs import home, mountpoint, signing
+from wardfs import disk, home, mountpoint, signing
 from wardfs.errors import DiskFull, WardError
 from wardfs.gate.authority import Principal
 from wardfs.gate.change import PRINCIPAL, Writer
@@ -32,7 +32,7 @@ def one_at_a_time(data: Path | None = None) -> Iterator[None]:
     wards = (data or home.data_folder()) / "wards"
     wards.parent.mkdir(0o700, parents=True, exist_ok=True)
     wards.mkdir(0o700, exist_ok=True)
-    with home.opened_folder(wards) as descriptor:
+    with disk.opened_folder(wards) as descriptor:
         if not home.wait_for_lock(descriptor, 60):
             raise WardError("Another `wardfs protect` or `unprotect` is running. Try again later.")
         yield

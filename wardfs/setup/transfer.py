@@ -15,7 +15,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from wardfs import libc, paths
-from wardfs.home import opened_folder
+from wardfs.disk import opened_folder
 from wardfs.mountpoint import NOTE
 
 PathStat = tuple[str, os.stat_result]

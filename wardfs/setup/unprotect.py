@@ -5,7 +5,7 @@ from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
 
-from wardfs import home, mountpoint
+from wardfs import disk, mountpoint
 from wardfs.home import Phase, Record
 from wardfs.setup import transfer
 from wardfs.setup.protect import Stage, explained
@@ -54,7 +54,7 @@ def _restore(record: Record, aside: Aside, stage: Stage) -> Record:
         pass  # which refuses a symlink on the way
     if record.phase is Phase.PROTECTED:
         _write_out_proposals(record)
-        with home.opened_folder(directory) as descriptor:
+        with disk.opened_folder(directory) as descriptor:
             mountpoint.unseal(descriptor)
             try:
                 for name in mountpoint.strays(directory):

@@ -1,12 +1,17 @@
 """What a failure of SQLite or of the disk means, in our errors."""
 
 import errno
+import logging
 import os
 import sqlite3
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
+from wardfs import disk
 from wardfs.errors import DiskFull, StoreBroken, StoreReadOnly, Unwritable, WardError
-from wardfs.home import opened_folder
+
+log = logging.getLogger(__name__)
 
 # What the store's code raises when a column holds something of another type.
 NONSENSE = (TypeError, ValueError, KeyError, AttributeError, OverflowError, RecursionError)
@@ -72,8 +77,7 @@ def code_of(cause: Exception | str) -> int:
 
 def _probe(folder: Path) -> OSError | None:
     try:
-        with opened_folder(folder) as descriptor:
-            os.fsync(descriptor)
+        disk.sync_folder(folder)
     except OSError as error:
         return error
     return None
@@ -82,3 +86,12 @@ def _probe(folder: Path) -> OSError | None:
 def _is_locked(file: Path) -> bool:
     refused = (each for each in (file, file.parent) if os.path.lexists(each))
     return not all(os.access(each, os.W_OK, effective_ids=True) for each in refused)
+
+
+@contextmanager
+def logged(failure: str) -> Iterator[None]:
+    """Log a failure, and go on: with a full disk a ward still mounts, serves and stops."""
+    try:
+        yield
+    except (WardError, OSError) as error:
+        log.error("%s: %s", failure, error)

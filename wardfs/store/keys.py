@@ -1,14 +1,13 @@
 """The ward's own signing key, and the list of principal's keys that it trusts."""
 
 import hmac
-import os
 from pathlib import Path
 from typing import NamedTuple
 
 from cryptography.hazmat.primitives import serialization
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey, Ed25519PublicKey
 
-from wardfs import signing
+from wardfs import disk, signing
 from wardfs.errors import StoreBroken
 from wardfs.store.database import Database
 from wardfs.store.failures import WAY_BACK
@@ -32,11 +31,7 @@ class WardKey:
 
     @classmethod
     def create(cls, file: Path) -> "WardKey":
-        pem = signing.private_text(Ed25519PrivateKey.generate())
-        with open(os.open(file, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "wb") as out:
-            out.write(pem)
-            out.flush()
-            os.fsync(out.fileno())
+        disk.create(file, signing.private_text(Ed25519PrivateKey.generate()), 0o600)
         return cls(file)
 
     def sign(self, purpose: bytes, message: bytes) -> bytes:

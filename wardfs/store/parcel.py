@@ -17,7 +17,7 @@ from typing import BinaryIO
 
 from blake3 import blake3
 
-from wardfs import paths
+from wardfs import disk, paths
 from wardfs.errors import WardError
 from wardfs.messages.apply import State, Step
 from wardfs.store.files.vault import Vault
@@ -72,10 +72,8 @@ class Delivery:
         """Take from the parcel what its free files and folders need. `steps` are by number."""
         self.discard()
         parcel.rename(self._place)
-        with (self._place / _OWED).open("w") as out:
-            json.dump({number: step.model_dump() for number, step in steps.items()}, out)
-            out.flush()
-            os.fsync(out.fileno())
+        owed = json.dumps({number: step.model_dump() for number, step in steps.items()})
+        disk.replace(self._place / _OWED, owed.encode(), 0o600)
         with closing(Vault(self._place.parent)) as state:
             for each in (self._place.name, ""):
                 state.sync(each)

@@ -18,6 +18,7 @@ from contextlib import closing, suppress
 from pathlib import Path
 from typing import NamedTuple
 
+from wardfs import disk
 from wardfs.errors import DiskFull, StoreBroken, Unwritable, WardError
 from wardfs.messages.history import RESCUED
 from wardfs.store import failures, rescue_files
@@ -198,7 +199,7 @@ class Rescue:
         self._make_folder()
         if KEY in self._lost:
             self._put_aside([KEY])
-            rescue_files.create(folder / DRAFT, 0o600, self._key)
+            disk.replace(folder / DRAFT, self._key, 0o600)
             rescue_files.rename(folder, DRAFT, KEY)
             self._known[KEY] = self._stamp(KEY)
             del self._lost[KEY]
@@ -231,7 +232,7 @@ class Rescue:
         try:
             if not failures.has_room(draft, self._db.size()):
                 raise OSError(errno.ENOSPC, "its disk has no room for a copy")
-            rescue_files.create(draft, self._mode, b"")
+            disk.replace(draft, b"", self._mode, sync=False)
             self._db.copy_to(draft)
         except (sqlite3.Error, WardError) as error:
             if not is_suspect or failures.code_of(error) in _NO_VERDICT:
@@ -266,8 +267,7 @@ class Rescue:
         log.warning("%s", reason)
         try:
             with self._db.transaction():
-                seq = self._store.ledger.append(entry)
-                self._db.rows("REPLACE INTO meta VALUES ('rescued', ?)", seq)
+                self._store.remember("rescued", str(self._store.ledger.append(entry)))
         except WardError as error:
             self._store.ledger.tell(entry)
             log.error("That could not be recorded: %s", error)

@@ -1,13 +1,12 @@
 """The files of a rescue: making and renaming them safely, and finishing one that was cut off."""
 
 import os
-import tempfile
-import time
 from collections.abc import Iterable
 from pathlib import Path
 
-from wardfs.home import opened_folder
+from wardfs.disk import opened_folder
 from wardfs.store import failures
+from wardfs.store.files.mirror import new_box
 from wardfs.store.snapshot import DATABASE
 
 DRAFT, COPY = "rescue.draft", "rescue.db"
@@ -29,8 +28,7 @@ def finish(folder: Path) -> None:
 def set_aside(folder: Path, names: Iterable[str]) -> Path | None:
     if not (found := [name for name in names if os.path.lexists(folder / name)]):
         return None
-    (aside := folder / "set-aside").mkdir(0o700, exist_ok=True)
-    box = Path(tempfile.mkdtemp(prefix=time.strftime("%Y%m%d-%H%M%S-"), dir=aside))
+    box = new_box(folder)
     for name in found:
         os.rename(folder / name, box / name)
     return box
@@ -40,12 +38,6 @@ def remove(folder: Path, *names: str) -> None:
     for name in names:
         if os.path.lexists(folder / name):  # a read-only disk refuses even for a missing file
             (folder / name).unlink(missing_ok=True)
-
-
-def create(file: Path, mode: int, data: bytes) -> None:
-    file.unlink(missing_ok=True)
-    with open(os.open(file, os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode), "wb") as out:
-        out.write(data)
 
 
 def rename(folder: Path, source: str, target: str) -> None:

@@ -16,7 +16,7 @@ from tests.setup.test_mounting import AS_NOBODY
 from tests.setup.trees import awkward, picture, small_disk
 from tests.shared import REPO
 from tests.wards import SAMPLE, eventually, note
-from wardfs import home
+from wardfs import disk, home
 from wardfs.cli.commands import backup
 from wardfs.cli.session import Session
 from wardfs.errors import BadInput, DiskFull, Refused
@@ -109,7 +109,7 @@ def test_an_awkward_folder_keeps_its_modes_times_links_and_names(unmounted, caps
     os.setxattr(folder / "MEMORY.md", "user.tag", b"kept")
     os.utime(folder / "empty", ns=(0, -1_500_000_001))
     record = protected(folder, {})
-    with socket.socket(socket.AF_UNIX) as listener, home.opened_folder(record.vault) as top:
+    with socket.socket(socket.AF_UNIX) as listener, disk.opened_folder(record.vault) as top:
         listener.bind(f"/proc/self/fd/{top}/agent.sock")
     said = backed_up(record, unmounted.base / "b.tar", capsys)
     assert said["left_out"] == {"agent.sock": "it is a socket or a device"}

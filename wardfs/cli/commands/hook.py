@@ -34,9 +34,7 @@ def hook(harness: Harness, as_json: AsJson = False) -> None:
 
 
 def mcp(
-    ctx: typer.Context,
-    harness: Annotated[str | None, _ARGUMENT] = None,
-    as_json: AsJson = False,
+    ctx: typer.Context, harness: Annotated[str | None, _ARGUMENT] = None, as_json: AsJson = False
 ) -> None:
     """Serve the agent's tools on standard input and output. `connect` installs this."""
     if find_spec("mcp") is None:

@@ -14,12 +14,12 @@ from wardfs.daemon.alerts import wording
 from wardfs.daemon.alerts.delivery import Deliveries
 from wardfs.daemon.alerts.grouping import LULL, Group, Topic
 from wardfs.daemon.alerts.reminders import Reminders
-from wardfs.errors import WardError
 from wardfs.gate.change import PRINCIPAL
 from wardfs.gate.proposals import veto_windows
 from wardfs.home import Record
 from wardfs.store import rescue
 from wardfs.store.events.ledger import Entry
+from wardfs.store.failures import logged
 from wardfs.store.files import alert_files
 from wardfs.store.store import Store
 
@@ -53,10 +53,8 @@ class Alerts:
         self._wakes_at = -inf
         self._woken = trio.Event()
         self._deliveries.reload()
-        try:
+        with logged("The ledger could not be searched for alerts"):
             self._catch_up()
-        except WardError as error:
-            log.error("The ledger could not be searched for alerts: %s", error)
         store.ledger.listeners.append(self._hear)
 
     async def run(self) -> None:
@@ -93,15 +91,13 @@ class Alerts:
         looks = self._reminders.next_look <= store.clock()
         if not (due or looks or everything):
             return
-        try:
+        with logged("The store could not be read for an alert"):
             for name in sorted(due, key=WINDOWS.__eq__):  # last, as it alone needs the store
                 self._raise(name, self._text(name, due[name]))
             if looks:
                 self._raise(WAITING, self._reminders.look(store.clock()))
             if all(self._topics[name].due() == inf for name in (DAMAGE, STORE, KEYS, WINDOWS)):
                 self._memory.told_through = store.ledger.head()
-        except WardError as error:
-            log.error("The store could not be read for an alert: %s", error)
         alert_files.save_memory(self._state, self._memory)
 
     def _now(self) -> float:

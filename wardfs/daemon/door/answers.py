@@ -1,7 +1,6 @@
 """Answers `.ward/door`: how hooks and tools reach the daemon from a sandbox or a container."""
 
 import json
-import logging
 from collections.abc import Generator
 from contextlib import suppress
 from functools import cache
@@ -17,10 +16,9 @@ from wardfs.gate.change import Append, Change, Meta, Proposing, Write, Writer
 from wardfs.gate.gate import Gate
 from wardfs.messages import door, line
 from wardfs.policy import Rule, Tier
+from wardfs.store.failures import logged
 from wardfs.store.store import Store
 from wardfs.text import visible
-
-log = logging.getLogger(__name__)
 
 _EFFECTS = {
     Tier.PROTECTED: "is protected. Only the owner can change it, so ask them.",
@@ -49,11 +47,9 @@ class Door:
             self.compactions.on_open = opened.set
             with trio.move_on_after(max(0, self.compactions.seconds_left())):
                 await opened.wait()
-            try:
+            with logged("A compaction's end could not be recorded"):
                 for _ in self.compactions.expire():
                     await trio.lowlevel.checkpoint()
-            except (WardError, OSError) as error:
-                log.error("A compaction's end could not be recorded: %s", error)
 
     def _serve(self, request: door.Request, asker: Writer) -> Generator[None, None, object]:
         match request:

@@ -18,7 +18,6 @@ _DECIDED = ("approved", "rejected", "vetoed")
 _AT_ONCE = 6000  # characters: harnesses cut longer texts. The rest waits for the next call
 _LONGEST = 1000
 _REMEMBERED = 1000
-_LOOKED_BACK = 200  # events of one file
 
 
 class News:
@@ -71,10 +70,7 @@ class News:
             store.remember("told", json.dumps(sorted(self._told)))
 
     def _outcome(self, proposal: Proposal) -> str:
-        ledger = self._store.ledger
-        events = ledger.newest(proposal.path, ledger.head() + 1, _LOOKED_BACK)
-        closes = (e for e in events if (e["event"], e.get("proposal")) == ("proposal", proposal.id))
-        close = next(closes, {})
+        close = self._store.ledger.closing_of(proposal.path, proposal.id)
         how, why = close.get("detail", {}).get("amended"), close.get("reason")
         outcome = f"{how} and {proposal.state}" if how else proposal.state
         what = f"Your proposal {proposal.id}, for {proposal.path or '.'}, was {outcome}"

@@ -8,10 +8,10 @@ import socket
 import time
 from collections.abc import Generator
 
+from wardfs.disk import opened_folder
 from wardfs.errors import NoDaemon, Refused
 from wardfs.gate.change import Writer
 from wardfs.gate.gate import Gate
-from wardfs.home import opened_folder
 from wardfs.messages.door import RELAY
 from wardfs.store.store import Store
 
@@ -61,5 +61,5 @@ def _is_own(store: Store, gate: Gate, asker: Writer) -> bool:
     """May the asker speak for this ward? A sandbox may only for the one it was started in."""
     if asker.is_unconfined:
         return True
-    sandbox = gate.writers.sandbox_of(int(asker.chain[0].rpartition("[")[2].rstrip("]")))
+    sandbox = gate.writers.sandbox_of(asker.process.pid)
     return sandbox is not None and sandbox.ward == store.id

@@ -5,7 +5,7 @@ import os
 import stat
 from collections.abc import Callable
 
-from wardfs import paths
+from wardfs import disk, paths
 from wardfs.fs.callers import Caller
 from wardfs.fs.filesystem import NOTICES, Filesystem, backing_of
 from wardfs.fs.nodes import Kind, Node
@@ -54,11 +54,8 @@ class Listing:
 
     def sync(self) -> None:
         if self._folder.kind is Kind.FOLDER:
-            descriptor = self._fs.open_backing(self._folder, os.O_RDONLY)
-            try:
+            with disk.closed_after(self._fs.open_backing(self._folder, os.O_RDONLY)) as descriptor:
                 os.fsync(descriptor)
-            finally:
-                os.close(descriptor)
 
     def release(self) -> None:
         self._fs.capacity.open -= 1

@@ -174,11 +174,7 @@ class Holds:
             self.close(own, "withdrawn", f"it became the same as proposal {number}")
 
     def _keep(
-        self,
-        change: Change,
-        held: Hold,
-        entry: Entry,
-        drafts: list[tuple[Proposed, Bytes | None]],
+        self, change: Change, held: Hold, entry: Entry, drafts: list[tuple[Proposed, Bytes | None]]
     ) -> int:
         writer, now, own = change.writer, self._store.clock(), self._own(change)
         if own and own.id in self._shown:
@@ -254,10 +250,9 @@ class Holds:
             return False
         if older.base_hash and older.mode not in (None, edit.mode):
             return False
-        version = self._store.history.version(edit.path, older.base_version or 0)
         try:
             text = self._proposals.read(older)
-            base = self._store.history.read(edit.path, version) if version else b""
+            base = self._store.history.text(edit.path, older.base_version) or b""
         except StoreBroken:
             return False  # damage to an old proposal is no reason to lose a new one
         appends = isinstance(change.edits[0], Append) or (change.save and change.save.append_held)

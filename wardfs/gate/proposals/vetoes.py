@@ -44,9 +44,8 @@ def repeated(store: Store, trial: Trial) -> str | None:
 
 
 def _as_vetoed(store: Store, edit: Proposed, now: Trial) -> Trial:
-    version = store.history.version(edit.path, edit.base_version or 0)
     try:
-        before = store.history.read(edit.path, version) if version else b""
+        before = store.history.text(edit.path, edit.base_version) or b""
     except Pruned:
         before = bytes(now.before or b"")
     return Trial(edit.path, before, store.proposals.read(edit), now.began)

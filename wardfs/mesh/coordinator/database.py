@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+from wardfs import disk
 from wardfs.errors import BadInput, DiskFull, StoreBroken, WardError
 from wardfs.home import wait_for_lock
 from wardfs.mesh.coordinator.schema import APPLICATION_ID, FORMAT, STEPS
@@ -101,11 +102,10 @@ class MeshDatabase(SqliteFile):
     @contextmanager
     def role(self, name: str, patience: float = 0) -> Iterator[bool]:
         """Whether this process is the only one in that role. It ends with the process."""
-        descriptor = os.open(f"{self.file.resolve()}.{name}.lock", os.O_RDWR | os.O_CREAT, 0o600)
-        try:
+        with disk.closed_after(
+            os.open(f"{self.file.resolve()}.{name}.lock", os.O_RDWR | os.O_CREAT, 0o600)
+        ) as descriptor:
             yield wait_for_lock(descriptor, patience)
-        finally:
-            os.close(descriptor)
 
     def close(self) -> None:
         with self._lock:

@@ -81,10 +81,8 @@ def _failed(found: Sequence[Finding]) -> list[Finding]:
 
 
 def _as_proposed(store: Store, policy: Policy, proposed: Proposed) -> list[Finding]:
-    history = store.history
-    version = history.version(proposed.path, proposed.base_version or 0)
     try:
-        before = history.read(proposed.path, version) if version else None
+        before = store.history.text(proposed.path, proposed.base_version)
         trial = Trial(proposed.path, before, store.proposals.read(proposed))
     except StoreBroken:
         return []

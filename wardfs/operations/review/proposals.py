@@ -13,18 +13,12 @@ from wardfs.store.proposals import Proposal, Proposed
 from wardfs.store.store import Store
 
 _MOST_CLOSED = 200
-_LOOKED_BACK = 200  # events of one file, for the one that closed a proposal
 
 
 def list_proposals(call: Call, query: requests.Proposals) -> Done:
-    held = call.store.proposals
+    store, policy, held = call.store, call.gate.policy, call.store.proposals
     found = held.closed(_MOST_CLOSED)[::-1] if query.closed else held.pending()
-    return Done(
-        [
-            replies.Proposal(**_summary(call.store, call.gate.policy, p, held.edits(p.id)))
-            for p in found
-        ]
-    )
+    return Done([replies.Proposal(**_summary(store, policy, p, held.edits(p.id))) for p in found])
 
 
 def detail(call: Call, query: requests.Proposal) -> Done:
@@ -34,7 +28,7 @@ def detail(call: Call, query: requests.Proposal) -> Done:
     files = [
         replies.ProposedFile(
             path=edit.path,
-            before=_version(store, edit.path, edit.base_version),
+            before=store.history.text(edit.path, edit.base_version),
             after=store.proposals.read(edit),
             mode=edit.mode,
         )
@@ -45,10 +39,9 @@ def detail(call: Call, query: requests.Proposal) -> Done:
         gate.holds.note_shown(found.id)
         tried = approval_paths.timed([(each.path, each.before, each.after) for each in files])
         assessed = approval_paths.assess(store, gate.policy, found, tried)
-        said |= {"checks": approving.checks(assessed.findings)}
-        said |= {"note": assessed.needs_a_human}
+        said |= {"checks": approving.checks(assessed.findings), "note": assessed.needs_a_human}
     else:
-        said |= {"note": _why_closed(store, found)}
+        said |= {"note": store.ledger.closing_of(found.path, found.id).get("reason")}
     return Done(
         replies.ProposalDetail(**said, digest=store.proposals.digest(found.id), edits=files)
     )
@@ -58,13 +51,14 @@ def sides_of(call: Call, query: requests.Sides) -> Done:
     gate, store = call.gate, call.store
     edit, read = approving.one_text(store, approving.pending(store, query.id)), None
     with suppress(StoreBroken):
-        read = _version(store, edit.path, edit.read_version)
+        read = store.history.text(edit.path, edit.read_version)
     surface = store.catalog.get(edit.path)
     sides = replies.Sides(
         current=bytes(store.bodies.of(surface).data) if surface else None,
         hash=surface.hash.hex() if surface else "",
-        ancestor=(_version(store, edit.path, edit.base_version) or b"") if read is None else read,
-        was_read=read is not None,
+        ancestor=(store.history.text(edit.path, edit.base_version) or b"")
+        if read is None
+        else read,
         is_kept=gate.policy.rule(edit.path).keep is not None,
     )
     return Done(sides)
@@ -75,18 +69,6 @@ def rehearse(call: Call, command: requests.Rehearse) -> Done:
     return Done(
         approving.checks(amending.findings(call.store, call.gate.policy, edit.path, command.data))
     )
-
-
-def _version(store: Store, path: str, number: int | None) -> bytes | None:
-    version = store.history.version(path, number or 0)
-    return store.history.read(path, version) if version else None
-
-
-def _why_closed(store: Store, found: Proposal) -> str | None:
-    for said in store.ledger.newest(found.path, store.ledger.head() + 1, _LOOKED_BACK):
-        if (said.get("event"), said.get("proposal")) == ("proposal", found.id):
-            return said.get("reason")
-    return None
 
 
 def _summary(

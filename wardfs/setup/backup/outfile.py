@@ -7,7 +7,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO
 
-from wardfs import home
+from wardfs import disk, home
 from wardfs.errors import BadInput
 from wardfs.text import visible
 
@@ -50,5 +50,5 @@ def writing(file: Path) -> Iterator[IO[bytes]]:
         except OSError:
             file.unlink()
             raise
-    with suppress(OSError), home.opened_folder(file.parent) as folder:  # it may be write-only
-        os.fsync(folder)
+    with suppress(OSError):  # it may be write-only
+        disk.sync_folder(file.parent)

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import platformdirs
 
+from wardfs import disk
 from wardfs.errors import BadInput, WardError
 from wardfs.home import Record
 from wardfs.text import visible
@@ -44,13 +45,7 @@ def put(file: Path, text: str, mode: int = 0o644) -> None:
     if not file.parent.is_dir():
         file.parent.mkdir(parents=True)
         file.parent.chmod(0o755)
-    draft = file.with_name(f".{file.name}.new")
-    with draft.open("wb") as out:
-        out.write(os.fsencode(text))
-        out.flush()
-        os.fchmod(out.fileno(), mode)
-        os.fsync(out.fileno())
-    draft.replace(file)
+    disk.replace(file, os.fsencode(text), mode)
 
 
 class Unit:

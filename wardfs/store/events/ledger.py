@@ -116,6 +116,14 @@ class Ledger:
         rows = self._db.rows(f"{query} ORDER BY seq DESC LIMIT ?", before, after, *values, limit)
         return [_parsed(seq, body) for seq, body in rows]
 
+    def closing_of(self, path: str, proposal: int) -> Event:
+        """The event that closed a proposal, if it is among its file's latest."""
+        events = self.newest(path, self.head() + 1, _PAGE)
+        closes = (
+            e for e in events if (e.get("event"), e.get("proposal")) == ("proposal", proposal)
+        )
+        return next(closes, {})
+
     def last(self, event: str) -> int:
         """The newest event of that name, or 0."""
         query = "SELECT seq FROM events WHERE instr(body, ?) ORDER BY seq DESC LIMIT 1"

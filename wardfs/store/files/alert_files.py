@@ -5,13 +5,12 @@ Neither is in the store, so that no backup carries a URL, and a broken store sto
 
 import json
 import logging
-import os
 from pathlib import Path
 
 from pydantic import BaseModel, Field
 
+from wardfs import disk
 from wardfs.errors import StoreBroken
-from wardfs.home import opened_folder
 
 log = logging.getLogger(__name__)
 
@@ -65,8 +64,7 @@ def save_receivers(state: Path, known: dict[str, Receiver]) -> None:
         _write(state / _RECEIVERS, {"receivers": known}, sync=True)
     else:
         (state / _RECEIVERS).unlink()
-    with opened_folder(state) as folder:
-        os.fsync(folder)
+    disk.sync_folder(state)
 
 
 def memory(state: Path) -> Memory:
@@ -86,14 +84,4 @@ def save_memory(state: Path, kept: Memory) -> None:
 
 def _write(file: Path, value: object, *, sync: bool) -> None:
     text = json.dumps(value, default=lambda v: sorted(v) if isinstance(v, set) else dict(v))
-    draft = file.with_name(f"{file.name}.new")
-    draft.unlink(missing_ok=True)
-    try:
-        with open(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "w") as out:
-            out.write(text)
-            out.flush()
-            if sync:
-                os.fsync(out.fileno())
-        draft.replace(file)
-    finally:
-        draft.unlink(missing_ok=True)
+    disk.replace(file, text.encode(), 0o600, sync=sync)

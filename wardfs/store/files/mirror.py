@@ -14,7 +14,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from wardfs import paths
+from wardfs import disk, paths
 from wardfs.store.catalog import Surface
 from wardfs.store.database import Database
 from wardfs.store.files.vault import Stamp, Vault, stamp_of
@@ -29,7 +29,6 @@ class Mirror:
         self._db = db
         self._vault = vault
         self._spool = folder / "spool"
-        self._aside = folder / "set-aside"
         self._serial = itertools.count()
         self._stamps: dict[str, Stamp] = {}
         self.unsettled: set[str] = set()
@@ -94,8 +93,9 @@ class Mirror:
         """Append to a vault file. False if it must be written whole instead."""
         if surface.path in self.behind or not surface.mode & stat.S_IWUSR:
             return False
-        descriptor = self._vault.open(surface.path, os.O_WRONLY | os.O_APPEND)
-        try:
+        with disk.closed_after(
+            self._vault.open(surface.path, os.O_WRONLY | os.O_APPEND)
+        ) as descriptor:
             found = os.fstat(descriptor)
             if found.st_nlink != 1 or found.st_size != surface.size - len(data):
                 return False
@@ -103,8 +103,6 @@ class Mirror:
                 return False
             os.utime(descriptor, ns=(surface.atime, surface.mtime))
             self.accept(surface.path, os.fstat(descriptor))
-        finally:
-            os.close(descriptor)
         return True
 
     def restat(self, surface: Surface) -> None:
@@ -165,10 +163,8 @@ class Mirror:
         for each in (*reversed(list(paths.folders_of(path))), path):
             found = self._vault.lstat(each)
             if found is not None and (each == path or not stat.S_ISDIR(found.st_mode)):
-                self._aside.mkdir(mode=0o700, exist_ok=True)
-                box = tempfile.mkdtemp(prefix=time.strftime("%Y%m%d-%H%M%S-"), dir=self._aside)
                 with self.writable_folder(each) as (folder, name):
-                    kept = Path(box, os.fsdecode(name))
+                    kept = new_box(self._spool.parent) / os.fsdecode(name)
                     os.rename(name, kept, src_dir_fd=folder)
                 return kept
         return None
@@ -215,6 +211,12 @@ class Mirror:
                 yield folder, name
             finally:
                 os.chmod(".", mode, dir_fd=folder)
+
+
+def new_box(state: Path) -> Path:
+    """Make a folder for files that are set aside, named after this moment."""
+    (aside := state / "set-aside").mkdir(0o700, exist_ok=True)
+    return Path(tempfile.mkdtemp(prefix=time.strftime("%Y%m%d-%H%M%S-"), dir=aside))
 
 
 def _set_metadata(file: Path | str, surface: Surface) -> None:

@@ -12,7 +12,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from wardfs import libc, paths
+from wardfs import disk, libc, paths
 
 _STEP = os.O_PATH | os.O_DIRECTORY | os.O_NOFOLLOW
 _ABSENT = (errno.ENOENT, errno.ENOTDIR, errno.ELOOP)
@@ -81,11 +81,8 @@ class Vault:
 
     @contextmanager
     def opened(self, path: str, flags: int) -> Iterator[int]:
-        descriptor = self.open(path, flags)
-        try:
+        with disk.closed_after(self.open(path, flags)) as descriptor:
             yield descriptor
-        finally:
-            os.close(descriptor)
 
     @contextmanager
     def pinned(self, path: str) -> Iterator[str]:

@@ -74,6 +74,11 @@ class History:
         row = self._db.row(query, paths.encode(path), number)
         return Version(*row) if row else None
 
+    def text(self, path: str, number: int | None) -> bytes | None:
+        """The text of a version, or None if there is no such version."""
+        version = self.version(path, number or 0)
+        return self.read(path, version) if version else None
+
     def had(self, path: str, digest: bytes, before: int) -> bool:
         """Was that text a version of the file before that event?"""
         query = "SELECT 1 FROM versions WHERE path = ? AND hash = ? AND seq < ?"
