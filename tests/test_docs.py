@@ -127,3 +127,12 @@ def test_each_index_links_every_page_of_its_folder(part):
     index = REPO / "docs" / part / "README.md"
     others = {page.name for page in PAGES if page.parent == index.parent and page != index}
     assert set(re.findall(r"\]\(([\w-]+\.md)\)", PAGES[index])) == others
+
+
+def test_the_source_files_that_the_architecture_page_names_exist():
+    page = (REPO / "docs/internals/architecture.md").read_text()
+    names = set(re.findall(r"`([\w/]+(?:/|\.py|\.toml\.in))`", page))
+    assert len(names) > 40
+    assert {
+        n for n in names if not any((top / n).exists() for top in (REPO, REPO / "wardfs"))
+    } == set()

@@ -14,7 +14,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from wardfs import disk, paths
+from wardfs import paths
 from wardfs.store.catalog import Surface
 from wardfs.store.database import Database
 from wardfs.store.files.vault import Stamp, Vault, stamp_of
@@ -93,9 +93,7 @@ class Mirror:
         """Append to a vault file. False if it must be written whole instead."""
         if surface.path in self.behind or not surface.mode & stat.S_IWUSR:
             return False
-        with disk.closed_after(
-            self._vault.open(surface.path, os.O_WRONLY | os.O_APPEND)
-        ) as descriptor:
+        with self._vault.opened(surface.path, os.O_WRONLY | os.O_APPEND) as descriptor:
             found = os.fstat(descriptor)
             if found.st_nlink != 1 or found.st_size != surface.size - len(data):
                 return False

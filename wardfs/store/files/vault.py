@@ -9,7 +9,7 @@ import os
 import stat
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
 
 from wardfs import disk, libc, paths
@@ -79,10 +79,8 @@ class Vault:
             if folder != self._top:
                 os.close(folder)
 
-    @contextmanager
-    def opened(self, path: str, flags: int) -> Iterator[int]:
-        with disk.closed_after(self.open(path, flags)) as descriptor:
-            yield descriptor
+    def opened(self, path: str, flags: int) -> AbstractContextManager[int]:
+        return disk.closed_after(self.open(path, flags))
 
     @contextmanager
     def pinned(self, path: str) -> Iterator[str]:
