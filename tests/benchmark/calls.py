@@ -6,7 +6,6 @@ import subprocess
 import sys
 import time
 from contextlib import suppress
-from functools import partial
 
 from tests.benchmark import works
 from tests.benchmark.places import KIB, MIB, git, text
@@ -50,17 +49,6 @@ def listing(places):
         places.put({name.format(n): "note\n" for n in range(count)})
         taken = interleaved(places.each(os.path.dirname(name), os.listdir), places.sized(30, 1), 5)
         yield compared(f"list {count:,} {kind}", taken, "bindfs", 5)
-    rounds = places.sized(5, 1)
-    places.put(
-        {f"new/{turn}/{n}.txt": "note\n" for turn in range(rounds + 1) for n in range(count)}
-    )
-    fresh = {name: (top / "new").iterdir() for name, top in places.three.items()}
-    taken = interleaved({name: partial(_list_next, each) for name, each in fresh.items()}, rounds)
-    yield compared(f"list {count:,} free files, the first time in 30 s", taken, "bindfs", 5)
-
-
-def _list_next(folders):
-    os.listdir(next(folders))
 
 
 def bulk(places):

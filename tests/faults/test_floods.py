@@ -19,7 +19,7 @@ from tests.fs.spots import POLICY, fails_with
 from tests.gate.benches import call
 from tests.store import stores
 from tests.wards import eventually, note
-from wardfs.daemon.socket.connections import MOST_VISITORS, Visitor, Visitors
+from wardfs.daemon.socket.connections import MOST_UNSIGNED, Connection, Connections
 from wardfs.errors import Held, OverLimit, Refused
 from wardfs.gate.change import Write, Writer
 from wardfs.gate.gate import Gate
@@ -226,7 +226,7 @@ def test_a_flood_of_the_control_socket_holds_up_nobody_else(ward, flood, name, t
     with flood.of(name, times // len(users), ward.record.state, users):
         assert ward.shell("echo more >> kept/notes.md").returncode == 0
     assert "all taken" not in flood.answers
-    assert flood.watch.descriptors < 3 * MOST_VISITORS
+    assert flood.watch.descriptors < 3 * MOST_UNSIGNED
     copies = {"unread_answers": 20, "long_queries": 4}.get(name, 0)  # of the large file, at once
     assert flood.grown < 32 + copies * LARGE / MIB
     assert flood.figures["store_MiB"] < 4
@@ -236,23 +236,23 @@ def test_another_user_gains_nothing_by_flooding_from_many_sessions(ward, flood):
     open_to_all(ward)
     with flood.of("unread_answers", 60, ward.record.state, [NOBODY] * 3):
         assert ward.client.status().mounted
-    assert flood.watch.descriptors < 3 * MOST_VISITORS
+    assert flood.watch.descriptors < 3 * MOST_UNSIGNED
 
 
 async def test_an_answer_that_nobody_takes_delays_only_that_users_next(autojump_clock):
-    visitors, mine, theirs = Visitors(), Visitor(1, 0, 0), Visitor(2, NOBODY, NOBODY)
+    connections, mine, theirs = Connections(), Connection(1, 0, 0), Connection(2, NOBODY, NOBODY)
 
     async def hang_up():
         with suppress(trio.BrokenResourceError):
-            async with visitors.turn(theirs):
+            async with connections.turn(theirs):
                 sum(range(100_000))
                 raise trio.BrokenResourceError
 
-    async with visitors.turn(theirs), trio.open_nursery() as flood:
+    async with connections.turn(theirs), trio.open_nursery() as flood:
         flood.start_soon(hang_up)
         await trio.testing.wait_all_tasks_blocked()
         flood.start_soon(hang_up)
-        async with visitors.turn(mine):
+        async with connections.turn(mine):
             assert trio.current_time() == 0
     assert trio.current_time() > 0
 

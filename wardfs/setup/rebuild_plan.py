@@ -41,8 +41,8 @@ def damage(record: Record, stage: Stage) -> str:
     """The first sign of damage. A sound store is refused: a rebuild would lose its history."""
     try:
         with closing(Store(record.state)) as store, store.suspected():
-            if (said := store.db.value("PRAGMA integrity_check(1)")) != "ok":
-                return f"SQLite says: {said.splitlines()[-1]}"
+            if flaw := store.db.first_flaw():
+                return f"SQLite says: {flaw}"
             advance = stage("Checking", problems.steps(store))
             for problem in problems.problems(store, Gate(store)):
                 advance(1)

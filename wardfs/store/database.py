@@ -170,6 +170,10 @@ class Database(SqliteFile):
         self._note_write(is_committed=False)
         super()._roll_back()
 
+    def first_flaw(self) -> str | None:
+        said: str = self.value("PRAGMA integrity_check(1)")
+        return None if said == "ok" else said.splitlines()[-1]
+
     def size(self) -> int:
         return int(self.value("PRAGMA page_count") * self.value("PRAGMA page_size"))
 

@@ -1,18 +1,17 @@
 """Wards with no daemon, and the files that they leave in."""
 
 import json
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 
 import pytest
 import typer
 
+from tests.store import stores
 from tests.wards import SAMPLE, populate
 from wardfs import home
 from wardfs.cli.commands import backup
 from wardfs.client import WardError, keyfile
-from wardfs.gate.gate import Gate
 from wardfs.setup import protect, survey
-from wardfs.store.store import Store
 
 
 def quietly(label, total):
@@ -32,9 +31,9 @@ def protected(folder, files=SAMPLE):
 
 @contextmanager
 def gate_of(record):
-    with closing(Store(record.state)) as store:
-        yield Gate(store)
-        store.settle()
+    with stores.opened(record.state) as gate:
+        yield gate
+        gate.store.settle()
 
 
 def backed_up(record, file, capsys):

@@ -57,7 +57,7 @@ def mount(
 
 
 def unmount(ctx: typer.Context, folder: WardFolder = None, as_json: AsJson = False) -> None:
-    """Stop the daemon. The folder stays locked and empty until `mount`."""
+    """Stop the daemon. Until `mount`, the folder is locked and holds only a note."""
     ward = session.chosen(ctx, folder)
     record = ward.record
     if ward.is_running():

@@ -14,7 +14,7 @@ from weakref import WeakValueDictionary
 
 import trio
 
-MOST_VISITORS = 128
+MOST_UNSIGNED = 128
 # Queries at work at once. Each may hold a few copies of a surface until its answer is taken.
 _FOR_A_SESSION = 2
 _FOR_A_USER = 4
@@ -22,7 +22,7 @@ _LONGEST_REST = 1  # seconds, for one wasted answer
 
 
 @dataclass(slots=True, eq=False)
-class Client:
+class Connection:
     pid: int
     uid: int
     gid: int
@@ -39,16 +39,16 @@ class _Turns:
 
 class Connections:
     def __init__(self) -> None:
-        self._unsigned: dict[Client, None] = {}  # oldest first
+        self._unsigned: dict[Connection, None] = {}  # oldest first
         self._turns: WeakValueDictionary[object, _Turns] = WeakValueDictionary()
 
     @contextmanager
-    def admitted(self, connection: Client) -> Iterator[None]:
+    def admitted(self, connection: Connection) -> Iterator[None]:
         """Let a connection in. If there is no room, whoever takes the most of it must leave."""
         with suppress(OSError):
             connection.session = os.getsid(connection.pid)
         self._unsigned[connection] = None
-        if len(self._unsigned) > MOST_VISITORS:
+        if len(self._unsigned) > MOST_UNSIGNED:
             users = Counter(each.uid for each in self._unsigned)
             sessions = Counter((each.uid, each.session) for each in self._unsigned)
             crowding = max(
@@ -67,12 +67,12 @@ class Connections:
         finally:
             self._unsigned.pop(connection, None)
 
-    def trust(self, connection: Client) -> None:
+    def trust(self, connection: Connection) -> None:
         """Spare a connection that has shown the principal's signature from ever leaving."""
         self._unsigned.pop(connection, None)
 
     @asynccontextmanager
-    async def turn(self, connection: Client) -> AsyncIterator[None]:
+    async def turn(self, connection: Connection) -> AsyncIterator[None]:
         """Wait for a turn. An answer that nobody takes costs a rest as long as the work was.
 
         Such turns end at once, so without it they would follow each other with no gap, and each

@@ -11,7 +11,7 @@ from contextlib import closing, suppress
 
 import trio
 
-from wardfs.daemon.socket.connections import Client, Connections
+from wardfs.daemon.socket.connections import Connection, Connections
 from wardfs.daemon.socket.dispatch import Dispatcher
 from wardfs.errors import BadInput, OverLimit, WardError
 from wardfs.fs.callers import Callers
@@ -66,7 +66,7 @@ class Server:
 
     async def _converse(self, stream: trio.SocketStream) -> None:
         credentials = stream.getsockopt(socket.SOL_SOCKET, socket.SO_PEERCRED, 12)
-        connection, link = Client(*struct.unpack("iII", credentials)), _Link(stream)
+        connection, link = Connection(*struct.unpack("iII", credentials)), _Link(stream)
         with (
             suppress(trio.BrokenResourceError, trio.TooSlowError),
             self._connections.admitted(connection),
@@ -84,7 +84,7 @@ class Server:
                 message = "The daemon failed, and refused. daemon.log beside the vault has why."
                 await link.send({"error": ["WardError", message]})
 
-    async def _serve(self, link: "_Link", connection: Client) -> None:
+    async def _serve(self, link: "_Link", connection: Connection) -> None:
         caller, limits = self._callers.writer(connection), self._dispatcher.gate.policy.limits
         nonce = secrets.token_hex(16)
         largest = limits.surface_bytes
