@@ -166,7 +166,7 @@ def test_proposals_that_supersede_each_other_wait_for_time_or_for_the_owner(tmp_
         assert proposals_taken() == 18
         hours += 6
         assert proposals_taken() == 5
-        (waiting,) = gate.store.proposals.pending()
+        (waiting,) = store.proposals.pending()
         approving.reject(call(gate.store, gate, stores.OWNER), Reject(id=waiting.id))
         assert proposals_taken() == 18
 
