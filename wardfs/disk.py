@@ -14,6 +14,16 @@ def closed_after(descriptor: int) -> Iterator[int]:
         os.close(descriptor)
 
 
+@contextmanager
+def closed_on_failure(descriptor: int | None) -> Iterator[None]:
+    try:
+        yield
+    except BaseException:
+        if descriptor is not None:
+            os.close(descriptor)
+        raise
+
+
 def opened_folder(folder: Path) -> AbstractContextManager[int]:
     return closed_after(os.open(folder, os.O_RDONLY | os.O_DIRECTORY))
 

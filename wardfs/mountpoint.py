@@ -14,7 +14,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from wardfs import libc
+from wardfs import disk, libc
 from wardfs.disk import opened_folder
 from wardfs.errors import WardError
 from wardfs.home import Record
@@ -156,10 +156,8 @@ def pinned(directory: Path, *, make: bool = False) -> Iterator[Path]:
 def bare(folder: Path) -> Iterator[Path]:
     """For root: a view of the folder with no mount inside it, and with no way up from it."""
     view = libc.call("syscall", _OPEN_TREE, -100, os.fsencode(folder), _CLONE | os.O_CLOEXEC)
-    try:
+    with disk.closed_after(view):
         yield Path(f"/proc/self/fd/{view}")
-    finally:
-        os.close(view)
 
 
 def flags_of(descriptor: int) -> int:

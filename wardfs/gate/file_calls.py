@@ -9,6 +9,7 @@ import os
 import stat
 from contextlib import suppress
 
+from wardfs import disk
 from wardfs.gate import moves
 from wardfs.gate.change import Change, Writer
 from wardfs.gate.decision import Refuse
@@ -45,7 +46,8 @@ class FileCalls:
         if self.is_guarded(path):
             raise failure(errno.ESTALE)
         descriptor = self._vault.open(path, flags | os.O_CREAT | os.O_EXCL, mode & 0o777)
-        self._hand_over(writer, path, mode)
+        with disk.closed_on_failure(descriptor):
+            self._hand_over(writer, path, mode)
         return descriptor
 
     def mkdir(self, writer: Writer, path: str, mode: int) -> None:

@@ -115,8 +115,7 @@ def _coven_code(found: Recipe, servers: list[dict[str, Any]], remove: bool) -> N
     """Add coven-code's settings. Of its three layers only the engine's takes hooks and servers."""
     hook = {"command": shlex.join([*_WARDFS, "hook", "coven-code"])}
     entries = [Setting(("config", "hooks", "PostModelTurn"), hook, _is_our_hook)]
-    for each in servers:
-        entries.append(Setting(("config", "mcp_servers"), each, _is_our_server))
+    entries += (Setting(("config", "mcp_servers"), each, _is_our_server) for each in servers)
     for home in places.coven_code_homes():
         file = Path(home, "settings.json")
         hooks = settings.dig(settings.values(file), "config", "hooks")

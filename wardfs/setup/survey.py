@@ -8,7 +8,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from wardfs import home, mountpoint, paths
+from wardfs import disk, home, mountpoint, paths
 from wardfs.errors import BadInput
 from wardfs.gate.adoption import unguardable
 from wardfs.policy import MAX_POLICY_BYTES, POLICY_FILE, Policy, PolicyError, load, preset
@@ -149,9 +149,8 @@ def _unmovable(directory: Path, policy: Policy, path: str, found: os.stat_result
     if not os.access(name, os.R_OK):
         is_fine = is_ours and not policy.rule(path).guarded
         return None if is_fine else f"{visible(path)} cannot be read. Fix its owner or mode."
-    descriptor = os.open(name, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK)
-    flags = mountpoint.flags_of(descriptor)
-    os.close(descriptor)
+    with disk.closed_after(os.open(name, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK)) as opened:
+        flags = mountpoint.flags_of(opened)
     if flags & (mountpoint.IMMUTABLE | mountpoint.APPEND_ONLY):
         command = f"sudo chattr -ia {argument(str(directory / path))}"
         return f"{visible(path)} is locked by chattr, which wardfs replaces. Run `{command}`."

@@ -3,7 +3,7 @@
 import logging
 import time
 from collections.abc import Iterable, Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
 
 from blake3 import blake3
@@ -39,18 +39,14 @@ _KEY = "ledger.key"
 def create(folder: Path, ward_id: str, principals: Iterable[Ed25519PublicKey]) -> None:
     """Make an empty store beside the vault in `folder`."""
     key = WardKey.create(folder / _KEY)
-    db = Database(folder / _DATABASE, create=True)
-    try:
-        with db.transaction():
-            db.rows("INSERT INTO meta VALUES ('id', ?), ('key', ?)", ward_id, key.public_line)
-            trusted = []
-            for principal in principals:
-                PrincipalKeys(db).trust(principal, time.time_ns())
-                trusted.append(signing.public_line(principal))
-            detail = {"ward": ward_id, "ledger_key": key.public_line, "principal_keys": trusted}
-            Ledger(db, key, ward_id, time.time_ns).append(Entry("protect", detail=detail))
-    finally:
-        db.close()
+    with closing(Database(folder / _DATABASE, create=True)) as db, db.transaction():
+        db.rows("INSERT INTO meta VALUES ('id', ?), ('key', ?)", ward_id, key.public_line)
+        trusted = []
+        for principal in principals:
+            PrincipalKeys(db).trust(principal, time.time_ns())
+            trusted.append(signing.public_line(principal))
+        detail = {"ward": ward_id, "ledger_key": key.public_line, "principal_keys": trusted}
+        Ledger(db, key, ward_id, time.time_ns).append(Entry("protect", detail=detail))
 
 
 class Store:

@@ -4,6 +4,7 @@ import errno
 import os
 import stat
 
+from wardfs import disk
 from wardfs.fs import door
 from wardfs.fs.callers import Caller
 from wardfs.fs.filesystem import Filesystem
@@ -45,7 +46,8 @@ def create(
     fs.must_have_capacity(caller, memory=is_guarded)
     if not is_guarded:
         descriptor = fs.file_calls.create_free(writer, path, flags & PASSED_FLAGS, mode)
-        entry = fs.entry(parent, name, caller)
+        with disk.closed_on_failure(descriptor):
+            entry = fs.entry(parent, name, caller)
         free = FreeHandle(fs.nodes[entry.inode], descriptor, flags, writer)
         return fs.add_handle(free), entry
     if fs.tree.find(path) is not None:

@@ -5,6 +5,7 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
+from wardfs import disk
 from wardfs.fs.callers import Caller
 from wardfs.fs.calls.opening import PASSED_FLAGS
 from wardfs.fs.filesystem import Filesystem, backing_of
@@ -163,12 +164,8 @@ def _losing_name(fs: Filesystem, parent: Node, name: str, path: str) -> Iterator
         with suppress(CallFailed):
             if fs.nodes.pins < fs.capacity.most_open:
                 pin = fs.open_backing(node, os.O_PATH)
-    try:
+    with disk.closed_on_failure(pin):
         yield
-    except BaseException:
-        if pin is not None:
-            os.close(pin)
-        raise
     fs.nodes.detach(parent, name)
     if node and pin is not None:
         fs.nodes.set_pin(node, pin)

@@ -107,7 +107,7 @@ class Vault:
             descriptor = self.open(path, os.O_RDONLY | os.O_NOATIME)
         except PermissionError:
             descriptor = self.open(path, os.O_RDONLY)
-        try:
+        with disk.closed_after(descriptor):
             found = os.fstat(descriptor)
             if not stat.S_ISREG(found.st_mode):
                 raise OSError(errno.EINVAL, "not a regular file", path)
@@ -115,8 +115,6 @@ class Vault:
             while len(data) < wanted and (more := os.read(descriptor, wanted - len(data))):
                 data += more
             return data
-        finally:
-            os.close(descriptor)
 
     def names(self, folder: str) -> list[str]:
         try:
@@ -125,10 +123,8 @@ class Vault:
             if error.errno in _ABSENT:
                 return []
             raise
-        try:
+        with disk.closed_after(descriptor):
             names = os.listdir(descriptor)
-        finally:
-            os.close(descriptor)
         return names if _IS_UTF8 else [paths.decode(os.fsencode(name)) for name in names]
 
     def walk(
