@@ -167,7 +167,7 @@ def test_proposals_that_supersede_each_other_wait_for_time_or_for_the_owner(tmp_
         hours += 6
         assert proposals_taken() == 5
         (waiting,) = store.proposals.pending()
-        approving.reject(call(gate.store, gate, stores.OWNER), Reject(id=waiting.id))
+        approving.reject(call(store, gate, stores.OWNER), Reject(id=waiting.id))
         assert proposals_taken() == 18
 
 
