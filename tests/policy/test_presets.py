@@ -16,8 +16,12 @@ DEFAULT = {
         skills/a/run.py .mcp.json .claude/settings.json .claude/settings.local.json
         .claude/hooks/a.sh .codex/config.toml .codex/hooks.json .gemini/settings.json
         .coven-code/settings.json""",
-    (Tier.LOGGED, 0.75): "MEMORY.md DREAMS.md memory/2026-03-02.md .coven-code/AGENTS.md",
-    (Tier.LOGGED, None): "README.md BOOTSTRAP.md",
+    (Tier.LOGGED, 0.75): """MEMORY.md DREAMS.md memory/2026-03-02.md .coven-code/AGENTS.md
+        memory/a/NOTES.MD memory/a.Txt memory/a.jsonl memory/a.markdown""",
+    (
+        Tier.LOGGED,
+        None,
+    ): "README.md BOOTSTRAP.md memory/state.json memory/2026-03-02.json memory/a.lock",
     (Tier.FREE, None): "src/README.md main.py .git/HEAD memory/index.sqlite",
 }
 
@@ -40,7 +44,7 @@ def test_a_preset_is_a_strictly_valid_file_for_the_coven_daemon(name):
 
 def test_the_commented_limits_are_the_defaults():
     data = preset("default", "k").replace(b"# max_", b"max_")
-    assert len(tomllib.loads(data.decode())["wardfs"]) == 5
+    assert sum(key.startswith("max_") for key in tomllib.loads(data.decode())["wardfs"]) == 5
     assert load(data, strict=True).limits == Limits()
 
 

@@ -107,14 +107,21 @@ def _surfaces(raw: Table, report: Report) -> Iterator[PathRule]:
         tier = Tier(surface.tier)
         rule = Rule(tier, why=f"[[surface]] path = {quote(surface.path)}")
         if tier is Tier.LOGGED:
-            rule = replace(rule, keep=surface.keep)
+            endings = None if surface.keep_only is None else tuple(surface.keep_only)
+            rule = replace(rule, keep=surface.keep, keep_only=endings, journal=surface.journal)
         if rule.guarded:
             writers = None if surface.writers is None else frozenset(surface.writers)
             rule = replace(rule, writers=writers, blocks=frozenset(filter(None, [surface.block])))
-        for key in ("keep", "writers", "block"):
-            if key in found and (rule.keep is None if key == "keep" else not rule.guarded):
-                report.warn(
-                    key_name("surface", index, key),
-                    f"has no effect on tier {tier.value}; remove it, or set tier = 2",
-                )
+        for key, cause in _idle_keys(found, tier):
+            report.warn(key_name("surface", index, key), cause)
         yield PathRule(key_name("surface", index, "path"), surface.path, rule)
+
+
+def _idle_keys(found: Table, tier: Tier) -> Iterator[tuple[str, str]]:
+    """The keys of a `[[surface]]` that have no effect, each with the cause."""
+    idle = () if tier is Tier.LOGGED else ("keep", "keep_only", "journal")
+    for key in (*idle, "writers", "block") if tier is Tier.FREE else idle:
+        if key in found:
+            yield key, f"has no effect on tier {tier.value}; remove it, or set tier = 2"
+    if tier is Tier.LOGGED and "keep_only" in found and "keep" not in found:
+        yield "keep_only", "has no effect without keep; remove it, or add keep = 0.75"

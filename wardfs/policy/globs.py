@@ -45,12 +45,15 @@ def contract_glob(path: str) -> str:
 
 
 def example(pattern: Pattern) -> str:
-    """A path that it matches, unless it has a class."""
-    names = (
-        each.glob.replace("*", "NAME").replace("?", "X") if isinstance(each, Wild) else each
-        for each in pattern
-    )
+    """A path that it matches, unless it has a negated class."""
+    names = (_name_like(each.glob) if isinstance(each, Wild) else each for each in pattern)
     return "/".join(name for name in names if isinstance(name, str))
+
+
+def _name_like(glob: str) -> str:
+    return (
+        _ESCAPE_OR_CLASS.sub(lambda found: found[0][1], glob).replace("*", "NAME").replace("?", "X")
+    )
 
 
 def expand(glob: str) -> list[Pattern]:

@@ -10,6 +10,10 @@ from wardfs.policy.rules import Probe, Rule, Tier
 from wardfs.text import some
 
 _PREFIX = "Less protection: "
+_ALLOWANCES = {
+    "allow_moved_lines": "the removal of archived or doubled lines",
+    "allow_placeholders": "an empty file at a reviewed name",
+}
 
 
 def losses(old: Policy, new: Policy, existing: Iterable[str]) -> list[str]:
@@ -27,6 +31,11 @@ def losses(old: Policy, new: Policy, existing: Iterable[str]) -> list[str]:
     for uid in sorted({*old.writers, *new.writers}):
         if (name := new.writers.get(uid)) != old.writers.get(uid):
             told.append(f"uid {uid} writes as {name}" if name else f"uid {uid} loses its name")
+    told += (
+        f"{what} lands unasked"
+        for key, what in _ALLOWANCES.items()
+        if getattr(new.settings, key) and not getattr(old.settings, key)
+    )
     dropped = (line for line in old.invariants if line not in new.invariants)
     return [_PREFIX + line for line in (*told, *(f"no invariant {quote(x)}" for x in dropped))]
 
@@ -39,6 +48,8 @@ def _ways(old: Policy, new: Policy, path: str) -> Iterator[str]:
         return
     if was.tier is now.tier and was.keep is not None and (now.keep is None or now.keep < was.keep):
         yield f"keep from {was.keep:g} to {'none' if now.keep is None else f'{now.keep:g}'}"
+    if was.keep is not None and now.journal and not was.journal:
+        yield "the new lines of a held save land unasked"
     if was.tier is now.tier and now.admission and not was.admission:
         yield "additions are held, not refused"
     if was.writers is not None and (now.writers is None or now.writers - was.writers):

@@ -8,7 +8,7 @@ from wardfs.policy.approvals import Approvals
 from wardfs.policy.entries import PathRule
 from wardfs.policy.globs import example
 from wardfs.policy.index import Index
-from wardfs.policy.rules import Limits, Rule, Tier
+from wardfs.policy.rules import JOURNAL_KEEP, Limits, Rule, Tier
 from wardfs.policy.schema import DialectA, DialectB, Document
 from wardfs.policy.scratch import belongs_to_git, scratch_name
 
@@ -29,7 +29,7 @@ class Policy:
     ) -> None:
         self.document = document
         self.warnings = warnings
-        settings = document.wardfs
+        self.settings = settings = document.wardfs
         self.writers = {uid: name for name, uid in settings.writer_uids.items()}
         self.limits = Limits(
             surface_bytes=settings.max_surface_bytes,
@@ -103,14 +103,25 @@ class Policy:
         return self._default.guarded and not self._index.matches_all_below(names)
 
 
+def _for_name(path: str, rule: Rule) -> Rule:
+    """An entry's rule, less its `keep` if that is only for names with other endings."""
+    if rule.keep_only is None or path.lower().endswith(rule.keep_only):
+        return rule
+    return replace(rule, keep=None)
+
+
 def _combine(path: str, rules: list[Rule]) -> Rule:
     """The strictest reading of every rule that matches, whatever their order in the file."""
-    if len(rules) == 1 and not rules[0].admission:
+    rules = [_for_name(path, rule) for rule in rules]
+    if len(rules) == 1 and not (rules[0].admission or rules[0].journal):
         return rules[0]
     rules.sort(key=lambda rule: (rule.tier, rule.admission, rule.keep is None, -(rule.keep or 0)))
     writers = [rule.writers for rule in rules if rule.writers is not None]
+    journal = rules[0].tier is Tier.LOGGED and any(rule.journal for rule in rules)
     return replace(
         rules[0],
+        keep=JOURNAL_KEEP if journal and rules[0].keep is None else rules[0].keep,
+        journal=journal,
         writers=frozenset.intersection(*writers) if writers else None,
         blocks=frozenset().union(*(rule.blocks for rule in rules)),
         admission=rules[0].admission and path == _ADMITTED,

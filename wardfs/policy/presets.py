@@ -14,6 +14,8 @@ _PARTS = {
     "strict": ("header", "workspace", "memory-reviewed", "limits"),
 }
 PRESETS: tuple[str, ...] = tuple(_PARTS)
+# It goes up with each release that changes a preset. `released/` keeps the earlier texts.
+REVISION = 2
 
 
 def preset(name: str, fingerprint: str) -> bytes:
@@ -23,4 +25,4 @@ def preset(name: str, fingerprint: str) -> bytes:
     folder = files("wardfs.policy") / "templates"
     text = "\n".join((folder / f"{part}.toml.in").read_text("utf-8") for part in _PARTS[name])
     quoted = tomlkit.string(fingerprint).as_string()
-    return Template(text).substitute(name=name, fingerprint=quoted).encode()
+    return Template(text).substitute(name=name, fingerprint=quoted, revision=REVISION).encode()

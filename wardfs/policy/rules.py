@@ -7,6 +7,7 @@ from typing import Any
 MIB = 1024 * 1024
 POLICY_FILE = "ward.toml"
 MAX_POLICY_BYTES = MIB
+JOURNAL_KEEP = 0.75  # for a journal to which no rule gives a `keep`
 
 
 class Tier(IntEnum):
@@ -39,6 +40,10 @@ class Rule:
     tier: Tier
     keep: float | None = None
     """The share of the text that an edit must leave. Only ever set on tier 2."""
+    keep_only: tuple[str, ...] | None = None
+    """The endings of the names that an entry's `keep` is for. None is all names."""
+    journal: bool = False
+    """The new lines of a lossy save are appended. Such a rule always has `keep`."""
     writers: frozenset[str] | None = None
     """Who may write. None is anyone, and the empty set is no one."""
     blocks: frozenset[str] = frozenset()

@@ -1,5 +1,6 @@
 """The shape of both dialects of `ward.toml`. Rules that span keys are in `consistency`."""
 
+import re
 from collections import Counter
 from typing import Annotated, Literal
 
@@ -14,6 +15,12 @@ def _not_blank(text: str) -> str:
     if not text.strip():
         raise ValueError("is blank; fill it in")
     return text
+
+
+def _suffix(text: str) -> str:
+    if not re.fullmatch(r"(\.[\w+-]+)+", text):
+        raise ValueError(f'{quote(text)} is not the ending of a name; write it like ".md"')
+    return text.lower()
 
 
 def _distinct(names: list[str]) -> list[str]:
@@ -33,6 +40,7 @@ def _named_users(uids: dict[str, int]) -> dict[str, int]:
 
 Uids = Annotated[dict[str, Annotated[int, Field(ge=0, lt=2**32)]], AfterValidator(_named_users)]
 Text = Annotated[str, AfterValidator(_not_blank)]
+Suffix = Annotated[str, AfterValidator(_suffix)]
 Date = Annotated[str, Field(pattern=r"^[0-9]{4}-[0-9]{2}-[0-9]{2}$")]
 Positive = Annotated[int, Field(ge=1, lt=2**63)]
 TierNumber = Annotated[int, Field(ge=0, le=3)]
@@ -53,6 +61,8 @@ class Surface(Open):
     path: Text
     tier: TierNumber
     keep: Annotated[float, Field(ge=0, le=1, allow_inf_nan=False)] | None = None
+    keep_only: list[Suffix] | None = None
+    journal: bool = False
     writers: list[Text] | None = None
     block: Text | None = None
 
@@ -65,6 +75,11 @@ class Settings(Open):
     # The floor leaves room for the ward.toml that would raise the limit again.
     max_policy_bytes: Annotated[int, Field(ge=1024, lt=2**63)] = Limits().policy_bytes
     writer_uids: Uids = {}
+    allow_moved_lines: bool = False
+    allow_same_bytes: bool = False
+    allow_placeholders: bool = False
+    preset: Text | None = None
+    preset_revision: Positive | None = None
 
 
 class ApprovalTier(Closed):
