@@ -18,9 +18,11 @@ from wardfs.operations.review import approving
 from wardfs.operations.verify import signatures
 from wardfs.operations.verify.problems import problems as found_by_verify
 from wardfs.policy import load, preset
+from wardfs.policy.presets import released
 from wardfs.store import store
 
 DEFAULT_POLICY = preset("default", "k").decode()
+FIRST_POLICY = released("default", 1, "k").decode()  # it has none of the later keys
 HOUR = 3600
 
 
@@ -146,10 +148,11 @@ class Bench:
     def put(self, path, text):
         return editing.put(self.call(), requests.Put(path=path, data=_bytes(text))).result
 
-    def approve(self, which, digest=None, reason=None):
+    def approve(self, which, digest=None, reason=None, always=False):
         number = approving.find(self.store, which).id
         digest = digest or self.store.proposals.digest(number)
-        approving.approve(self.call(), requests.Approve(id=number, digest=digest, reason=reason))
+        command = requests.Approve(id=number, digest=digest, reason=reason, always=always)
+        approving.approve(self.call(), command)
 
     def reject(self, which):
         approving.reject(self.call(), requests.Reject(id=approving.find(self.store, which).id))

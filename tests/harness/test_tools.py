@@ -5,7 +5,7 @@ from contextlib import asynccontextmanager
 from mcp import ClientSession, StdioServerParameters
 from mcp.client.stdio import stdio_client
 
-from tests.wards import SAMPLE
+from tests.wards import SAMPLE, note
 
 
 @asynccontextmanager
@@ -57,3 +57,19 @@ async def test_the_familiar_can_look_propose_and_remember_but_not_decide(ward):
     assert ward.read("MEMORY.md") == SAMPLE["MEMORY.md"] + "- Ida likes trains.\n"
     assert ward.client.log("MEMORY.md")[-1].channel == "Deliberate"
     assert ward.read("SOUL.md") == SAMPLE["SOUL.md"]
+
+
+async def test_archive_shortens_a_note_with_nobody_asked(make_ward):
+    lines = note("fact", 60).replace("\n", "\r\n").splitlines(keepends=True)
+    ward = make_ward({"MEMORY.md": "\ufeff" + "".join(lines), "memory/2026-03-02.md": "- a\n"})
+    old = "".join(lines[:40]).replace("\r", "")
+    async with connected(ward) as (_, call):
+        assert "has no line" in await call("archive", fails=True, lines=old + "- other")
+        assert "journal" in await call(
+            "archive", fails=True, lines="- a", path="memory/2026-03-02.md"
+        )
+        for place in ("memory/.hidden.md", "notes.txt", "MEMORY.md"):
+            assert "another note" in await call("archive", fails=True, lines=old, to=place)
+        assert "Moved 40 lines" in await call("archive", lines=old)
+    assert ward.read("MEMORY.md") == "\ufeff" + "".join(lines[40:])
+    assert (ward.read("memory/archive/MEMORY.md"), ward.proposals()) == ("".join(lines[:40]), [])

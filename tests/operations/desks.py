@@ -70,9 +70,10 @@ class Desk(Bench):
     def put(self, path, text):
         return self.ask(requests.Put(path=path, data=text.encode()))
 
-    def approve(self, which):
+    def approve(self, which, always=False):
         number = approving.find(self.store, which).id
-        return self.ask(requests.Approve(id=number, digest=self.store.proposals.digest(number)))
+        digest = self.store.proposals.digest(number)
+        return self.ask(requests.Approve(id=number, digest=digest, always=always))
 
     def reject(self, which):
         return self.ask(requests.Reject(id=approving.find(self.store, which).id))

@@ -26,12 +26,12 @@ def _proposals(ctx: typer.Context, incomplete: str) -> list[str]:
 
 _PATH = typer.Argument(metavar="PATH", help="A file in the ward.", autocompletion=_surfaces)
 _ID = typer.Argument(
-    metavar="ID", help="A proposal's id, or a path for its newest.", autocompletion=_proposals
+    metavar="ID", help="A proposal's id, a file, or a folder.", autocompletion=_proposals
 )
 
 FilePath = Annotated[str, _PATH]
 AnyPath = Annotated[str | None, _PATH]
-ProposalId = Annotated[str, _ID]
+SomeProposals = Annotated[list[str], _ID]
 ProposalIds = Annotated[list[str] | None, _ID]
 AnyProposal = Annotated[str | None, _ID]
 WardFolder = Annotated[str | None, typer.Argument(metavar="[DIR]", help="The ward's folder.")]

@@ -31,7 +31,11 @@ PANELS = {
     "Guard a folder": {"unprotect": "protect", "mount unmount": "mount", "run": "run"},
     "Harnesses": {"connect disconnect": "connect", "hook mcp": "hook", "mesh": "mesh"},
     "Look": {"list": "status", "cockpit": "cockpit", "doctor": "doctor"},
-    "Decide": {"approve": "proposals.approve", "proposals reject": "proposals.proposals"},
+    "Decide": {
+        "approve": "proposals.approve",
+        "proposals reject": "proposals.proposals",
+        "standing": "standing",
+    },
     "Change files": {"put rm": "edit", "apply": "apply"},
     "History": {
         "show": "history.show",
@@ -40,7 +44,7 @@ PANELS = {
         "prune": "history.prune",
         "verify checkpoint": "history.verify",
     },
-    "Rules": {"check": "check", "explain": "explain"},
+    "Rules": {"check": "check", "explain": "explain", "policy": "policy"},
     "Mend": {"repair snap reweave": "repair", "rebuild": "rebuild"},
     "Back up and move": {"backup export": "backup", "recover import": "recover"},
     "Settings": {"key": "key", "alerts": "alerts"},

@@ -71,9 +71,16 @@ class Ward:
     def verify(self) -> Verification:
         return Verification.model_validate(self._ask(history.Verify()))
 
-    def approve(self, proposal: ProposalDetail, *, reason: str | None = None) -> Outcome:
-        """Apply exactly the edits in `proposal`, or refuse if it or its files have changed."""
-        return self._order(requests.Approve(id=proposal.id, digest=proposal.digest, reason=reason))
+    def approve(
+        self, proposal: ProposalDetail, *, reason: str | None = None, always: bool = False
+    ) -> Outcome:
+        """Apply exactly the edits in `proposal`, or refuse if it or its files have changed.
+
+        With `always`, also give a standing approval. If none can be given, nothing is changed.
+        """
+        return self._order(
+            requests.Approve(id=proposal.id, digest=proposal.digest, reason=reason, always=always)
+        )
 
     def reject(self, proposal: Proposal, *, reason: str | None = None) -> Outcome:
         return self._order(requests.Reject(id=proposal.id, reason=reason))

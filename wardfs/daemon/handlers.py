@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 from wardfs.messages import Message, alerts, apply, carry, history, keys, peers, requests, views
+from wardfs.messages import standing as standing_messages
 from wardfs.operations import (
     applying,
     editing,
@@ -17,7 +18,7 @@ from wardfs.operations import (
 from wardfs.operations import keys as key_operations
 from wardfs.operations.call import Call, Done, Steps
 from wardfs.operations.history import audit_records, browsing, log, pruning, restoring, showing
-from wardfs.operations.review import approving, proposals, suggestions
+from wardfs.operations.review import approving, proposals, splitting, standing, suggestions
 from wardfs.operations.verify import checkpoints, problems
 
 HANDLERS: dict[type[Message], Callable[[Call, Any], Done | Steps]] = {
@@ -41,6 +42,9 @@ HANDLERS: dict[type[Message], Callable[[Call, Any], Done | Steps]] = {
     requests.Approve: approving.approve,
     requests.Amend: approving.amend,
     requests.Reject: approving.reject,
+    requests.Split: splitting.split,
+    standing_messages.Standing: standing.list_standing,
+    standing_messages.Revoke: standing.revoke,
     peers.Suggest: suggestions.suggest,
     peers.Trace: suggestions.trace,
     history.Log: log.log,

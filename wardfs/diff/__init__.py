@@ -1,8 +1,9 @@
 """Compares and merges texts, line by line, for every part of wardfs. It does no I/O."""
 
+from wardfs.diff.additions import new_lines
 from wardfs.diff.context import Stretch, stretches
 from wardfs.diff.lines import hunks
-from wardfs.diff.merge import merged, with_appended, with_line_ends_of
+from wardfs.diff.merge import layered, merged, with_appended, with_line_ends_of
 from wardfs.diff.sequences import Hunk, changes
 from wardfs.diff.texts import line_count, lines_of, shared_ends
 
@@ -11,9 +12,11 @@ __all__ = [
     "Stretch",
     "changes",
     "hunks",
+    "layered",
     "line_count",
     "lines_of",
     "merged",
+    "new_lines",
     "shared_ends",
     "stretches",
     "with_appended",

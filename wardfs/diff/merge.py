@@ -32,7 +32,7 @@ def merged(ancestor: bytes, current: bytes, proposed: bytes, *, keeps_lines: boo
     """
     if not current:
         return proposed
-    base, ours, theirs = map(_plain, (ancestor, current, proposed))
+    base, ours, theirs = map(plain, (ancestor, current, proposed))
     is_an_edit = _is_mostly_in(base, theirs)
     if not (is_an_edit or _is_mostly_in(theirs, base)):
         text = _both(ours, theirs)  # a blind overwrite or a summary: what it shares is chance
@@ -45,22 +45,44 @@ def merged(ancestor: bytes, current: bytes, proposed: bytes, *, keeps_lines: boo
     return with_line_ends_of(current, text)
 
 
+def layered(base: bytes, earlier: bytes, later: bytes, *, is_prose: bool) -> bytes | None:
+    """Two edits of `base` by one writer as one text. None if `later` must stand alone.
+
+    A line that both replace takes its later form. Where they clash in any other way, prose keeps
+    the lines of both, and other texts cannot be joined. Nor can a `later` that is a rewrite.
+    """
+    old, first, second = map(plain, (base, earlier, later))
+    if b"\0" in first or b"\0" in second or not _is_mostly_in(old, second):
+        return None
+    ours = _line_by_line(old, _patches(old, first, is_theirs=False))
+    theirs = list(_line_by_line(old, _patches(old, second, is_theirs=True)))
+    again = {patch[:2] for patch in theirs if patch.start < patch.end}
+    ours = (each for each in ours if each[:2] not in again or each.text.count(b"\n") > 1)
+    clashes = list(_clashes(heapq.merge(ours, theirs)))
+    if not is_prose and any(len(clash) > 1 for clash in clashes):
+        return None
+    text = _patched(old, (_resolved(old, clash) for clash in clashes), 0, len(old))
+    if not later.endswith(b"\n") and (not earlier.endswith(b"\n") or base.endswith(b"\n")):
+        text = text.removesuffix(b"\n")
+    return with_line_ends_of(later, text)
+
+
 def with_line_ends_of(original: bytes, text: bytes) -> bytes:
     """`text`, whose lines end in LF, with the byte order mark and line ends of `original`.
 
     A line that `original` has keeps its end, and the others take the usual one.
     """
     mark = BOM_UTF8 if original.startswith(BOM_UTF8) else b""
-    usual = _usual_end(original)
+    usual = usual_end(original)
     if original.count(b"\r\n") in (0, original.count(b"\n")):
         return mark + text.replace(b"\n", usual)
     lines = lines_of(original, len(mark))
-    plain = original[len(mark) :].replace(b"\r\n", b"\n")
+    bare = original[len(mark) :].replace(b"\r\n", b"\n")
     result, done = bytearray(mark), 0
-    for start, end, first, last in hunks(plain, text):
-        for line in islice(lines, line_count(plain[done:start])):
+    for start, end, first, last in hunks(bare, text):
+        for line in islice(lines, line_count(bare[done:start])):
             result += line
-        for _ in islice(lines, line_count(plain[start:end])):
+        for _ in islice(lines, line_count(bare[start:end])):
             pass
         result += text[first:last].replace(b"\n", usual)
         done = end
@@ -79,16 +101,16 @@ def with_appended(text: bytes, base: bytes, appended: bytes) -> bytes:
     lines = b"\n" + text.removeprefix(BOM_UTF8)
     if unfinished and (lines.endswith(b"\n" + unfinished) or appended.startswith((b"\n", b"\r\n"))):
         return text + appended
-    gap = b"" if text.endswith(b"\n") else _usual_end(text + appended)
+    gap = b"" if text.endswith(b"\n") else usual_end(text + appended)
     stands = b"\n" + unfinished + b"\n" in lines.replace(b"\r\n", b"\n")
     return text + gap + (unfinished if stands else b"") + appended
 
 
-def _usual_end(text: bytes) -> bytes:
+def usual_end(text: bytes) -> bytes:
     return b"\r\n" if 2 * text.count(b"\r\n") > text.count(b"\n") else b"\n"
 
 
-def _plain(text: bytes) -> bytes:
+def plain(text: bytes) -> bytes:
     text = text.removeprefix(BOM_UTF8).replace(b"\r\n", b"\n")
     return text if text[-1:] in (b"", b"\n") else text + b"\n"
 
@@ -102,6 +124,17 @@ def _is_mostly_in(text: bytes, other: bytes) -> bool:
 def _patches(base: bytes, text: bytes, *, is_theirs: bool) -> Iterator[_Patch]:
     for start, end, first, last in hunks(base, text):
         yield _Patch(start, end, is_theirs, text[first:last])
+
+
+def _line_by_line(base: bytes, patches: Iterable[_Patch]) -> Iterator[_Patch]:
+    """Split each patch that replaces as many lines as it brings into one for each line."""
+    for patch in patches:
+        start, old = patch.start, base[patch.start : patch.end]
+        if line_count(old) != line_count(patch.text):
+            yield patch
+            continue
+        for gone, text in zip(lines_of(old), lines_of(patch.text), strict=True):
+            yield _Patch(start, start := start + len(gone), patch.is_theirs, text)
 
 
 def _additions(base: bytes, text: bytes) -> Iterator[_Patch]:

@@ -2,16 +2,21 @@
 
 import stat
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 
 from coven_threads import Channel
 from wardfs import paths
+from wardfs.gate import placeholders
+from wardfs.gate.archives import Archives
 from wardfs.gate.change import PRINCIPAL, Change, Replayed
 from wardfs.gate.decision import Baseline, Case, Refuse
 from wardfs.gate.in_force import InForce
 from wardfs.gate.integrity.tension import Inspector
 from wardfs.gate.integrity.threads import Threads
 from wardfs.gate.recent import Recent
+from wardfs.gate.standing import StandingApprovals
+from wardfs.policy import Rule, Tier
 from wardfs.store.catalog import Surface
 from wardfs.store.permit import Append, Edit, Remove, Write
 from wardfs.store.store import Store
@@ -27,8 +32,11 @@ class Cases:
         threads: Threads,
         inspector: Inspector,
         recent: Recent,
+        standing: StandingApprovals,
+        archives: Archives,
     ) -> None:
         self._store, self._in_force = store, in_force
+        self._standing, self._archives = standing, archives
         self._threads, self._inspector, self._recent = threads, inspector, recent
 
     def of(self, change: Change, edit: Edit, channel: Channel, *, adopts: bool = False) -> Case:
@@ -45,6 +53,9 @@ class Cases:
         known = writer.process.seen.get(path)
         is_replayed = known is not None and change.making == Replayed(known)
         moved_to = edit.moved_to if isinstance(edit, Remove) else None
+        grant = None if trouble else self._standing.covering(writer, edit)
+        settings = policy.settings
+        counts_moves = settings.allow_moved_lines and rule.keep is not None
         return Case(
             edit,
             rule,
@@ -56,9 +67,21 @@ class Cases:
             seen=is_replayed or (surface is not None and known == surface.version),
             is_established=lambda: bool(surface and rule.keep and self._is_established(surface)),
             young=self._recent.is_young(path),
-            moves_to=policy.rule(moved_to) if moved_to else None,
+            moves_to=self._rule_for_arrival(moved_to) if moved_to else None,
             invariants=policy.invariants,
+            standing=grant.id if grant else None,
+            copies=partial(self._archives.copies, change, path) if counts_moves else None,
+            archive=lambda: self._archives.place_for(path),
+            is_placeholder=rule.tier is Tier.REVIEWED
+            and settings.allow_placeholders
+            and placeholders.is_made_or_removed(store, edit),
+            allows_same_bytes=settings.allow_same_bytes,
         )
+
+    def _rule_for_arrival(self, path: str) -> Rule:
+        """A name's rule, less its `keep` if a standing approval lets it be rewritten at will."""
+        rule = self._in_force.policy.rule(path)
+        return replace(rule, keep=None) if self._standing.over(path) else rule
 
     def _baselines(self, path: str) -> list[Baseline]:
         peaks = self._store.history.baselines(path, self._store.clock())

@@ -24,7 +24,6 @@ class Process:
     pid: int = 0  # 0 if it cannot be seen
     seen: dict[str, int] = field(default_factory=dict)  # path: the version it read or wrote
     removals: dict[str, int] = field(default_factory=dict)  # path: the proposal that holds it
-    last_removal: tuple[int, int] | None = None  # proposal, time
     means: str | None = None  # the path that it has said it is about to add to, on purpose
 
 
@@ -70,6 +69,7 @@ class SaveRef:
 
     name: str = field(default_factory=lambda: secrets.token_hex(4))
     proposal: int | None = None
+    appends: bool = False  # it was opened to append
     append_held: bool = False  # later lines must not land without the earlier one
     made_private: bool = False  # it made its file as mkstemp does: exclusively, for its user alone
     sole_version: tuple[str, int] | None = None  # path and event, while no other has written it
@@ -117,9 +117,11 @@ class Proposing:
 
 @dataclass(frozen=True, slots=True)
 class Order:
-    """The change carries out a command, or a promotion. `event` names it in the ledger."""
+    """The change carries out a command, or settles a proposal. `event` names it in the ledger."""
 
-    event: Literal["adopt", "import", "apply", "approve", "repair", "reweave", "restore"]
+    event: Literal[
+        "adopt", "import", "apply", "approve", "repair", "reweave", "restore", "append", "write"
+    ]
     reason: str | None = None
     proposal: int | None = None
 

@@ -1,12 +1,14 @@
 """The one way in: gathers the facts, has them decided, and carries the decision out."""
 
 from collections.abc import Callable, Iterable, Set
+from contextlib import suppress
 from dataclasses import replace
-from typing import NoReturn
+from typing import NoReturn, cast
 
 from coven_threads import Channel, Snapped
-from wardfs.errors import DiskFull, Held, OverLimit, StoreBroken, Unwritable
+from wardfs.errors import DiskFull, Held, OverLimit, Refused, StoreBroken, Unwritable
 from wardfs.gate import adoption
+from wardfs.gate.archives import Archives
 from wardfs.gate.authority import Familiar, Peer
 from wardfs.gate.cases import Cases
 from wardfs.gate.change import Change, Conflicted, Proposing, SaveRef, Unfinished, Writer
@@ -15,23 +17,31 @@ from wardfs.gate.in_force import InForce
 from wardfs.gate.integrity import strands
 from wardfs.gate.integrity.tension import Inspector
 from wardfs.gate.integrity.threads import Threads
+from wardfs.gate.landed import Landed
 from wardfs.gate.notices import Notices
-from wardfs.gate.proposals import veto_windows
+from wardfs.gate.proposals import journals, veto_windows
 from wardfs.gate.proposals.holds import Holds
 from wardfs.gate.recent import Recent
 from wardfs.gate.rules import tiers
 from wardfs.gate.rules.decide import decide
+from wardfs.gate.rules.moved_lines import ARCHIVED_IN
+from wardfs.gate.standing import StandingApprovals
 from wardfs.gate.tree import Tree
+from wardfs.gate.whole_skills import putting_back
 from wardfs.gate.writers import Writers
 from wardfs.policy import POLICY_FILE, Policy, Tier, load
 from wardfs.store.commit import Commit
 from wardfs.store.failures import logged
 from wardfs.store.parcel import Delivery
-from wardfs.store.permit import Append, Edit, Permit, Write, event_of
+from wardfs.store.permit import Append, Edit, Permit, Remove, Write, event_of
 from wardfs.store.store import Store
 from wardfs.text import size, visible
 
 _FOUNDING = ("adopt", "import")  # orders that come before there is a policy to replace
+_MERGED_SOON = (
+    "In a minute its new lines will be appended to the file, and the old ones stay, so there is "
+    "no need to try again. To add to this file, append to it."
+)
 
 
 class Gate:
@@ -48,7 +58,12 @@ class Gate:
         self.tree = Tree(store, in_force)
         self.holds = Holds(store)
         self.inspector = Inspector(store, self.threads, in_force)
-        self._cases = Cases(store, in_force, self.threads, self.inspector, self._recent)
+        self.standing = standing = StandingApprovals(store, in_force)
+        self.archives = Archives(store, in_force, standing)
+        self._cases = Cases(
+            store, in_force, self.threads, self.inspector, self._recent, standing, self.archives
+        )
+        self.unannounced: list[Landed] = []  # what has landed with no call through the mount
         self.on_unsettled: Callable[[], None] = lambda: None
         self.on_window: Callable[[], None] = lambda: None
         with store.suspected():
@@ -85,6 +100,10 @@ class Gate:
             told = f"{visible(change.edits[0].path)} was not changed. {error}"
             self.notices.add(told, change.writer)
             raise
+        except Held as held:
+            with logged("The deletion is held, but the rest of its skill could not be put back"):
+                self._keep_skill_whole(change, held.proposal)
+            raise
 
     def _with_policy(self, change: Change, outdated: Set[str]) -> tuple[Change, Policy]:
         """The policy that the change would leave in force, and the change with what that adopts.
@@ -109,6 +128,10 @@ class Gate:
         self._commit(change, decision, along)
         self._in_force.policy = policy
         self._recent.note(change, cases)
+        for note in cast(list[str], decision.entry.detail.get(ARCHIVED_IN, ())):
+            self._recent.come_of_age(note)
+        with logged("The change has landed, but the proposals that it fulfils could not be closed"):
+            self.holds.close_fulfilled(decision.edits, change.writer, policy)
         if policy_edit(decision.edits):
             with logged("The new policy is in force, but could not be followed up"):
                 self.log_policy(change.writer)
@@ -217,14 +240,17 @@ class Gate:
     def _hold(self, change: Change, event: str, held: Hold, channel: Channel) -> NoReturn:
         entry = replace(change.entry(event, "held", channel, held.cause), path=held.path)
         try:
-            number = self.holds.hold(change, held, entry, self.policy.limits)
+            number = self.holds.hold(change, held, entry, self.policy)
         except OverLimit as why:
             cause = f"{held.cause}, and {why} there is no room for another"
             advice = "Your text was not kept. The owner must go through `wardfs proposals` first."
             self.refuse(change.writer, event, Refuse(held.path, cause, advice, OverLimit), channel)
         advice = held.advice
         with logged("The change is held, but its veto window could not be settled"):
-            if isinstance(change.making, Conflicted | Unfinished):
+            if held.is_loss and self._merges_by_itself(number):
+                self.on_window()
+                advice = _MERGED_SOON
+            elif isinstance(change.making, Conflicted | Unfinished):
                 veto_windows.forgo(self._store, number)
             elif window := veto_windows.consider(self._store, self.policy, number):
                 self.on_window()
@@ -238,6 +264,36 @@ class Gate:
         self.notices.add(message, change.writer)
         self.on_unsettled()
         raise Held(message, number)
+
+    def _merges_by_itself(self, number: int) -> bool:
+        """Start the wait of a journal's proposal, if its new lines would land as things stand."""
+        proposal = self._store.proposals.get(number)
+        if not proposal or not self.policy.rule(proposal.path).journal:
+            return False
+        merge = journals.merging(self._store, self.policy, proposal)
+        if merge is None or (merge.edits and not self.would_land(merge)):
+            return False
+        journals.open_window(self._store, proposal)
+        return True
+
+    def _keep_skill_whole(self, change: Change, proposal: int) -> None:
+        """After the held deletion of a skill, bring back what went under its standing approval."""
+        edit = change.edits[0]
+        grant = self.standing.over(edit.path) if isinstance(edit, Remove) else None
+        if not grant or change.move or not self.standing.ends(skill := grant.scope.path, edit):
+            return
+        back = (
+            None
+            if self.standing.is_doomed(skill)
+            else putting_back(self._store, skill, change.writer)
+        )
+        self.standing.note_doom(skill, proposal)
+        if back and self.would_land(back):
+            restored = [each.path for each in self.submit(back).edits]
+            self.unannounced.append(Landed(created=restored))
+            self.on_window()
+            with suppress(Held, Refused):
+                self.submit(Change(tuple(map(Remove, restored)), change.writer))
 
 
 def policy_edit(edits: Iterable[Edit]) -> Write | None:

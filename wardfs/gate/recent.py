@@ -11,6 +11,7 @@ from wardfs.store.permit import Append, Remove, Write
 from wardfs.store.store import Store
 
 _YOUTH = 60 * 10**9
+_MOST_ARCHIVES = 1000
 _RANDOM_NOTE = re.compile(r"\w{6}\.md\Z", re.ASCII | re.IGNORECASE)
 
 
@@ -18,15 +19,23 @@ class Recent:
     def __init__(self, store: Store) -> None:
         self._store = store
         self._born: OrderedDict[str, int] = OrderedDict()
+        self._archives: OrderedDict[str, None] = OrderedDict()
 
     def is_young(self, path: str) -> bool:
         born = self._born.get(path)
         return born is not None and 0 <= self._store.clock() - born < _YOUTH
 
+    def come_of_age(self, path: str) -> None:
+        """Take a new file for a temporary one no longer, since another's lines rest in it."""
+        self._born.pop(path, None)
+        self._archives[path] = None
+        while len(self._archives) > _MOST_ARCHIVES:
+            self._archives.popitem(last=False)
+
     def note_close(self, path: str, save: SaveRef) -> None:
         """Keep a temporary file young for another minute, if only its maker has written it."""
         surface = self._store.catalog.get(path)
-        if surface and save.sole_version == (path, surface.seq):
+        if surface and save.sole_version == (path, surface.seq) and path not in self._archives:
             self._born.pop(path, None)
             self._born[path] = self._store.clock()
 

@@ -10,7 +10,7 @@ from mcp.server.mcpserver.exceptions import ToolError
 from mcp.types import ToolAnnotations
 
 from wardfs import __version__
-from wardfs.harness import door, messaging
+from wardfs.harness import archiving, door, messaging
 from wardfs.harness.door import Failed
 
 _LOOKS = ToolAnnotations(read_only_hint=True, open_world_hint=False)
@@ -74,6 +74,20 @@ def server(folders: list[Path]) -> MCPServer:
             if not fact.strip():
                 raise Failed("The fact is empty. Say what to remember.")
             return _remember(*place(path), " ".join(_bounded(fact).split()))
+
+    @app.tool(annotations=_ADDS, structured_output=False)
+    async def archive(lines: str, path: str = "MEMORY.md", to: str = "") -> str:
+        """Shorten a memory file without asking the owner: move whole lines from it to the end of
+        an archive note. Give the lines as they stand in the file. `to` has a good default."""
+        with _reported():
+            ward, name = place(path)
+            if to and (other := place(to))[0] != ward:
+                raise Failed(f"{to} is in another ward. Name a note beside {name}.")
+            target = door.ask(ward, "archive", path=name, to=other[1] if to else None)
+            try:
+                return archiving.move(Path(ward, name), Path(ward, target), _bounded(lines))
+            except OSError as error:
+                raise Failed(_news(ward) or f"{name} was not changed: {error.strerror}.") from error
 
     messaging.add_tools(app, wards)
     return app

@@ -46,6 +46,14 @@ class Propose(Message):
     reason: Reason
 
 
+class Archive(Message):
+    """Which note can take this one's lines: `to`, or else one that the daemon suggests."""
+
+    op: Literal["archive"]
+    path: WardPath
+    to: WardPath | None
+
+
 class Mean(Message):
     """Make this process's additions to that file Deliberate, until it names another or none."""
 
@@ -61,6 +69,6 @@ class Relay(Message):
 
 
 Request = Annotated[
-    News | Waiting | Identity | Compaction | Explain | Propose | Mean | Relay,
+    News | Waiting | Identity | Compaction | Explain | Propose | Archive | Mean | Relay,
     Field(discriminator="op"),
 ]

@@ -3,6 +3,7 @@
 from typing import Literal
 
 from wardfs.messages import Binary, Message
+from wardfs.messages.standing import StandingApproval
 
 
 class SurfaceStatus(Message):
@@ -69,7 +70,9 @@ class Proposal(Message):
     channel: str
     chain: list[str]
     time: str
-    applies_at: str | None = None  # when its veto window ends
+    applies_at: str | None = None  # when its veto window ends, or its new lines are appended
+    merges: bool = False  # it is a journal's: at that time only its new lines land
+    preview: str | None = None  # a line that it adds or drops, in the command line's list
 
 
 class ProposedFile(Message):
@@ -93,6 +96,8 @@ class ProposalDetail(Proposal):
     edits: list[ProposedFile]
     checks: list[Check] = []
     note: str | None = None  # why it needs a human after all, or why it was closed
+    standing: StandingApproval | None = None  # what approving it with `always` would allow
+    no_standing: str | None = None  # why it cannot be approved with `always`
 
 
 class Sides(Message):

@@ -50,6 +50,7 @@ class Explain(Query):
 class Proposals(Query):
     op: Literal["proposals"] = "proposals"
     closed: bool = False
+    previews: bool = False  # each takes a reading of its text
 
 
 class Proposal(Query):
@@ -100,6 +101,16 @@ class Approve(Command):
     id: Number
     digest: str
     reason: Reason | None = None
+    always: bool = False  # and give a standing approval
+
+
+class Split(Command):
+    """Take these files or folders out of a proposal, into a new one."""
+
+    op: Literal["split"] = "split"
+    id: Number
+    digest: str
+    paths: Annotated[list[WardPath], Field(min_length=1, max_length=1000)]
 
 
 class Amend(Command):
@@ -113,6 +124,7 @@ class Amend(Command):
     base: Annotated[str, Field(pattern="^([0-9a-f]{64})?$")]  # the hash of what it replaces
     how: How
     base_size: Number | None = None  # with this, what has been appended to `base` since is kept
+    always: bool = False
 
 
 class Rehearse(Command):

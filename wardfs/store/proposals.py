@@ -1,6 +1,7 @@
 """Held changes, each kept whole. Closing a proposal marks it; only a prune drops its text."""
 
 import json
+import posixpath
 from collections.abc import Iterable, Iterator
 from dataclasses import astuple, dataclass
 from typing import Literal, NamedTuple
@@ -14,7 +15,7 @@ from wardfs.store.permit import Move
 from wardfs.store.texts.contents import Contents, Pruned, pruned_by
 from wardfs.text import visible
 
-Closed = Literal["approved", "rejected", "vetoed", "superseded", "withdrawn"]
+Closed = Literal["approved", "rejected", "vetoed", "merged", "superseded", "withdrawn"]
 _EDIT = "path, base_version, base_hash, read_version, content, hash, mode"
 
 
@@ -77,11 +78,20 @@ class Proposals:
             *(number, paths.encode(path), json.dumps(origin), now),
         )
 
-    def take_out(self, number: int, path: str) -> None:
-        self._db.rows(
-            "DELETE FROM proposed_edits WHERE proposal = ? AND path = ?", number, paths.encode(path)
-        )
-        self._db.rows("UPDATE proposals SET files = files - 1 WHERE id = ?", number)
+    def take_out(self, number: int, *names: str) -> None:
+        """Take some of its files out. It is then named after the folder that holds the rest."""
+        for name in map(paths.encode, names):
+            self._db.rows(
+                "DELETE FROM proposed_edits WHERE proposal = ? AND path = ?", number, name
+            )
+        query = "SELECT count(*), min(path), max(path) FROM proposed_edits WHERE proposal = ?"
+        files, *ends = self._db.rows(query, number)[0]
+        query = "UPDATE proposals SET files = ?, path = ? WHERE id = ?"
+        self._db.rows(query, files, posixpath.commonpath(ends), number)
+
+    def forget_move(self, number: int) -> None:
+        """Let the move of one file stand as its two edits, so that others can join them."""
+        self._db.rows("UPDATE proposals SET move = NULL WHERE id = ?", number)
 
     def mark_repeated(self, number: int) -> None:
         """Note that a proposal now stands for another writer's change too."""

@@ -13,6 +13,7 @@ from typing import Any, NamedTuple
 from wardfs.store.database import Database
 
 Uptime = Callable[[], tuple[str, float]]  # which boot, and the seconds since
+JOURNAL = "journal"  # the label of a window at whose end only the new lines land
 
 
 class Window(NamedTuple):
@@ -20,6 +21,10 @@ class Window(NamedTuple):
     seq: int  # the event that opened it, which holds the evidence hash
     label: str
     seconds_left: float
+
+    @property
+    def approval_path(self) -> str:
+        return "auto" if self.label == JOURNAL else self.label
 
 
 @cache

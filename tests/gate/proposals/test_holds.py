@@ -117,6 +117,7 @@ def test_a_removal_stays_if_another_process_saves_or_asked_for_it_too(bench):
     editor = Writer()
     bench.delete(TODAY, editor)
     bench.append(TODAY, "more\n")
+    bench.wait(61)
     bench.delete("MEMORY.md", editor)
     bench.delete("MEMORY.md")
     bench.append("MEMORY.md", "more\n", editor)
@@ -144,13 +145,14 @@ def test_a_folder_deleted_at_once_is_one_proposal_however_often(make_bench):
     assert (bench.waiting(), bench.pending()[0].path) == ([dict.fromkeys(NOTES)], "memory")
 
 
-def test_removals_far_apart_in_time_or_place_are_decided_apart(make_bench):
+def test_removals_far_apart_in_time_are_decided_apart(make_bench):
     bench, remover = make_bench({**SAMPLE, **NOTES}), Writer()
     bench.delete("memory/a.md", remover)
-    bench.wait(60)
+    bench.wait(61)
     bench.delete("memory/b.md", remover)
+    bench.wait(60)
     bench.delete("skills/search/SKILL.md", remover)
-    assert [len(each) for each in bench.waiting()] == [1, 1, 1]
+    assert [len(each) for each in bench.waiting()] == [1, 2]
 
 
 def test_saving_a_file_takes_only_it_out_of_a_folders_removal_on_the_record(make_bench):

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.gate.benches import DEFAULT_POLICY, HOUR
+from tests.gate.benches import DEFAULT_POLICY, FIRST_POLICY, HOUR
 from tests.policy.samples import surface
 from wardfs.gate.change import Write, Writer
 
@@ -16,7 +16,8 @@ def facts(count, first=0):
 
 @pytest.fixture
 def bench(make_bench):
-    return make_bench({NOTE: facts(100), "memory/log.jsonl": facts(100, 500)})
+    """It keeps every name under memory/, so that the rule is tried on temp files too."""
+    return make_bench({NOTE: facts(100), "memory/log.jsonl": facts(100, 500)}, FIRST_POLICY)
 
 
 def test_anyone_may_add_to_a_note_or_lay_it_out_anew(bench):

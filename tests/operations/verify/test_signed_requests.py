@@ -24,6 +24,7 @@ from wardfs.home import Phase, Record
 from wardfs.messages import Binary, Envelope, Message, alerts, apply, carry, history, keys, line
 from wardfs.messages import requests as asking
 from wardfs.messages.recorded import recorded
+from wardfs.messages.standing import Revoke
 from wardfs.messages.views import Adopt
 from wardfs.operations import editing
 from wardfs.operations.verify.signed_requests import EXPECTED
@@ -89,6 +90,19 @@ def amend(desk, data=b"amended\n"):
     return asking.Amend(**held(desk), data=data, base=base, how="edited")
 
 
+def split(desk):
+    writer = Writer()
+    for path in ("AGENTS.md", "USER.md"):
+        desk.save(path, "held\n", writer)
+    return asking.Split(id=1, digest=desk.store.proposals.digest(1), paths=["USER.md"])
+
+
+def revocation(desk):
+    desk.append("skills/search/SKILL.md", "held\n")
+    desk.ask(asking.Approve(id=1, digest=desk.store.proposals.digest(1), always=True))
+    return Revoke(ids=[1])
+
+
 def edited(desk, command):
     desk.put("SOUL.md", "second\n")
     desk.put("SOUL.md", "third\n")
@@ -132,6 +146,8 @@ COMMANDS = {
     "approve": (lambda d: asking.Approve(**held(d)), PATH, HASH, {"proposal": 2}),
     "amend": (amend, PATH, HASH, {"proposal": 2}),
     "reject": (lambda d: asking.Reject(id=held(d)["id"]), {"proposal": 2}, REASON),
+    "split": (split, {"detail": {"of": 9}}),
+    "revoke": (revocation, {"proposal": 2}, {"decision": "granted"}),
     "repair": (lambda d: tampered(d, asking.Repair(path="SOUL.md")), PATH, HASH),
     "adopt": (
         lambda d: tampered(d, Adopt(path="SOUL.md", hash=blake3(b"tampered").hexdigest())),

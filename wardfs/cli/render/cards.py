@@ -4,10 +4,12 @@ from collections.abc import Sequence
 
 from wardfs.cli.render import diffs, output
 from wardfs.cli.render.output import say
-from wardfs.client import Outcome, Proposal, ProposalDetail
+from wardfs.client import Outcome, Proposal, ProposalDetail, ProposedFile
 from wardfs.messages.replies import Amended, Check
+from wardfs.messages.standing import StandingApproval
 from wardfs.text import counted, size, visible
 
+_PREVIEW = 48  # characters
 _STYLES = {"passed": "green", "failed": "bold red", "unscored": "yellow"}
 
 
@@ -15,7 +17,21 @@ def summary(proposal: Proposal) -> str:
     if proposal.moves_to:
         return f"move {proposal.path} to {proposal.moves_to}"
     many = f"{counted(proposal.files, 'file')} in " if proposal.files > 1 else ""
-    return f"{proposal.action} {many}{proposal.path}"
+    where = "this ward" if proposal.path == "." else proposal.path
+    return f"{proposal.action} {many}{where}"
+
+
+def allowed(approval: StandingApproval) -> str:
+    """What a standing approval lets happen. It continues "From now on, ..."."""
+    path = visible(approval.path)
+    what = (
+        f"every change inside {path}/ lands without asking you, new scripts too. "
+        "Deleting the skill still waits."
+        if approval.kind == "skill"
+        else f"every rewrite of {path} lands without asking you, however much it drops. "
+        "Deleting or emptying it still waits."
+    )
+    return f"{what} Old versions are kept, and `wardfs standing revoke {approval.id}` ends this."
 
 
 def table(proposals: list[Proposal]) -> None:
@@ -23,14 +39,15 @@ def table(proposals: list[Proposal]) -> None:
         (
             (str(each.id), "bold"),
             (output.when(each.time), "dim"),
-            summary(each) + (" (outdated)" if each.stale else ""),
+            summary(each) + (" (outdated)" if each.stale and each.state == "pending" else ""),
+            _cut(each.preview or ""),
             output.by(each.writer, each.chain),
             _state(each),
             each.reason,
         )
         for each in proposals
     )
-    output.table(("ID", "WHEN", "CHANGE", "BY", "STATE", "WHY IT WAS HELD"), rows)
+    output.table(("ID", "WHEN", "CHANGE", "CONTENT", "BY", "STATE", "WHY IT WAS HELD"), rows)
 
 
 def show(proposal: ProposalDetail) -> None:
@@ -46,6 +63,9 @@ def show(proposal: ProposalDetail) -> None:
     elif proposal.note:
         facts.append((proposal.state, proposal.note))
     output.labelled(facts + _facts(proposal.checks, names_files=proposal.files > 1))
+    if proposal.files > 1:
+        say()
+        output.labelled((_verb(each), each.path) for each in proposal.edits)
     for edit in proposal.edits:
         say()
         diffs.show(edit)
@@ -67,6 +87,10 @@ def has_text(proposal: ProposalDetail) -> bool:
     return proposal.action in ("create", "edit") and proposal.files == 1
 
 
+def _cut(line: str) -> str:
+    return line if len(line) <= _PREVIEW else f"{line[: _PREVIEW - 3]}..."
+
+
 def _facts(checks: Sequence[Check], *, names_files: bool) -> list[tuple[str, output.Cell]]:
     facts: list[tuple[str, output.Cell]] = []
     for check in checks:
@@ -76,9 +100,18 @@ def _facts(checks: Sequence[Check], *, names_files: bool) -> list[tuple[str, out
     return facts
 
 
+def _verb(edit: ProposedFile) -> str:
+    if edit.after is None:
+        return "delete"
+    kind = " program" if edit.mode is not None and edit.mode & 0o111 else ""
+    return f"{'create' if edit.before is None else 'edit'}{kind}"
+
+
 def _state(proposal: Proposal) -> str:
     if proposal.state != "pending":
         return proposal.state
+    if proposal.applies_at and proposal.merges:
+        return f"its new lines land at {output.when(proposal.applies_at)[-8:]}"
     if proposal.applies_at:
         return f"{'lapses' if proposal.stale else 'lands'} {output.when(proposal.applies_at)[:-3]}"
     return "needs your reason" if proposal.approval_path == "human_required" else "needs you"

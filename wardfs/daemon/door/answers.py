@@ -70,6 +70,8 @@ class Door:
                 return self._explain(request.path, asker)
             case door.Propose():
                 return self._propose(request, asker)
+            case door.Archive():
+                return self._gate.archives.checked_place(request.path, request.to)
             case door.Mean():
                 asker.process.means = request.path
                 return None
@@ -81,6 +83,10 @@ class Door:
     def _explain(self, path: str, asker: Writer) -> str:
         rule, trouble = self._gate.policy.rule(path), self._store.tensions.get(path)
         lines = [f"{visible(path)} {_EFFECTS[rule.tier]}", *_provisos(rule, asker)]
+        if archive := self._gate.archives.place_for(path):
+            lines.append(f"Lines that you first append to {visible(archive)} may be dropped too.")
+        if (grant := self._gate.standing.over(path)) and grant.scope.writer == asker.name:
+            lines.append("But the owner has given a standing approval, so most changes land.")
         if trouble:
             lines.append(f"The owner must mend it before it takes changes: {trouble.message}.")
         return " ".join(lines)
@@ -113,6 +119,8 @@ def _provisos(rule: Rule, asker: Writer) -> list[str]:
             "Appending always keeps its text. To edit it, read it first, and leave "
             f"{rule.keep:.0%} of its words; otherwise your text is held."
         )
+    if rule.journal:
+        said.append("It is a journal: the new lines of a held save are appended a minute later.")
     if rule.probes:
         said.append(f"These checks must pass: {', '.join(each.id for each in rule.probes)}.")
     return said

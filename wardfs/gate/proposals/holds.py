@@ -1,15 +1,19 @@
 """Turns held changes into as few proposals as will lose none of them."""
 
 import posixpath
+from collections.abc import Iterable
 from dataclasses import replace
 
 from blake3 import blake3
 
 from wardfs.errors import OverLimit, StoreBroken
-from wardfs.gate.change import PEER, Change, Conflicted, SaveRef
+from wardfs.gate.change import PEER, Change, Conflicted, SaveRef, Writer
 from wardfs.gate.decision import Hold
+from wardfs.gate.proposals import layering
+from wardfs.gate.proposals.bursts import DELETIONS, Burst, Bursts
+from wardfs.gate.proposals.fulfilment import Fulfilment
 from wardfs.gate.rules import words
-from wardfs.policy import Limits
+from wardfs.policy import Policy
 from wardfs.store.events.allowance import Allowance
 from wardfs.store.events.ledger import Entry
 from wardfs.store.permit import Append, Edit, Move, Remove, Restat, Write
@@ -18,11 +22,13 @@ from wardfs.store.store import Store
 from wardfs.store.texts.contents import Base
 from wardfs.text import Bytes, counted
 
-_AT_ONCE = 5 * 10**9  # the longest pause between two removals of one `rm -r`
-_CLOSES = {"approved": "applied", "vetoed": "vetoed"}
+_CLOSES = {"approved": "applied", "vetoed": "vetoed", "merged": "merged"}
 _COMPARED = 8  # so that a hold costs the same however many proposals wait on the file
 _UNRESERVED = 0.9  # a tenth of each limit is reserved, so that a flood cannot crowd out memory
 _A_DAY = 10_000  # held changes
+_ALL_DELETED = "these files would be deleted"
+
+Draft = tuple[Proposed, Bytes | None]  # an edit whose text is not stored yet
 
 
 class Holds:
@@ -31,20 +37,26 @@ class Holds:
         self._windows = store.windows
         self._shown: set[int] = set()
         self._proposals = store.proposals
+        self._bursts, self._fulfilment = Bursts(store.clock), Fulfilment(store)
         # A proposal that is superseded or withdrawn leaves the queue, but not the store.
         self._bytes, self._changes = Allowance(store.clock), Allowance(store.clock)
 
-    def hold(self, change: Change, held: Hold, entry: Entry, limits: Limits) -> int:
+    def hold(self, change: Change, held: Hold, entry: Entry, policy: Policy) -> int:
         """Keep the change, and return its proposal's id. `OverLimit` says why there is no room."""
         drafts = [self._draft(change, edit) for edit in held.edits]
-        process, first = change.writer.process, held.edits[0]
+        process, first, limits = change.writer.process, held.edits[0], policy.limits
+        under: dict[str, Proposed] = {}
         with self._store.db.transaction():
             before, stored = self._proposals.waiting(), self._store.contents.added
             self._withdraw_removals(change)
             number = self._twin([edit for edit, _ in drafts], held.move)
             is_new = number is None
             if number is None:
-                number = self._keep(change, held, entry, drafts)
+                self._withdraw_other_way(change, held)
+                if burst := self._burst_for(change, held, policy, drafts):
+                    number, under = burst.proposal, self._join(burst, change, held, entry, drafts)
+                else:
+                    number = self._keep(change, held, entry, drafts)
             else:
                 self._repeat(change, number, replace(entry, proposal=number), first.path)
             share = 1 if held.is_memory else _UNRESERVED
@@ -59,9 +71,10 @@ class Holds:
         # Not sooner: the id of a proposal that is rolled back goes to the next one.
         if change.save:
             change.save.proposal = number
+        if is_new:
+            self._bursts.note(change, held, policy, number, under)
         if is_new and isinstance(first, Remove):
             process.removals[first.path] = number
-            process.last_removal = None if held.move else (number, self._store.clock())
         return number
 
     def after_saving(self, change: Change) -> None:
@@ -71,6 +84,17 @@ class Holds:
         if change.save:
             change.save.proposal = None
         self._withdraw_removals(change)
+
+    def close_fulfilled(self, landed: Iterable[Edit], by: Writer, policy: Policy) -> None:
+        """Close what waits on these files and asks for nothing that they now lack."""
+        for edit in landed:
+            for number, proposed in self._proposals.on(edit.path)[:_COMPARED]:
+                proposal = self._proposals.get(number)
+                if not proposal or proposal.move:
+                    continue
+                is_own_note = proposal.origin.writer == by.name and policy.rule(edit.path).keep
+                if cause := self._fulfilment.cause(proposed, edit, may_overwrite=bool(is_own_note)):
+                    self._close_for(proposal, edit.path, "superseded", cause)
 
     def note_shown(self, number: int) -> None:
         """Let this proposal take no other text from now on, so that its id names what was seen."""
@@ -93,7 +117,7 @@ class Holds:
         by = by or Entry("proposal")
         if window := self._windows.get(proposal.id):
             close = _CLOSES.get(state, "superseded")
-            detail = {"approval_path": window.label, "close": close, **detail}
+            detail = {"approval_path": window.approval_path, "close": close, **detail}
         entry = replace(
             by,
             event="proposal",
@@ -111,7 +135,7 @@ class Holds:
             self._bytes.renew()
             self._changes.renew()
 
-    def _draft(self, change: Change, edit: Edit) -> tuple[Proposed, Bytes | None]:
+    def _draft(self, change: Change, edit: Edit) -> Draft:
         surface = self._store.catalog.get(edit.path)
         data: Bytes | None = None
         mode = None
@@ -151,15 +175,15 @@ class Holds:
         return own if own and own.state == "pending" and own.path == change.edits[0].path else None
 
     def _twin(self, edits: list[Proposed], move: Move | None) -> int | None:
-        """The same change, already pending. A deletion may be one file of a folder's."""
+        """The same change, already pending. It may be a part of a burst."""
         alike = [
             {number for number, other in self._proposals.on(edit.path) if _same(edit, other)}
             for edit in edits
         ]
-        deletes = move is None and all(edit.hash is None for edit in edits)
+        may_be_part = move is None and (len(edits) == 1 or all(not each.hash for each in edits))
         for number in sorted(set.intersection(*alike), reverse=True):
             other = self._proposals.get(number)
-            if other and other.move == move and (deletes or other.files == len(edits)):
+            if other and other.move == move and (may_be_part or other.files == len(edits)):
                 return number
         return None
 
@@ -173,48 +197,89 @@ class Holds:
         if own and not own.repeats:
             self.close(own, "withdrawn", f"it became the same as proposal {number}")
 
-    def _keep(
-        self, change: Change, held: Hold, entry: Entry, drafts: list[tuple[Proposed, Bytes | None]]
-    ) -> int:
+    def _keep(self, change: Change, held: Hold, entry: Entry, drafts: list[Draft]) -> int:
         writer, now, own = change.writer, self._store.clock(), self._own(change)
         if own and own.id in self._shown:
             own = None
         if own and own.repeats:
             earlier = self._proposals.edits(own.id)[0]
             own = own if self._covers(change, earlier, *drafts[0]) else None
-        names = [edit.path for edit, _ in drafts]
-        if isinstance(held.edits[0], Remove) and (not held.move or held.move.source == names[0]):
-            self._withdraw_removal(change, names[0], "the same process then tried another way")
-        joined = self._removal_to_join(change, held)
-        path = posixpath.commonpath([*names, joined.path] if joined else names)
-        path = held.move.source if held.move else path
-        cause = "these files would be deleted" if joined else held.cause
-        origin = Origin(
-            writer.name, writer.chain, str(entry.channel), cause, writer.uid, writer.gid
-        )
-        amended = own or joined
-        number = amended.id if amended else self._proposals.open(path, origin, held.move, now)
-        self._proposals.put(
-            number, path, origin, [self._stored(*each, own) for each in drafts], now
-        )
-        for edit, data in drafts:
-            self._store.ledger.append(
-                replace(
-                    entry,
-                    path=edit.path,
-                    proposal=number,
-                    hash=edit.hash.hex() if edit.hash else None,
-                )
-            )
-            if data is not None:
-                self._supersede(change, number, edit, data)
+        path = held.move.source if held.move else posixpath.commonpath([e.path for e in held.edits])
+        origin = _origin(writer, entry, held.cause)
+        number = own.id if own else self._proposals.open(path, origin, held.move, now)
+        replaced = self._proposals.edits(own.id)[0] if own else None
+        stored = [self._stored(*each, replaced) for each in drafts]
+        self._proposals.put(number, path, origin, stored, now)
+        self._log(change, number, entry, drafts)
         return number
 
-    def _stored(self, edit: Proposed, data: Bytes | None, own: Proposal | None) -> Proposed:
+    def _burst_for(
+        self, change: Change, held: Hold, policy: Policy, drafts: list[Draft]
+    ) -> Burst | None:
+        """The burst that can take the change, unless its save has a proposal to itself."""
+        if (own := self._own(change)) and not own.repeats and own.id not in self._shown:
+            return None
+        for burst in self._bursts.candidates(change, held, policy):
+            proposal = self._proposals.get(burst.proposal)
+            is_open = proposal and proposal.state == "pending" and proposal.id not in self._shown
+            if is_open and all(_may_replace(self._part(burst, e.path), e) for e, _ in drafts):
+                return burst
+        return None
+
+    def _part(self, burst: Burst, path: str) -> Proposed | None:
+        return dict(self._proposals.on(path)).get(burst.proposal)
+
+    def _join(
+        self, burst: Burst, change: Change, held: Hold, entry: Entry, drafts: list[Draft]
+    ) -> dict[str, Proposed]:
+        """Add the change to a burst. Returns the earlier edits that it was laid over."""
+        proposal, under, stored = self._proposals.get(burst.proposal), dict[str, Proposed](), []
+        assert proposal
+        for made, (edit, data) in zip(held.edits, drafts, strict=True):
+            now = self._part(burst, edit.path)
+            save, before_it = burst.saves.get(edit.path, (None, None))
+            # One open file may be judged many times, and brings all of its text each time.
+            is_same_save = save is not None and save is change.save
+            earlier = before_it if is_same_save else now
+            if now and earlier:
+                under[edit.path] = earlier
+                edit, data, displaces = layering.over(
+                    self._store, change, made, earlier, edit, data
+                )
+                self._proposals.mark_repeated(proposal.id)
+                if displaces and not is_same_save:
+                    self._set_aside(proposal, earlier)
+            stored.append(self._stored(edit, data, now))
+        if proposal.move:
+            self._proposals.forget_move(proposal.id)
+        names = [proposal.path, *(each.path for each in stored)]
+        path = posixpath.commonpath([*names, proposal.move.target] if proposal.move else names)
+        deletes = burst.topic == DELETIONS and all(each.hash is None for each in stored)
+        origin = _origin(change.writer, entry, _ALL_DELETED if deletes else held.cause)
+        self._proposals.put(proposal.id, path, origin, stored, self._store.clock())
+        self._log(change, proposal.id, entry, drafts)
+        return under
+
+    def _set_aside(self, burst: Proposal, edit: Proposed) -> None:
+        """Keep a text that a later one displaces from its burst, as a closed proposal."""
+        now = self._store.clock()
+        number = self._proposals.open(edit.path, burst.origin, None, now)
+        self._proposals.put(number, edit.path, burst.origin, [edit], now)
+        cause = f"its writer put another text in its place, in proposal {burst.id}"
+        self.close(replace(burst, id=number, path=edit.path), "superseded", cause)
+
+    def _log(self, change: Change, number: int, entry: Entry, drafts: list[Draft]) -> None:
+        """Record each held edit, and close the older proposals that it has all of."""
+        for edit, data in drafts:
+            digest = edit.hash.hex() if edit.hash else None
+            self._store.ledger.append(replace(entry, path=edit.path, proposal=number, hash=digest))
+            if data is not None:
+                self._supersede(change, number, edit, data)
+
+    def _stored(self, edit: Proposed, data: Bytes | None, earlier: Proposed | None) -> Proposed:
         if data is None:
             return edit
         base = None
-        earlier = self._proposals.edits(own.id)[0] if own else None
         if earlier and earlier.content is not None:
             base = Base(earlier.content, self._proposals.read(earlier) or b"")
         elif (surface := self._store.catalog.get(edit.path)) and not self._store.tensions.get(
@@ -222,16 +287,6 @@ class Holds:
         ):
             base = Base(surface.content, self._store.bodies.of(surface).data)
         return edit._replace(content=self._store.contents.add(data, base))
-
-    def _removal_to_join(self, change: Change, held: Hold) -> Proposal | None:
-        """The proposal for the same `rm -r`, which arrives a file at a time but is one decision."""
-        last = change.writer.process.last_removal
-        if held.move or not isinstance(held.edits[0], Remove) or last is None:
-            return None
-        proposal = self._unshared(last[0])
-        if proposal and last[0] not in self._shown and self._store.clock() - last[1] < _AT_ONCE:
-            return proposal if posixpath.commonpath([proposal.path, held.path]) else None
-        return None
 
     def _supersede(self, change: Change, number: int, edit: Proposed, data: Bytes) -> None:
         for other, older in self._proposals.on(edit.path)[:_COMPARED]:
@@ -264,17 +319,41 @@ class Holds:
             if isinstance(edit, Write | Append):
                 self._withdraw_removal(change, edit.path, "the same process then saved the file")
 
+    def _withdraw_other_way(self, change: Change, held: Hold) -> None:
+        first = held.edits[0]
+        if isinstance(first, Remove) and (not held.move or held.move.source == first.path):
+            self._withdraw_removal(change, first.path, "the same process then tried another way")
+
     def _withdraw_removal(self, change: Change, path: str, reason: str) -> None:
         proposal = self._unshared(change.writer.process.removals.pop(path, None))
-        if proposal and proposal.files > 1 and not proposal.move:
+        if proposal and proposal.move:
+            if proposal.move.source == path:
+                self.close(proposal, "withdrawn", reason)
+        elif (
+            proposal and (part := dict(self._proposals.on(path)).get(proposal.id)) and not part.hash
+        ):
+            self._close_for(proposal, path, "withdrawn", reason)
+
+    def _close_for(self, proposal: Proposal, path: str, state: Closed, reason: str) -> None:
+        """Take a file out of a proposal, or close the proposal if it has no other."""
+        if proposal.files == 1:
+            self.close(proposal, state, reason)
+            return
+        entry = Entry("proposal", path=path, decision="withdrawn", reason=reason)
+        with self._store.db.transaction():
             self._proposals.take_out(proposal.id, path)
-            self._store.ledger.append(
-                Entry(
-                    "proposal", path=path, decision="withdrawn", reason=reason, proposal=proposal.id
-                )
-            )
-        elif proposal and (not proposal.move or proposal.move.source == path):
-            self.close(proposal, "withdrawn", reason)
+            self._store.ledger.append(replace(entry, proposal=proposal.id))
+
+
+def _origin(writer: Writer, entry: Entry, cause: str) -> Origin:
+    return Origin(writer.name, writer.chain, str(entry.channel), cause, writer.uid, writer.gid)
+
+
+def _may_replace(earlier: Proposed | None, edit: Proposed) -> bool:
+    """A deletion never takes a text's place: Node's `copyFile` deletes after a failed copy."""
+    if earlier is None:
+        return True
+    return earlier.base_hash == edit.base_hash and (edit.hash is not None or earlier.hash is None)
 
 
 def _same(one: Proposed, other: Proposed) -> bool:

@@ -25,11 +25,11 @@ def consider(store: Store, policy: Policy, number: int) -> Window | None:
     path = approval_paths.assess(store, policy, proposal, tried).path
     with store.db.transaction():
         if window:
-            _drop(store, proposal, "its text has changed")
+            drop(store, proposal, "its text has changed")
         if path.veto is None:
             return None
         seconds, label = path.veto.duration.secs, path.kind.label
-        seq = _log(
+        seq = log(
             store,
             proposal,
             "opened",
@@ -48,7 +48,7 @@ def forgo(store: Store, number: int) -> None:
     if proposal and window:
         tried = approval_paths.trials(store, store.proposals.edits(number))
         if approval_paths.evidence_hash(tried) != evidence_of(store, window):
-            _drop(store, proposal, "its text has changed")
+            drop(store, proposal, "its text has changed")
 
 
 def reconsider(store: Store, policy: Policy, old: Policy) -> None:
@@ -57,7 +57,7 @@ def reconsider(store: Store, policy: Policy, old: Policy) -> None:
         proposal = store.proposals.get(window.proposal)
         assert proposal
         if old.approval_path(proposal.path) != policy.approval_path(proposal.path):
-            _drop(store, proposal, "ward.toml has changed its approval path")
+            drop(store, proposal, "ward.toml has changed its approval path")
             consider(store, policy, proposal.id)
 
 
@@ -68,7 +68,7 @@ def follow_veto(store: Store, path: str) -> None:
             # One that cannot be read is turned down when its window ends.
             with suppress(StoreBroken):
                 if why := vetoes.repeated(store, approval_paths.trials(store, [edit])[0]):
-                    _drop(store, proposal, why)
+                    drop(store, proposal, why)
 
 
 def evidence_of(store: Store, window: Window) -> str | None:
@@ -83,13 +83,14 @@ def ends_at(store: Store, window: Window) -> int:
     return store.clock() + int(max(0, window.seconds_left) * 1e9)
 
 
-def _drop(store: Store, proposal: Proposal, reason: str) -> None:
+def drop(store: Store, proposal: Proposal, reason: str) -> None:
+    """Close the window, and leave its proposal waiting for the owner."""
     with store.db.transaction():
         store.windows.delete(proposal.id)
-        _log(store, proposal, "closed", reason, close="superseded")
+        log(store, proposal, "closed", reason, close="superseded")
 
 
-def _log(store: Store, proposal: Proposal, decision: str, reason: str, **detail: str) -> int:
+def log(store: Store, proposal: Proposal, decision: str, reason: str, **detail: str) -> int:
     entry = Entry(
         "window",
         path=proposal.path,

@@ -26,7 +26,7 @@ def tightened(case: Case, answer: Kept | Hold) -> Kept | Hold | Refuse:
         return answer
     cause = f"it fails the {failed.probe} check: {failed.detail}"
     if isinstance(answer, Hold):
-        return replace(answer, cause=cause)
+        return replace(answer, cause=cause, is_loss=False)
     return Hold(trial.path, cause, is_memory=case.rule.keep is not None and trial.after is not None)
 
 

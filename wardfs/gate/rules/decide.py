@@ -17,6 +17,8 @@ def decide(
     change: Change, cases: Sequence[Case], channel: Channel, limits: Limits
 ) -> Permit | Hold | Refuse:
     """Judge each edit. A change is all or nothing, so the strictest answer stands."""
+    if _renames_same_bytes(change, cases):
+        change, cases = replace(change, move=None), cases[:-1]
     answers = [tiers.judge(case, change, channel, limits) for case in cases]
     for answer in answers:
         if isinstance(answer, Refuse):
@@ -27,9 +29,13 @@ def decide(
     edits, move = tuple(case.edit if principal else _tamed(case) for case in cases), change.move
     if len(cases) == 1 and _changes_no_byte(change, cases[0]):
         edits, move = _mode_alone(cases[0], edits[0]), None
+    entry = change.entry(change.order or ANY_EDIT, "permitted", channel)
+    for answer in answers:
+        if isinstance(answer, Kept) and answer.detail:
+            entry = replace(entry, detail={**entry.detail, **answer.detail})
     return Permit(
         edits,
-        change.entry(change.order or ANY_EDIT, "permitted", channel),
+        entry,
         move,
         peaks={
             case.edit.path: answer.peak
@@ -40,6 +46,16 @@ def decide(
         mends=change.mends,
         new_threads=change.order == "reweave",
     )
+
+
+def _renames_same_bytes(change: Change, cases: Sequence[Case]) -> bool:
+    """Is a temp file renamed over a protected one that has its bytes? Then it only goes away."""
+    if not (cases and change.move and cases[-1].rule.tier is Tier.PROTECTED):
+        return False
+    *sources, target = cases
+    if not target.allows_same_bytes or target.trouble or not _changes_no_byte(change, target):
+        return False
+    return all(_is_disposable(change, source) for source in sources)
 
 
 def _proposal(change: Change, cases: Sequence[Case], holds: list[Hold]) -> Hold:

@@ -1,7 +1,8 @@
 """The `keep` rule: memory may grow and be edited, but not be wiped or worn away."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import PurePosixPath
+from types import MappingProxyType
 from typing import NamedTuple
 
 from wardfs.gate.decision import Baseline
@@ -10,29 +11,45 @@ from wardfs.text import Bytes
 
 _SMALL_EDIT = 80  # characters
 
+Sides = Callable[[Bytes, Bytes], tuple[Bytes, Bytes]]
+
 
 class Kept(NamedTuple):
     """The change may land. If the outgoing version is to be a baseline, `peak` is its weight."""
 
     peak: int | None = None
+    detail: Mapping[str, object] = MappingProxyType({})  # for the ledger: why it was not held
 
 
 class TooMuch(NamedTuple):
     cause: str
     advice: str
+    is_a_shrink: bool = True  # its writer has read what it drops
+
+
+def as_they_are(old: Bytes, new: Bytes) -> tuple[Bytes, Bytes]:
+    return old, new
 
 
 def measure(
-    current: Bytes, new: Bytes, keep: float, seen: bool, baselines: Callable[[], Sequence[Baseline]]
+    current: Bytes,
+    new: Bytes,
+    keep: float,
+    seen: bool,
+    baselines: Callable[[], Sequence[Baseline]],
+    sides: Sides = as_they_are,
 ) -> Kept | TooMuch:
-    loss = words.loss(current, new)
+    """Judge a save. `sides` gives the two texts to compare, for an old one and the new one."""
+    old, kept = sides(current, new)
+    loss = words.loss(old, kept)
     if not loss.weight:
         return Kept()
-    weight = words.weight(current)
+    weight = words.weight(old)
     if not seen:
         return TooMuch(
             f"{_drop(loss, current)}, and the writer has not read the current version",
             "To add to the file, append to it. To edit it, read it again first.",
+            is_a_shrink=False,
         )
     if not _survives(loss.weight, weight, keep):
         return TooMuch(
@@ -40,7 +57,8 @@ def measure(
             "To add to the file, append to it.",
         )
     for read in baselines():
-        if (gone := words.loss(earlier := read(), new).weight) < _SMALL_EDIT:
+        earlier, kept = sides(read(), new)
+        if (gone := words.loss(earlier, kept).weight) < _SMALL_EDIT:
             continue
         if not _survives(gone, had := words.weight(earlier), keep):
             return TooMuch(

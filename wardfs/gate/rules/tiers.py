@@ -2,15 +2,16 @@
 
 import re
 import stat
+from dataclasses import replace
 
 import coven_threads as core
 from coven_threads import Channel
 from wardfs.errors import OverLimit, ReadOnly
 from wardfs.gate.authority import Promotion
 from wardfs.gate.change import Change, Conflicted, Proposing, Unfinished
-from wardfs.gate.decision import Case, Hold, Refuse
-from wardfs.gate.rules import checks, keep, words
-from wardfs.gate.rules.keep import Kept, TooMuch
+from wardfs.gate.decision import PLACEHOLDER, Case, Hold, Refuse
+from wardfs.gate.rules import checks, logged, words
+from wardfs.gate.rules.keep import Kept
 from wardfs.policy import Limits, Tier
 from wardfs.store.permit import Append, Remove, Restat, Write
 from wardfs.text import argument, size
@@ -18,10 +19,6 @@ from wardfs.text import argument, size
 Answer = Kept | Hold | Refuse
 
 _BYTECODE = re.compile(r"/__pycache__/[^/]+\.pyc\Z")
-_INSTEAD_OF_REMOVING = (
-    "To change a file, save over it. If a tool deletes files only to write them anew, as git "
-    "does, have the owner run it as `wardfs apply -- COMMAND`."
-)
 
 
 def judge(case: Case, change: Change, channel: Channel, limits: Limits) -> Answer:
@@ -47,9 +44,11 @@ def _by_making(case: Case, change: Change) -> Hold | None:
     """Holds a text that its writer cannot have meant, whatever its tier would say."""
     match change.making, case.edit:
         case Conflicted(cause), _:
-            return _hold(case, cause, "Read the file again, and make your change anew.")
+            return case.hold(cause, "Read the file again, and make your change anew.", is_loss=True)
         case Unfinished(cause), Write(data=data) if words.lost(case.committed(), data):
-            return _hold(case, f"{cause}, so its text may be cut short", "Save it again.")
+            return case.hold(
+                f"{cause}, so its text may be cut short", "Save it again.", is_loss=True
+            )
     return None
 
 
@@ -58,18 +57,34 @@ def _by_tier(case: Case, change: Change, channel: Channel) -> Answer:
     if rule.tier is Tier.PROTECTED:
         return _admission(case)
     if isinstance(edit, Restat):
-        return _metadata(case, edit)
+        return _unless_standing(case, channel, _metadata(case, edit))
     if isinstance(case.verdict, core.DegradeToProposal):
         advice = f"The owner must run `wardfs repair {argument(edit.path)}`."
-        return _hold(case, str(case.trouble), advice)
+        return case.hold(str(case.trouble), advice)
     if isinstance(change.intent, Proposing):
-        return _hold(case, f"its writer proposes it, saying: {change.intent.reason}")
+        return case.hold(f"its writer proposes it, saying: {change.intent.reason}")
+    follows_a_hold = change.save and change.save.append_held
     if rule.tier is Tier.REVIEWED and not isinstance(change.authority, Promotion):
-        advice = _INSTEAD_OF_REMOVING if _deletes(case) else "There is no need to try again."
-        return _hold(case, "the owner reviews every change to it", advice)
-    if change.save and change.save.append_held:
-        return _hold(case, "an earlier line from the same writer is held")
-    return _logged(case, channel)
+        if case.is_placeholder:
+            return Kept(detail={PLACEHOLDER: True})
+        advice = logged.INSTEAD_OF_REMOVING if case.deletes else "There is no need to try again."
+        review = case.hold("the owner reviews every change to it", advice)
+        return review if follows_a_hold else _unless_standing(case, channel, review)
+    if follows_a_hold:
+        return case.hold("an earlier line from the same writer is held")
+    return _unless_standing(case, channel, logged.judge(case, channel))
+
+
+def _unless_standing(case: Case, channel: Channel, answer: Answer) -> Answer:
+    """Let a held change land if a standing approval covers it. None covers a compaction's loss."""
+    edit = case.edit
+    if case.standing is None or not isinstance(answer, Hold):
+        return answer
+    if channel is Channel.FORCED and isinstance(edit, Write | Remove):
+        after = edit.data if isinstance(edit, Write) else b""
+        if words.lost(case.committed(), after):
+            return replace(answer, cause="no word may be dropped during a compaction")
+    return Kept(detail={"standing": case.standing})
 
 
 def at_open(case: Case) -> Refuse | None:
@@ -135,7 +150,7 @@ def _while_frayed(case: Case) -> Refuse | None:
 def _protected(case: Case) -> Refuse:
     name = argument(case.edit.path)
     advice = f"Only the owner can change it, with `wardfs edit {name}`"
-    if _deletes(case):
+    if case.deletes:
         advice += f", delete it, with `wardfs rm {name}`, or run git by `wardfs apply -- COMMAND`"
     advice += "."
     return Refuse(case.edit.path, "it is protected", advice)
@@ -160,65 +175,8 @@ def _metadata(case: Case, edit: Restat) -> Answer:
     if edit.xattr or meta.uid not in (None, surface.uid) or meta.gid not in (None, surface.gid):
         return Refuse(edit.path, cause, "Owners and extended attributes cannot be proposed.")
     if meta.mode not in (None, surface.mode):
-        return _hold(case, cause)
+        return case.hold(cause)
     return Refuse(edit.path, cause, "") if case.trouble else Kept()
-
-
-def _logged(case: Case, channel: Channel) -> Answer:
-    edit, share = case.edit, case.rule.keep
-    forced = channel is Channel.FORCED
-    if not case.surface or (share is None and not forced):
-        return Kept()
-    if isinstance(edit, Append):
-        return _growth(case)
-    if isinstance(edit, Remove):
-        return _removal(case, edit)
-    assert isinstance(edit, Write)
-    if forced or share is None:
-        if words.lost(case.committed(), edit.data):
-            return _hold(case, "no word may be dropped during a compaction", "Append to it.")
-        return _growth(case)
-    outcome = keep.measure(case.committed(), edit.data, share, case.seen, case.baselines)
-    if isinstance(outcome, TooMuch):
-        return _hold(case, *outcome)
-    return _growth(case) if outcome.peak is None else outcome
-
-
-def _growth(case: Case) -> Kept:
-    """Let a kept file grow, and note it as it was if erosion is to be measured against that."""
-    return Kept(words.weight(case.committed()) if case.is_established() else None)
-
-
-def _removal(case: Case, edit: Remove) -> Answer:
-    """Judge the deletion or move of a kept file, or of any logged one during a compaction."""
-    how = "deleting it"
-    if edit.moved_to and case.moves_to:
-        if case.rule.keep is None and case.moves_to.guarded:
-            return Kept()
-        how = "moving it to a name that is not kept"
-        if case.moves_to.keep is not None:
-            if not (out_of_sight := keep.hides(edit.path, edit.moved_to)):
-                return Kept()
-            how = f"moving it to {out_of_sight}"
-    if case.young:
-        return Kept()
-    advice = _INSTEAD_OF_REMOVING if _deletes(case) else ""
-    if count := words.amount(case.committed()).words:
-        all_of_it = f"all {count:,} of its words" if count > 1 else "its one word"
-        return _hold(case, f"{how} would drop {all_of_it}", advice)
-    if any(words.weight(read()) for read in case.baselines()):
-        return _hold(case, f"it was emptied in the last 24 hours, and {how} would end it", advice)
-    return Kept()
-
-
-def _deletes(case: Case) -> bool:
-    return isinstance(case.edit, Remove) and case.edit.moved_to is None
-
-
-def _hold(case: Case, cause: str, advice: str = "") -> Hold:
-    # A removal brings no text that would be lost if there were no room for it.
-    is_memory = case.rule.keep is not None and not isinstance(case.edit, Remove)
-    return Hold(case.edit.path, cause, advice, is_memory)
 
 
 def _too_large(case: Case, limits: Limits) -> Refuse | None:

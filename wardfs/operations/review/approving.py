@@ -15,16 +15,21 @@ from wardfs.gate.landed import Landed
 from wardfs.gate.proposals import approval_paths, veto_windows
 from wardfs.gate.rules import invariants
 from wardfs.gate.rules.probes import Finding
+from wardfs.gate.standing import Scope
 from wardfs.messages import replies, requests
+from wardfs.messages.standing import no_standing
 from wardfs.operations.call import Call, Done, changed
 from wardfs.operations.editing import land, owned_like_folder
-from wardfs.operations.review import admission, amending
+from wardfs.operations.review import admission, amending, leftovers, standing
 from wardfs.operations.review.amending import Landing
 from wardfs.policy import Policy, Tier
 from wardfs.store.permit import Edit, Meta, Move, Remove, Write
 from wardfs.store.proposals import Closed, Proposal, Proposed
 from wardfs.store.store import Store
-from wardfs.text import visible
+from wardfs.store.windows import JOURNAL
+from wardfs.text import argument, visible
+
+_NO_BYTES = blake3().digest()
 
 
 def find(store: Store, wanted: int | str) -> Proposal:
@@ -49,8 +54,9 @@ def approve(call: Call, command: requests.Approve) -> Done:
     """Apply the proposal as it is."""
     store, gate, writer = call.store, call.gate, call.writer
     proposal, proposed = _as_signed(store, gate.policy, command)
+    scope = _scope(store, gate.policy, proposal) if command.always else None
     edits = _edits(store, gate, writer, proposal, proposed)
-    return changed(store, _apply(store, gate, writer, proposal, edits, command.reason))
+    return changed(store, _apply(call, proposal, edits, command.reason, scope))
 
 
 def amend(call: Call, command: requests.Amend) -> Done:
@@ -58,13 +64,14 @@ def amend(call: Call, command: requests.Amend) -> Done:
     store, gate, writer = call.store, call.gate, call.writer
     proposal, _ = _as_signed(store, gate.policy, command)
     proposed = one_text(store, proposal)
+    scope = _scope(store, gate.policy, proposal) if command.always else None
     refusal = _untouchable(gate.policy, proposal, proposed.path)
     if isinstance(
         landing := refusal or amending.landing(store, gate.policy, proposed, command), Refuse
     ):
         gate.refuse(writer, "approve", landing)
     edit = _write(store, proposed, landing.data, is_new=not command.base)
-    landed = _apply(store, gate, writer, proposal, (edit,), command.reason, (command.how, landing))
+    landed = _apply(call, proposal, (edit,), command.reason, scope, (command.how, landing))
     landed.warnings += tuple(landing.warnings())
     said = {"checks": checks(landing.findings), "carried": landing.carried}
     return Done(replies.Amended(**changed(store, landed).result.model_dump() | said), landed)
@@ -74,13 +81,9 @@ def _as_signed(
     store: Store, policy: Policy, command: requests.Approve | requests.Amend
 ) -> tuple[Proposal, list[Proposed]]:
     number, reason = command.id, command.reason
-    proposals, proposal = store.proposals, pending(store, number)
-    if proposals.digest(number) != command.digest:
-        raise Refused(
-            f"Proposal {number} has changed since it was shown. "
-            f"Look again with `wardfs proposals {number}`."
-        )
-    proposed = proposals.edits(number)
+    proposal = approvable(store, number)
+    must_be_as_shown(store, number, command.digest)
+    proposed = store.proposals.edits(number)
     if approval_paths.human_path(policy, proposed) is PathKind.HUMAN_REQUIRED and reason is None:
         raise Refused(
             f"Proposal {number} is on the human_required path, so the record needs your "
@@ -89,15 +92,29 @@ def _as_signed(
     return proposal, proposed
 
 
+def must_be_as_shown(store: Store, number: int, digest: str) -> None:
+    if store.proposals.digest(number) != digest:
+        raise Refused(
+            f"Proposal {number} has changed since it was shown. "
+            f"Look again with `wardfs proposals {number}`."
+        )
+
+
+def _scope(store: Store, policy: Policy, proposal: Proposal) -> Scope:
+    if isinstance(scope := standing.scope_of(store, policy, proposal), str):
+        raise BadInput(no_standing(proposal.id, scope))
+    return scope
+
+
 def _apply(
-    store: Store,
-    gate: Gate,
-    writer: Writer,
+    call: Call,
     proposal: Proposal,
     edits: tuple[Edit, ...],
     reason: str | None,
+    scope: Scope | None,
     amended: tuple[str, Landing] | None = None,
 ) -> Landed:
+    store, gate, writer = call.store, call.gate, call.writer
     proposed = store.proposals.edits(proposal.id)
     change = Change(edits, writer, Order("approve", reason, proposal.id), proposal.move)
     tried = approval_paths.trials(store, proposed)
@@ -120,28 +137,33 @@ def _apply(
         _close(gate, writer, proposal, "approved", reason, detail, carried)
         if admitted:
             store.ledger.append(admitted)
+        if scope:
+            gate.standing.grant(writer, proposal.id, scope)
 
     # `rm -r skills/x` should leave no folder, but `rm memory/*` should leave `memory`.
     prune = proposal.path if "/" in proposal.path and not proposal.move else None
-    return land(store, gate, change, close, prune)
+    deleted = [edit.path for edit in edits if isinstance(edit, Remove)]
+    return leftovers.clear(store, gate, deleted, land(store, gate, change, close, prune))
 
 
 def reject(call: Call, command: requests.Reject) -> Done:
     """Turn proposals down, all or none. Within a veto window, that is the veto."""
     store, gate, writer, reason = call.store, call.gate, call.writer, command.reason
-    vetoed = set()
+    vetoed, unmade = set(), list[str]()
     with store.db.transaction():
         for number in dict.fromkeys([command.id, *command.also]):
             proposal = pending(store, number)
-            if store.windows.get(number):
+            edits, window = store.proposals.edits(number), store.windows.get(number)
+            unmade += (edit.path for edit in edits if edit.base_hash is None)
+            if window and window.label != JOURNAL:
                 _close(gate, writer, proposal, "vetoed", reason, {})
                 vetoed.add(proposal.path)
             else:
-                kind = approval_paths.human_path(gate.policy, store.proposals.edits(number))
+                kind = approval_paths.human_path(gate.policy, edits)
                 _close(gate, writer, proposal, "rejected", reason, {"approval_path": kind.label})
         for path in sorted(vetoed):
             veto_windows.follow_veto(store, path)
-    return Done(replies.Outcome())
+    return Done(replies.Outcome(), leftovers.clear(store, gate, unmade, Landed()))
 
 
 def has_one_text(proposal: Proposal, proposed: list[Proposed]) -> bool:
@@ -152,6 +174,11 @@ def has_one_text(proposal: Proposal, proposed: list[Proposed]) -> bool:
 def one_text(store: Store, proposal: Proposal) -> Proposed:
     proposed = store.proposals.edits(proposal.id)
     if not has_one_text(proposal, proposed):
+        if not proposal.move and (texts := [each.path for each in proposed if each.hash]):
+            raise BadInput(
+                f"Proposal {proposal.id} changes {len(proposed):,} files. To merge or edit one, "
+                f"name it, as in `wardfs approve {argument(texts[0])} --edit`."
+            )
         raise BadInput(
             f"Proposal {proposal.id} moves or deletes files, so it has no text to merge or edit. "
             "Approve it as it is, or reject it."
@@ -159,9 +186,21 @@ def one_text(store: Store, proposal: Proposal) -> Proposed:
     return proposed[0]
 
 
-def is_stale(store: Store, proposed: Proposed) -> bool:
+def is_stale(store: Store, proposal: Proposal, proposed: Proposed) -> bool:
+    """Has the file changed since, in a way that approving the proposal would undo?"""
     surface = store.catalog.get(proposed.path)
-    return (surface.hash if surface else None) != proposed.base_hash
+    now, then = surface.hash if surface else None, proposed.base_hash
+    if now == then or (proposed.hash and {now, then} == {None, _NO_BYTES}):
+        return False  # a sandbox's placeholder comes and goes
+    if proposal.state != "merged" or not surface or surface.version - 1 != proposed.base_version:
+        return True
+    return store.ledger.newest(None, surface.seq + 1, 1)[0].get("proposal") != proposal.id
+
+
+def approvable(store: Store, number: int) -> Proposal:
+    """A proposal that waits, or a journal's that was merged: its original can still be chosen."""
+    proposal = find(store, number)
+    return proposal if proposal.state == "merged" else pending(store, number)
 
 
 def pending(store: Store, number: int) -> Proposal:
@@ -211,10 +250,18 @@ def _untouchable(policy: Policy, proposal: Proposal, path: str) -> Refuse | None
 
 
 def _outdated(store: Store, proposal: Proposal, proposed: Proposed, merges: bool) -> Refuse | None:
-    if not is_stale(store, proposed):
+    if not is_stale(store, proposal, proposed):
         return None
     cause = f"it has changed since proposal {proposal.id} was made, and that would be lost"
     merge = f"`wardfs approve {proposal.id} --merge` keeps both."
+    if proposal.state == "merged":
+        advice = f"`wardfs approve {proposal.id} --edit` starts from its text and what came after."
+        return Refuse(proposed.path, cause, advice)
+    if proposal.files > 1 and not proposal.move:
+        name = argument(proposed.path)
+        advice = f"`wardfs approve {proposal.id} --leave-out {name}` applies the other files."
+        both = f" `wardfs approve {name} --merge` keeps both texts." if proposed.hash else ""
+        return Refuse(proposed.path, cause, advice + both)
     return Refuse(proposed.path, cause, merge if merges else _by_hand(proposal))
 
 
@@ -225,7 +272,7 @@ def _by_hand(proposal: Proposal) -> str:
 def edit_of(store: Store, proposed: Proposed) -> Edit:
     if (data := store.proposals.read(proposed)) is None:
         return Remove(proposed.path)
-    return _write(store, proposed, data, is_new=proposed.base_hash is None)
+    return _write(store, proposed, data, is_new=not store.catalog.get(proposed.path))
 
 
 def _write(store: Store, proposed: Proposed, data: bytes, *, is_new: bool) -> Write:

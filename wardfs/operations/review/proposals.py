@@ -6,24 +6,34 @@ from typing import Any
 from wardfs.errors import StoreBroken
 from wardfs.gate.proposals import approval_paths, veto_windows
 from wardfs.messages import replies, requests, timestamp
-from wardfs.operations.call import Call, Done
-from wardfs.operations.review import amending, approving
+from wardfs.operations.call import Call, Done, Steps
+from wardfs.operations.review import amending, approving, previews, standing
 from wardfs.policy import Policy
 from wardfs.store.proposals import Proposal, Proposed
 from wardfs.store.store import Store
+from wardfs.store.windows import JOURNAL, Window
 
 _MOST_CLOSED = 200
 
 
-def list_proposals(call: Call, query: requests.Proposals) -> Done:
+def list_proposals(call: Call, query: requests.Proposals) -> Steps:
     store, policy, held = call.store, call.gate.policy, call.store.proposals
     found = held.closed(_MOST_CLOSED)[::-1] if query.closed else held.pending()
-    return Done([replies.Proposal(**_summary(store, policy, p, held.edits(p.id))) for p in found])
+    listed = [replies.Proposal(**_summary(store, policy, p, held.edits(p.id))) for p in found]
+    for place, each in enumerate(listed if query.previews else ()):
+        line = previews.line_of(store, held.edits(each.id))
+        listed[place] = each.model_copy(update={"preview": line})
+        yield place, len(listed)
+    return Done(listed)
 
 
 def detail(call: Call, query: requests.Proposal) -> Done:
+    return Done(in_full(call, approving.find(call.store, query.which)))
+
+
+def in_full(call: Call, found: Proposal) -> replies.ProposalDetail:
+    """A proposal with its texts and checks. From now on it takes no other text."""
     gate, store = call.gate, call.store
-    found = approving.find(store, query.which)
     edits = store.proposals.edits(found.id)
     files = [
         replies.ProposedFile(
@@ -40,16 +50,15 @@ def detail(call: Call, query: requests.Proposal) -> Done:
         tried = approval_paths.timed([(each.path, each.before, each.after) for each in files])
         assessed = approval_paths.assess(store, gate.policy, found, tried)
         said |= {"checks": approving.checks(assessed.findings), "note": assessed.needs_a_human}
+        said |= standing.offer(call, found)
     else:
         said |= {"note": store.ledger.closing_of(found.path, found.id).get("reason")}
-    return Done(
-        replies.ProposalDetail(**said, digest=store.proposals.digest(found.id), edits=files)
-    )
+    return replies.ProposalDetail(**said, digest=store.proposals.digest(found.id), edits=files)
 
 
 def sides_of(call: Call, query: requests.Sides) -> Done:
     gate, store = call.gate, call.store
-    edit, read = approving.one_text(store, approving.pending(store, query.id)), None
+    edit, read = approving.one_text(store, approving.approvable(store, query.id)), None
     with suppress(StoreBroken):
         read = store.history.text(edit.path, edit.read_version)
     surface = store.catalog.get(edit.path)
@@ -65,10 +74,18 @@ def sides_of(call: Call, query: requests.Sides) -> Done:
 
 
 def rehearse(call: Call, command: requests.Rehearse) -> Done:
-    edit = approving.one_text(call.store, approving.pending(call.store, command.id))
+    edit = approving.one_text(call.store, approving.approvable(call.store, command.id))
     return Done(
         approving.checks(amending.findings(call.store, call.gate.policy, edit.path, command.data))
     )
+
+
+def _approval_path(
+    policy: Policy, found: Proposal, edits: list[Proposed], window: Window | None
+) -> str:
+    if window:
+        return window.approval_path
+    return "auto" if found.state == "merged" else approval_paths.human_path(policy, edits).label
 
 
 def _summary(
@@ -86,12 +103,14 @@ def _summary(
         "path": found.move.source if found.move else found.path or ".",
         "writer": found.origin.writer,
         "reason": found.origin.reason,
-        "approval_path": (window or approval_paths.human_path(policy, edits)).label,
+        "approval_path": _approval_path(policy, found, edits, window),
         "state": found.state,
         "action": action,
         "moves_to": found.move.target if found.move else None,
         "files": len(edits),
-        "stale": found.state == "pending" and any(approving.is_stale(store, e) for e in edits),
+        "stale": found.state in ("pending", "merged")
+        and any(approving.is_stale(store, found, e) for e in edits),
+        "merges": window is not None and window.label == JOURNAL,
         "channel": found.origin.channel,
         "chain": list(found.origin.chain),
         "time": timestamp(found.created),

@@ -27,7 +27,16 @@ BY_PROTECT = {"by": "protect"}
 UNSIGNED = "has a proof with no signature"
 
 _OWNERS_ALONE = {"adopt", "alerts", "apply", "backup", "export", "import", "key", "prune"}
-_OWNERS_ALONE |= {"rebuild", "release", "repair", "restore", "reweave", "unprotect"}
+_OWNERS_ALONE |= {
+    "rebuild",
+    "release",
+    "repair",
+    "restore",
+    "reweave",
+    "split",
+    "standing",
+    "unprotect",
+}
 _UNREADABLE = (AttributeError, BadInput, IndexError, KeyError, OverflowError, TypeError, ValueError)
 
 

@@ -127,6 +127,9 @@ def _approve(request: SignedRequest, event: Event) -> bool:
         return False
     if event["event"] == "proposal":
         return "proposal" in event and _says(request, event, "reason")
+    if event["event"] == "standing":
+        is_about = all(paths.is_within(path, event["path"]) for path in request.hashes)
+        return bool(request.asked.get("always")) and is_about and bool(event["path"])
     if event["event"] == "admit":
         return event["path"] in request.hashes
     if "data" not in request.asked:
@@ -154,6 +157,14 @@ def _starts_with(request: SignedRequest, event: Event, data: dict[str, Any]) -> 
 def _reject(request: SignedRequest, event: Event) -> bool:
     numbers = request.asked["id"], *request.asked.get("also", ())
     return event["proposal"] in numbers and _says(request, event, "reason")
+
+
+def _split(request: SignedRequest, event: Event) -> bool:
+    return bool(event["detail"]["of"] == request.asked["id"])
+
+
+def _revoke(request: SignedRequest, event: Event) -> bool:
+    return event["proposal"] in request.asked["ids"]
 
 
 def _mend(request: SignedRequest, event: Event) -> bool:
@@ -222,7 +233,9 @@ class Expected:
 
 _AFTER_PROTECT = 2
 _APPROVALS = {"approve", "amend"}
-_APPROVAL = Expected(("approve", "proposal approved", "admit admitted"), _approve)
+_APPROVAL = Expected(
+    ("approve", "proposal approved", "admit admitted", "standing granted"), _approve
+)
 
 EXPECTED = {
     "put": Expected(("write",), _put, has_one_event=True),
@@ -231,6 +244,8 @@ EXPECTED = {
     "amend": _APPROVAL,
     "rehearse": Expected(()),
     "reject": Expected(("proposal rejected", "proposal vetoed"), _reject),
+    "split": Expected(("split",), _split, has_one_event=True),
+    "revoke": Expected(("standing revoked",), _revoke),
     "repair": Expected(("repair",), _mend),
     "adopt": Expected(("repair",), _mend),
     "reweave": Expected(("reweave", "repair"), _mend),

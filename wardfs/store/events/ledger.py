@@ -116,6 +116,22 @@ class Ledger:
         rows = self._db.rows(f"{query} ORDER BY seq DESC LIMIT ?", before, after, *values, limit)
         return [_parsed(seq, body) for seq, body in rows]
 
+    def backwards(self, path: str | None = None) -> Iterator[Event]:
+        """All events, or those of a file or a folder's files, newest first."""
+        before, limit = self.head() + 1, 16
+        while page := self.newest(path, before, limit):
+            yield from page
+            before, limit = page[-1]["seq"], _PAGE
+
+    def naming(self, path: str, key: str, within: int = -1) -> list[Event]:
+        """The events of a path that have this key, newest first, of its last `within`."""
+        rows = self._db.rows(
+            "SELECT seq, CAST(body AS BLOB) FROM (SELECT seq, body FROM events WHERE path = ? "
+            "ORDER BY seq DESC LIMIT ?) WHERE instr(body, ?) ORDER BY seq DESC",
+            *(paths.encode(path), within, f'"{key}":'),
+        )
+        return [_parsed(seq, body) for seq, body in rows]
+
     def closing_of(self, path: str, proposal: int) -> Event:
         """The event that closed a proposal, if it is among its file's latest."""
         events = self.newest(path, self.head() + 1, _PAGE)

@@ -4,15 +4,16 @@ from typing import Annotated
 
 import typer
 
-from wardfs import paths
+from wardfs import home
 from wardfs.cli import session
-from wardfs.cli.arguments import AnyProposal, AsJson, ProposalIds, Reason
+from wardfs.cli.arguments import AllWards, AnyProposal, AsJson, ProposalIds, Reason
+from wardfs.cli.commands.proposals import choosing
 from wardfs.cli.render import cards, output
 from wardfs.cli.render.output import say
 from wardfs.cli.session import Session
-from wardfs.client import BadInput, Outcome, Proposal, ProposalDetail
+from wardfs.client import BadInput, Outcome, Proposal, ProposalDetail, WardError
 from wardfs.messages import requests
-from wardfs.text import counted, some
+from wardfs.text import counted, some, visible
 
 Closed = Annotated[bool, typer.Option("--closed", help="List the last 200 that no longer wait.")]
 Every = Annotated[
@@ -21,20 +22,49 @@ Every = Annotated[
 
 
 def proposals(
-    ctx: typer.Context, which: AnyProposal = None, closed: Closed = False, as_json: AsJson = False
+    ctx: typer.Context,
+    which: AnyProposal = None,
+    closed: Closed = False,
+    every: AllWards = False,
+    as_json: AsJson = False,
 ) -> None:
     """List the changes that wait for you, or show one as a diff."""
-    ward = session.chosen(ctx)
+    if which is not None and every:
+        raise BadInput("An id belongs to one ward. Leave out --all, and name the ward with -C DIR.")
     if which is not None:
-        _show(find(ward, which), as_json)
+        _show(choosing.find(session.chosen(ctx), which), as_json)
         return
-    found = [Proposal.model_validate(each) for each in ward.ask(requests.Proposals(closed=closed))]
+    query, status = requests.Proposals(closed=closed, previews=True), 0
+    found: dict[str, list[Proposal]] = {}
+    for ward in map(Session, home.survey()[0]) if every else [session.chosen(ctx)]:
+        try:
+            found[str(ward.record.directory)] = list(map(Proposal.model_validate, ward.ask(query)))
+        except WardError as error:
+            if not every:
+                raise
+            output.failure(error)
+            status = error.exit_code
+    _list(found, as_json, closed=closed, names_wards=every)
+    raise typer.Exit(status)
+
+
+def _list(
+    found: dict[str, list[Proposal]], as_json: bool, *, closed: bool, names_wards: bool
+) -> None:
     if as_json:
-        output.print_json(found)
-    elif found:
-        cards.table(found)
-        more = "" if closed else " `wardfs review` goes through them all."
-        say(f"\n`wardfs proposals ID` shows one.{more}")
+        rows = ((where, each.model_dump()) for where, listed in found.items() for each in listed)
+        output.print_json([{"directory": at, **said} if names_wards else said for at, said in rows])
+        return
+    for where, listed in found.items():
+        if listed and names_wards:
+            say(visible(where), "bold")
+        if listed:
+            cards.table(listed)
+            say()
+    show, review = ("wardfs -C DIR", "review --all") if names_wards else ("wardfs", "review")
+    if any(found.values()):
+        more = "" if closed else f" `wardfs {review}` goes through them all."
+        say(f"`{show} proposals ID` shows one.{more}")
     else:
         say("No proposal has been closed yet." if closed else "No proposals are waiting.")
 
@@ -50,10 +80,13 @@ def reject(
     ward = session.chosen(ctx)
     if not (which or every):
         raise BadInput("Name a proposal by its id or path, or give --all.")
-    if every:
-        ids = _all_under(ward, which or [])
-    else:
-        ids = list(dict.fromkeys(_id(each) or find(ward, each).id for each in which or []))
+    numbers = [number for each in which or () if (number := choosing.id_of(each)) is not None]
+    if every and numbers:
+        raise BadInput("--all takes paths, not ids. Leave it out to reject by id.")
+    if names := [each for each in which or () if choosing.id_of(each) is None]:
+        chosen = choosing.named(ward, names, newest_only=not every)
+        numbers += (each.apart(ward).id for each in chosen if each.proposal.id not in numbers)
+    ids = list(dict.fromkeys(numbers)) if which else [each.id for each in ward.proposals()]
     outcome = Outcome()
     if ids:
         outcome = ward.order(requests.Reject(id=ids[0], also=ids[1:], reason=reason))
@@ -74,7 +107,16 @@ def _show(proposal: ProposalDetail, as_json: bool) -> None:
         return
     cards.show(proposal)
     apply, drop = f"`wardfs approve {proposal.id}", f"`wardfs reject {proposal.id}` drops it."
-    if proposal.stale and cards.has_text(proposal):
+    if proposal.state == "merged":
+        how = " --edit` starts from its own text" if proposal.stale else "` applies it after all"
+        say(f"\nThe file kept its old lines. {apply}{how}.")
+    elif proposal.merges and not proposal.stale:
+        say(
+            f"\nYou need do nothing. {apply}` drops the old lines, as its writer would have; {drop}"
+        )
+    elif proposal.stale and proposal.files > 1 and not proposal.moves_to:
+        say(f"\nA file has changed since. {apply}` names it, and the ways on; {drop}", "yellow")
+    elif proposal.stale and cards.has_text(proposal):
         say(f"\nThe file has changed since. {apply} --merge` keeps both; {drop}", "yellow")
         if proposal.checks:
             say("The checks above are of the proposed text. A merged one is checked anew.", "dim")
@@ -82,21 +124,8 @@ def _show(proposal: ProposalDetail, as_json: bool) -> None:
         say(f"\nThe file has changed since, so this cannot be approved. {drop}", "yellow")
     elif proposal.state == "pending":
         both = ", and with `--merge` keeps the old text too" if proposal.action == "edit" else ""
+        if proposal.files > 1 and not proposal.moves_to:
+            both = ", and with `--leave-out PATH` all but that file"
         say(f"\n{apply}` applies it{both}; {drop}")
-
-
-def _all_under(ward: Session, given: list[str]) -> list[int]:
-    if any(_id(each) for each in given):
-        raise BadInput("--all takes paths, not ids. Leave it out to reject by id.")
-    tops = ["" if ward.is_top(each) else ward.path(each) for each in given] or [""]
-    waiting = ward.proposals()
-    return [p.id for p in waiting if any(not t or paths.is_within(p.path, t) for t in tops)]
-
-
-def _id(which: str) -> int | None:
-    return int(which) if which.isascii() and which.isdecimal() and len(which) < 30 else None
-
-
-def find(ward: Session, which: str) -> ProposalDetail:
-    number = _id(which)
-    return ward.proposal(ward.path(which) if number is None else number)
+        if proposal.standing:
+            say(f"With `--always`, {cards.allowed(proposal.standing)}")

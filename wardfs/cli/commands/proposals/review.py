@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import typer
 
-from wardfs import home
+from wardfs import home, paths
 from wardfs.cli import session
 from wardfs.cli.arguments import AllWards, AsJson
 from wardfs.cli.commands.proposals import approve
@@ -68,7 +68,9 @@ def _decide(ward: Session, proposal: ProposalDetail) -> str:
         if proposal.stale:
             say("The file has changed since this was proposed.", "yellow")
         try:
-            if decision := _carry_out(ward, proposal, _choice(proposal)):
+            if (choice := _choice(proposal)) == "leave out":
+                proposal = _without_some(ward, proposal)
+            elif decision := _carry_out(ward, proposal, choice):
                 return decision
         except WardError as error:
             output.failure(error)
@@ -84,13 +86,32 @@ def _choice(proposal: ProposalDetail) -> str:
     offered = [] if proposal.stale else ["approve"]
     if cards.has_text(proposal):
         offered += ["merge", "edit"] if proposal.action == "edit" or proposal.stale else ["edit"]
+    if proposal.standing and not proposal.stale:
+        offered += ["always"]
+        say(f"If you say always, {cards.allowed(proposal.standing)}", "dim")
+    if proposal.files > 1 and not proposal.moves_to:
+        offered += ["leave out"]
     offered += ["reject", "skip", "quit"]
-    question = ", ".join(f"[{word[0]}]{word[1:]}" for word in offered) + "?"
+    question = ", ".join(map(_with_its_key, offered)) + "?"
     while True:
         said = typer.prompt(question, "skip", show_default=False, prompt_suffix=" ")
         for word in offered:
             if word.startswith(said.strip().lower() or "skip"):
                 return word
+
+
+def _with_its_key(word: str) -> str:
+    length = 2 if word == "always" else 1
+    return f"[{word[:length]}]{word[length:]}"
+
+
+def _without_some(ward: Session, proposal: ProposalDetail) -> ProposalDetail:
+    """Ask which file or folder to reject, and return the rest of the proposal."""
+    said = typer.prompt("Which file or folder, as it is listed?", "", show_default=False)
+    names = [paths.checked(name)] if (name := said.strip().rstrip("/")) else []
+    rest = approve.leaving_out(ward, proposal, names)
+    say(f"That leaves: {visible(cards.summary(rest))}.")
+    return rest
 
 
 def _carry_out(ward: Session, proposal: ProposalDetail, choice: str) -> str | None:
@@ -100,8 +121,9 @@ def _carry_out(ward: Session, proposal: ProposalDetail, choice: str) -> str | No
         ward.reject(proposal)
         say(f"Rejected proposal {proposal.id}.")
         return "rejected"
-    if choice == "approve":
-        done: approve.Approved | None = approve.as_it_is(ward, proposal, None)
+    if choice in ("approve", "always"):
+        always = choice == "always"
+        done: approve.Approved | None = approve.as_it_is(ward, proposal, None, always=always)
     else:
         merge, edit = choice == "merge" or proposal.stale, choice == "edit"
         done = approve.amended(ward, proposal, None, merge=merge, edit=edit, agree=_agree)
@@ -109,7 +131,8 @@ def _carry_out(ward: Session, proposal: ProposalDetail, choice: str) -> str | No
         return None
     output.warnings(done.outcome.warnings)
     cards.show_carried(done.outcome)
-    say(f"Approved proposal {proposal.id}.", "green")
+    later = ", and later changes like it" if choice == "always" else ""
+    say(f"Approved proposal {proposal.id}{later}.", "green")
     return "approved"
 
 
