@@ -78,7 +78,7 @@ def test_a_flush_of_the_days_note_is_merged_across_a_restart(ward):
 
 def test_a_copied_skill_is_one_row_and_leaves_nothing_if_it_is_rejected(ward):
     ward.shell("cp -r download skills/maps")
-    header, row, *_ = ward.wardfs("proposals").stdout.splitlines()
+    row = ward.wardfs("proposals").stdout.splitlines()[1]
     assert ("create 14 files in skills/maps" in row, "Finds places." in row) == (True, True)
     ward.wardfs("reject", "1")
     assert os.listdir(ward.dir / "skills") == ["search"]
@@ -117,3 +117,16 @@ def test_under_a_standing_approval_a_skill_changes_freely_but_stays_whole(ward):
     assert [(each.action, each.path) for each in ward.proposals()] == [("delete", "skills/search")]
     ward.wardfs("approve", "skills")
     assert os.listdir(ward.dir / "skills") == []
+
+
+def test_notes_that_are_moved_out_one_by_one_are_one_decision(make_ward):
+    notes = {f"memory/{name}.md": note(name) for name in "abcde"}
+    ward = make_ward(notes | {"old/e.md": "taken\n"})
+    ward.shell("mv memory/[abe].md old/; mv memory/c.md memory/.c.md; rm memory/d.md")
+    assert "memory/a.md to old/a.md" in ward.wardfs("proposals", "1").stdout
+    assert "--leave-out memory/e.md" in ward.wardfs("approve", "1", expect=1).stderr
+    assert os.listdir(ward.dir / "old") == ["e.md"]
+    ward.wardfs("approve", "1", "--leave-out", "memory/e.md")
+    assert sorted(os.listdir(ward.dir / "memory")) == [".c.md", "e.md"]
+    assert [ward.read(f"old/{x}.md") for x in "abe"] == [note("a"), note("b"), "taken\n"]
+    assert ward.proposals() == []

@@ -80,6 +80,7 @@ class ProposedFile(Message):
     before: Binary | None
     after: Binary | None
     mode: int | None
+    moves_to: str | None = None  # the free name that a burst moves it to
 
 
 class Check(Message):

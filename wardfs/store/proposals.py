@@ -2,9 +2,9 @@
 
 import json
 import posixpath
-from collections.abc import Iterable, Iterator
-from dataclasses import astuple, dataclass
-from typing import Literal, NamedTuple
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import astuple, dataclass, field
+from typing import Any, Literal, NamedTuple
 
 from blake3 import blake3
 
@@ -51,6 +51,8 @@ class Proposal:
     repeats: int
     created: int
     updated: int
+    # In a burst, the free name to which each of its removals moves its file, if it does.
+    targets: Mapping[str, str] = field(default_factory=dict)
 
 
 class Proposals:
@@ -89,9 +91,10 @@ class Proposals:
         query = "UPDATE proposals SET files = ?, path = ? WHERE id = ?"
         self._db.rows(query, files, posixpath.commonpath(ends), number)
 
-    def forget_move(self, number: int) -> None:
-        """Let the move of one file stand as its two edits, so that others can join them."""
-        self._db.rows("UPDATE proposals SET move = NULL WHERE id = ?", number)
+    def set_targets(self, number: int, targets: Mapping[str, str]) -> None:
+        """Say where a burst moves files to. These take the place of any single move."""
+        said = json.dumps(targets) if targets else None
+        self._db.rows("UPDATE proposals SET move = ? WHERE id = ?", said, number)
 
     def mark_repeated(self, number: int) -> None:
         """Note that a proposal now stands for another writer's change too."""
@@ -178,6 +181,16 @@ class Proposals:
         for row in self._db.rows(f"SELECT * FROM proposals WHERE {condition}", *values):
             writer, chain, *rest = json.loads(row[3])
             origin = Origin(writer, tuple(chain), *rest)
-            move = Move(*json.loads(row[4])) if row[4] else None
-            found.append(Proposal(row[0], row[1], paths.decode(row[2]), origin, move, *row[5:]))
+            said = json.loads(row[4] or "{}")  # one move as a list, or a burst's as an object
+            move, targets = (Move(*said), {}) if isinstance(said, list) else (None, said)
+            fixed: list[Any] = [
+                row[0],
+                row[1],
+                paths.decode(row[2]),
+                origin,
+                move,
+                *row[5:],
+                targets,
+            ]
+            found.append(Proposal(*fixed))
         return found

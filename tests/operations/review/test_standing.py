@@ -123,6 +123,12 @@ def test_a_skill_in_a_category_is_covered_alone(desk):
     assert desk.save("skills/web/mail/SKILL.md", "new\n") == "held"
 
 
+def test_a_skill_that_was_moved_gets_one_at_its_new_place_alone(desk):
+    desk.move("skills/search2", "skills/find")
+    desk.approve("skills/find", always=True)
+    assert [desk.save(f"skills/{x}/a.py", "1") for x in ("find", "search2")] == ["landed", "held"]
+
+
 def test_a_revocation_is_all_or_nothing_and_cannot_be_undone_in_the_database(desk):
     with pytest.raises(BadInput, match="no standing approval 9"):
         desk.ask(Revoke(ids=[1, 9]))

@@ -63,10 +63,13 @@ def show(proposal: ProposalDetail) -> None:
     elif proposal.note:
         facts.append((proposal.state, proposal.note))
     output.labelled(facts + _facts(proposal.checks, names_files=proposal.files > 1))
-    if proposal.files > 1:
+    if proposal.files > 1 or proposal.edits[0].moves_to:
         say()
-        output.labelled((_verb(each), each.path) for each in proposal.edits)
-    for edit in proposal.edits:
+        output.labelled(
+            (_verb(each), " to ".join(filter(None, (each.path, each.moves_to))))
+            for each in proposal.edits
+        )
+    for edit in (each for each in proposal.edits if not each.moves_to):
         say()
         diffs.show(edit)
 
@@ -102,7 +105,7 @@ def _facts(checks: Sequence[Check], *, names_files: bool) -> list[tuple[str, out
 
 def _verb(edit: ProposedFile) -> str:
     if edit.after is None:
-        return "delete"
+        return "move" if edit.moves_to else "delete"
     kind = " program" if edit.mode is not None and edit.mode & 0o111 else ""
     return f"{'create' if edit.before is None else 'edit'}{kind}"
 

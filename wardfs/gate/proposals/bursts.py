@@ -1,7 +1,8 @@
 """Tells which held changes are one decision.
 
 A burst is one process tree's changes to one skill, to the instruction files, or its deletions,
-with no pause of over a minute. Grouping permits nothing, so it may go by process names.
+with no pause of over a minute. To move a file to where it is not kept is a deletion too.
+Grouping permits nothing, so it may go by process names.
 """
 
 from collections import deque
@@ -9,6 +10,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from itertools import takewhile
 
+from wardfs import paths
 from wardfs.gate.authority import Familiar
 from wardfs.gate.change import Change, Conflicted, Process, SaveRef, Unfinished, Writer
 from wardfs.gate.decision import Hold
@@ -91,9 +93,9 @@ def _topic(change: Change, held: Hold, policy: Policy) -> str | None:
     if isinstance(change.making, Conflicted | Unfinished) or (change.move and change.move.exchange):
         return None
     written = [edit.path for edit in held.edits if not isinstance(edit, Remove)]
-    if held.move and written != [held.move.target]:
-        return None  # only the move of one guarded file is the same as a deletion and a save
-    if not written:
+    if held.move and held.edits[0].path != held.move.source:
+        return None  # a folder's move takes its free files along, and is one decision already
+    if not written or (held.move and policy.rule(written[0]).tier is Tier.LOGGED):
         return DELETIONS
     topics = {_topic_of_file(policy, path, moves=bool(held.move)) for path in written}
     return topics.pop() if len(topics) == 1 else None
@@ -104,6 +106,8 @@ def _topic_of_file(policy: Policy, path: str, *, moves: bool) -> str | None:
         return None
     if skill := names.skill_of(path):
         return skill
+    if (folder := paths.split(path)[0]).rpartition("/")[2] == "skills":
+        return folder
     if moves or not names.is_markdown(path):
         return None
     return path if names.is_main_memory(path) else _INSTRUCTIONS

@@ -27,6 +27,7 @@ _COMPARED = 8  # so that a hold costs the same however many proposals wait on th
 _UNRESERVED = 0.9  # a tenth of each limit is reserved, so that a flood cannot crowd out memory
 _A_DAY = 10_000  # held changes
 _ALL_DELETED = "these files would be deleted"
+_ALL_MOVED = "these files would be deleted, or moved to where they are not kept"
 
 Draft = tuple[Proposed, Bytes | None]  # an edit whose text is not stored yet
 
@@ -250,15 +251,32 @@ class Holds:
                 if displaces and not is_same_save:
                     self._set_aside(proposal, earlier)
             stored.append(self._stored(edit, data, now))
-        if proposal.move:
-            self._proposals.forget_move(proposal.id)
-        names = [proposal.path, *(each.path for each in stored)]
-        path = posixpath.commonpath([*names, proposal.move.target] if proposal.move else names)
-        deletes = burst.topic == DELETIONS and all(each.hash is None for each in stored)
-        origin = _origin(change.writer, entry, _ALL_DELETED if deletes else held.cause)
+        if proposal.move or proposal.targets or held.move:
+            self._proposals.set_targets(proposal.id, self._targets(proposal, held))
+        path = posixpath.commonpath([*self._folders(proposal), *(each.path for each in stored)])
+        deletes = burst.topic == DELETIONS and isinstance(held.edits[0], Remove)
+        moves = held.move or proposal.move or proposal.origin.reason == _ALL_MOVED
+        cause = (_ALL_MOVED if moves else _ALL_DELETED) if deletes else held.cause
+        origin = _origin(change.writer, entry, cause)
         self._proposals.put(proposal.id, path, origin, stored, self._store.clock())
         self._log(change, proposal.id, entry, drafts)
         return under
+
+    def _folders(self, burst: Proposal) -> list[str]:
+        return (
+            [each.path for each in self._proposals.edits(burst.id)] if burst.move else [burst.path]
+        )
+
+    def _targets(self, burst: Proposal, held: Hold) -> dict[str, str]:
+        """The burst's moves to free names, with this one. Any other move is just its two edits."""
+        targets = dict(burst.targets)
+        if burst.move and burst.files == 1:
+            targets[burst.move.source] = burst.move.target
+        for edit in held.edits:
+            targets.pop(edit.path, None)
+        if held.move and len(held.edits) == 1:
+            targets[held.move.source] = held.move.target
+        return targets
 
     def _set_aside(self, burst: Proposal, edit: Proposed) -> None:
         """Keep a text that a later one displaces from its burst, as a closed proposal."""

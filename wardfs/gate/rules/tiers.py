@@ -65,11 +65,11 @@ def _by_tier(case: Case, change: Change, channel: Channel) -> Answer:
         return case.hold(f"its writer proposes it, saying: {change.intent.reason}")
     follows_a_hold = change.save and change.save.append_held
     if rule.tier is Tier.REVIEWED and not isinstance(change.authority, Promotion):
-        if case.is_placeholder:
-            return Kept(detail={PLACEHOLDER: True})
         advice = logged.INSTEAD_OF_REMOVING if case.deletes else "There is no need to try again."
         review = case.hold("the owner reviews every change to it", advice)
-        return review if follows_a_hold else _unless_standing(case, channel, review)
+        answer = review if follows_a_hold else _unless_standing(case, channel, review)
+        is_harmless = case.is_placeholder and isinstance(answer, Hold)
+        return Kept(detail={PLACEHOLDER: True}) if is_harmless else answer
     if follows_a_hold:
         return case.hold("an earlier line from the same writer is held")
     return _unless_standing(case, channel, logged.judge(case, channel))

@@ -20,7 +20,7 @@ from wardfs.messages import replies, requests
 from wardfs.messages.standing import no_standing
 from wardfs.operations.call import Call, Done, changed
 from wardfs.operations.editing import land, owned_like_folder
-from wardfs.operations.review import admission, amending, leftovers, standing
+from wardfs.operations.review import admission, amending, carrying, leftovers, standing
 from wardfs.operations.review.amending import Landing
 from wardfs.policy import Policy, Tier
 from wardfs.store.permit import Edit, Meta, Move, Remove, Write
@@ -143,7 +143,11 @@ def _apply(
     # `rm -r skills/x` should leave no folder, but `rm memory/*` should leave `memory`.
     prune = proposal.path if "/" in proposal.path and not proposal.move else None
     deleted = [edit.path for edit in edits if isinstance(edit, Remove)]
-    return leftovers.clear(store, gate, deleted, land(store, gate, change, close, prune))
+    moved = {path: proposal.targets[path] for path in deleted if path in proposal.targets}
+    with carrying.copied(store, gate.policy, proposal.id, moved):
+        landed = land(store, gate, change, close, prune)
+    landed.created += moved.values()
+    return leftovers.clear(store, gate, deleted, landed)
 
 
 def reject(call: Call, command: requests.Reject) -> Done:
@@ -237,7 +241,10 @@ def _edits(
             gate.refuse(by, "approve", refusal)
     if proposal.move:
         return _replanned(store, gate, proposal, proposal.move, proposed)
-    return tuple(edit_of(store, each) for each in proposed)
+    edits = (edit_of(store, each) for each in proposed)
+    return tuple(
+        Remove(e.path, proposal.targets.get(e.path)) if isinstance(e, Remove) else e for e in edits
+    )
 
 
 def _untouchable(policy: Policy, proposal: Proposal, path: str) -> Refuse | None:

@@ -41,6 +41,7 @@ def in_full(call: Call, found: Proposal) -> replies.ProposalDetail:
             before=store.history.text(edit.path, edit.base_version),
             after=store.proposals.read(edit),
             mode=edit.mode,
+            moves_to=found.targets.get(edit.path),
         )
         for edit in edits
     ]
@@ -91,7 +92,7 @@ def _approval_path(
 def _summary(
     store: Store, policy: Policy, found: Proposal, edits: list[Proposed]
 ) -> dict[str, Any]:
-    if found.move:
+    if found.move or all(edit.path in found.targets for edit in edits):
         action = "move"
     elif all(edit.hash is None for edit in edits):
         action = "delete"

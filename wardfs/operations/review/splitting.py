@@ -33,6 +33,7 @@ def split(call: Call, command: requests.Split) -> Done:
     with store.db.transaction():
         number = store.proposals.open(path, proposal.origin, None, proposal.created)
         store.proposals.put(number, path, proposal.origin, taken, now)
+        store.proposals.set_targets(number, proposal.targets)
         store.proposals.take_out(proposal.id, *names)
         reason = f"these files were taken out of proposal {proposal.id}"
         store.ledger.append(

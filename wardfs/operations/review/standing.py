@@ -22,8 +22,10 @@ def scope_of(store: Store, policy: Policy, proposal: Proposal) -> Scope | str:
     edits, writer = store.proposals.edits(proposal.id), proposal.origin.writer
     if writer.startswith(PEER):
         return "another agent suggested it"
-    skills = {names.skill_of(edit.path) for edit in edits}
+    written = [edit for edit in edits if edit.hash]  # they may have been moved in from elsewhere
+    skills = {names.skill_of(edit.path) for edit in written or edits}
     if len(skills) == 1 and (skill := skills.pop()):
+        edits = [edit for edit in edits if paths.is_within(edit.path, skill)]
         scope = Scope("skill", _own_folder(store, skill, edits), writer)
         return _against_skill(store, policy, scope, edits) or scope
     scope = Scope("note", edits[0].path, writer)

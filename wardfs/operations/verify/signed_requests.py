@@ -128,7 +128,7 @@ def _approve(request: SignedRequest, event: Event) -> bool:
     if event["event"] == "proposal":
         return "proposal" in event and _says(request, event, "reason")
     if event["event"] == "standing":
-        is_about = all(paths.is_within(path, event["path"]) for path in request.hashes)
+        is_about = any(paths.is_within(path, event["path"]) for path in request.hashes)
         return bool(request.asked.get("always")) and is_about and bool(event["path"])
     if event["event"] == "admit":
         return event["path"] in request.hashes
