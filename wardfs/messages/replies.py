@@ -71,6 +71,7 @@ class Proposal(Message):
     chain: list[str]
     time: str
     applies_at: str | None = None  # when its veto window ends, or its new lines are appended
+    first_files: list[str] = []  # up to three
     merges: bool = False  # it is a journal's: at that time only its new lines land
     preview: str | None = None  # a line that it adds or drops, in the command line's list
 

@@ -1,5 +1,6 @@
 """How a proposal looks: as a row of a list, and in full."""
 
+import sys
 from collections.abc import Sequence
 
 from wardfs.cli.render import diffs, output
@@ -10,15 +11,20 @@ from wardfs.messages.standing import StandingApproval
 from wardfs.text import counted, size, visible
 
 _PREVIEW = 48  # characters
+_WIDE = 160  # columns. A narrower terminal leaves the last two to `proposals ID`
 _STYLES = {"passed": "green", "failed": "bold red", "unscored": "yellow"}
 
 
 def summary(proposal: Proposal) -> str:
     if proposal.moves_to:
         return f"move {proposal.path} to {proposal.moves_to}"
-    many = f"{counted(proposal.files, 'file')} in " if proposal.files > 1 else ""
-    where = "this ward" if proposal.path == "." else proposal.path
-    return f"{proposal.action} {many}{where}"
+    if proposal.files == 1:
+        return f"{proposal.action} {proposal.path}"
+    many = counted(proposal.files, "file")
+    if proposal.path != ".":
+        return f"{proposal.action} {many} in {proposal.path}"
+    more = ", ..." if proposal.files > len(proposal.first_files) else ""
+    return f"{proposal.action} {many}: {', '.join(proposal.first_files)}{more}"
 
 
 def allowed(approval: StandingApproval) -> str:
@@ -41,13 +47,16 @@ def table(proposals: list[Proposal]) -> None:
             (output.when(each.time), "dim"),
             summary(each) + (" (outdated)" if each.stale and each.state == "pending" else ""),
             _cut(each.preview or ""),
-            output.by(each.writer, each.chain),
             _state(each),
+            output.by(each.writer, each.chain),
             each.reason,
         )
         for each in proposals
     )
-    output.table(("ID", "WHEN", "CHANGE", "CONTENT", "BY", "STATE", "WHY IT WAS HELD"), rows)
+    headers = ("ID", "WHEN", "CHANGE", "CONTENT", "STATE", "BY", "WHY IT WAS HELD")
+    is_narrow = sys.stdout.isatty() and output.console().width < _WIDE
+    shown = len(headers) - 2 if is_narrow else len(headers)
+    output.table(headers[:shown], (row[:shown] for row in rows))
 
 
 def show(proposal: ProposalDetail) -> None:

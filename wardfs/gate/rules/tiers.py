@@ -10,7 +10,7 @@ from wardfs.errors import OverLimit, ReadOnly
 from wardfs.gate.authority import Promotion
 from wardfs.gate.change import Change, Conflicted, Proposing, Unfinished
 from wardfs.gate.decision import PLACEHOLDER, Case, Hold, Refuse
-from wardfs.gate.rules import checks, logged, words
+from wardfs.gate.rules import checks, logged, names, words
 from wardfs.gate.rules.keep import Kept
 from wardfs.policy import Limits, Tier
 from wardfs.store.permit import Append, Remove, Restat, Write
@@ -65,14 +65,20 @@ def _by_tier(case: Case, change: Change, channel: Channel) -> Answer:
         return case.hold(f"its writer proposes it, saying: {change.intent.reason}")
     follows_a_hold = change.save and change.save.append_held
     if rule.tier is Tier.REVIEWED and not isinstance(change.authority, Promotion):
-        advice = logged.INSTEAD_OF_REMOVING if case.deletes else "There is no need to try again."
-        review = case.hold("the owner reviews every change to it", advice)
+        review = case.hold("the owner reviews every change to it", _while_it_waits(case))
         answer = review if follows_a_hold else _unless_standing(case, channel, review)
         is_harmless = case.is_placeholder and isinstance(answer, Hold)
         return Kept(detail={PLACEHOLDER: True}) if is_harmless else answer
     if follows_a_hold:
         return case.hold("an earlier line from the same writer is held")
     return _unless_standing(case, channel, logged.judge(case, channel))
+
+
+def _while_it_waits(case: Case) -> str:
+    if case.deletes:
+        return logged.INSTEAD_OF_REMOVING
+    rest = " Write the skill's other files too: they join the same proposal."
+    return "There is no need to try again." + (rest if names.skill_of(case.edit.path) else "")
 
 
 def _unless_standing(case: Case, channel: Channel, answer: Answer) -> Answer:

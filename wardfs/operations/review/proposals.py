@@ -111,6 +111,7 @@ def _summary(
         "files": len(edits),
         "stale": found.state in ("pending", "merged")
         and any(approving.is_stale(store, found, e) for e in edits),
+        "first_files": [edit.path for edit in edits[:3]],
         "merges": window is not None and window.label == JOURNAL,
         "channel": found.origin.channel,
         "chain": list(found.origin.chain),
