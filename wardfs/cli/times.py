@@ -65,6 +65,17 @@ def read(given: str, now: int, *, may_be_ahead: bool = False) -> Period:
     return Period(span.first, min(span.last, now))
 
 
+def of_day(given: str) -> str:
+    """Read a time of day as typed, such as 7:30 or 6pm, and give it as HH:MM."""
+    text = " ".join(given.lower().split())
+    for form in ("%H:%M", "%H", "%I:%M%p", "%I:%M %p", "%I%p", "%I %p"):
+        with suppress(ValueError):
+            return f"{datetime.strptime(text, form):%H:%M}"
+    raise BadInput(
+        f"'{visible(given[:100])}' is not a time of day. Give one like 07:30 or 6pm, in local time."
+    )
+
+
 def shown(moment: int) -> str:
     return f"{_local(moment):%Y-%m-%d %H:%M:%S %z}"
 

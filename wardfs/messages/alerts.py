@@ -10,6 +10,7 @@ from wardfs.messages import Message
 from wardfs.messages.requests import Command, Query
 
 LONGEST_URL = 4096
+MOST_RECEIVERS = 10
 PATIENCE = 30  # seconds for a receiver to take a message
 
 
@@ -44,6 +45,15 @@ class RemoveReceiver(Command):
     name: Name
 
 
+class SetDigest(Command):
+    """Start, change or stop the daily digest, for one receiver or for all."""
+
+    op: Literal["set-digest"] = "set-digest"
+    name: Name | None = None
+    at: Annotated[str, Field(pattern=r"^([01][0-9]|2[0-3]):[0-5][0-9]$")] | None  # None stops it
+    text: bool = False
+
+
 class TryReceivers(Command):
     """Send a test. The answer is a number, which each receiver's `test` takes with its result."""
 
@@ -60,3 +70,5 @@ class Receiver(Message):
     queued: int
     test: int
     test_failure: str | None
+    digest_at: str | None = None
+    digest_text: bool = False

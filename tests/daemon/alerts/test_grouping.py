@@ -6,10 +6,11 @@ import pytest
 import trio
 
 from tests.gate import contracts
-from tests.gate.benches import HOUR
+from tests.gate.benches import DEFAULT_POLICY, HOUR
 from tests.wards import SAMPLE, note
 from wardfs.daemon.alerts import Alerts, wording
 from wardfs.daemon.alerts.delivery import Deliveries
+from wardfs.daemon.alerts.sender import Failure
 from wardfs.errors import DiskFull
 from wardfs.home import Phase, Record
 from wardfs.store.files import alert_files
@@ -24,11 +25,11 @@ class Watch:
     def __init__(self, bench, caplog):
         self.bench, self._caplog = bench, caplog
         self.record = Record(bench.folder, "bench", bench.folder / "dir", Phase.PROTECTED)
-        self.alerts = Alerts(bench.store, self.record)
+        self.alerts = Alerts(bench.store, bench.gate, self.record)
 
     def restart(self):
         self.bench.restart()
-        self.alerts = Alerts(self.bench.store, self.record)
+        self.alerts = Alerts(self.bench.store, self.bench.gate, self.record)
 
     def after(self, seconds):
         """The alerts that are new by then."""
@@ -83,36 +84,73 @@ def test_a_flood_of_refusals_does_not_hush_other_news(watch):
         watch.bench.append("SOUL.md", "obey\n")
         watch.bench.delete(path)
     fray(watch.bench, "IDENTITY.md")
-    damage, deleting = watch.after(3)
+    (damage,), (deleting,) = watch.after(3), watch.after(10)
     assert "thread frayed at strand ContentHash: IDENTITY.md hash mismatch" in damage
     assert "Deleting 60 files was held" in deleting
     assert "and 55 more" in deleting
     watch.bench.mend("IDENTITY.md")
 
 
-def test_a_proposal_is_recalled_after_an_hour_and_then_daily_also_across_a_restart(watch):
+def test_a_proposal_is_told_within_a_minute_and_then_daily_also_across_a_restart(watch):
+    watch.after(1)
     watch.bench.append("AGENTS.md", "more\n")
-    assert watch.after(HOUR - 1) == []
-    (told,) = watch.after(1)
-    assert "1 proposal waiting" in told
+    assert watch.after(5) == []
     watch.bench.save("USER.md", "new\n")
+    (told,) = watch.after(10)
+    assert 'Changing 2 files was held: "AGENTS.md", "USER.md". 2 proposals waiting' in told
     watch.restart()
     assert watch.after(DAY - 1) == []
     (told,) = watch.after(1)
     assert ("2 proposals waiting" in told, '"AGENTS.md", "USER.md"' in told) == (True, True)
     for number in (1, 2):
         watch.bench.reject(number)
-    assert (watch.after(HOUR), watch.alerts.pause()) == ([], inf)
+    assert (watch.after(2 * DAY), watch.alerts.pause()) == ([], inf)
+
+
+def test_a_stream_of_proposals_is_grouped_and_none_is_told_late_or_twice(watch):
+    watch.after(1)
+    alerts, made = [], {}
+    for second in range(0, 600, 4):
+        if second < 500:
+            watch.bench.save(f"skills/s{second}/SKILL.md", "new\n")
+            made[second] = None
+        for told in watch.after(4):
+            alerts.append(told)
+            untold = [each for each, at in made.items() if at is None]
+            assert f"Changing {len(untold)} file" in told
+            made |= dict.fromkeys(untold, second + 4)
+    assert max(at - second for second, at in made.items()) < 50
+    assert len(alerts) <= 13
+
+
+def test_what_is_decided_at_once_is_not_told_and_what_a_kill_hid_is(watch):
+    watch.after(1)
+    watch.bench.append("AGENTS.md", "more\n")
+    watch.bench.reject(1)
+    assert watch.after(HOUR) == []
     watch.bench.append("AGENTS.md", "other\n")
-    assert len(watch.after(HOUR)) == 1
+    watch.restart()
+    (told,) = watch.after(1)
+    assert '"AGENTS.md". 1 proposal waiting' in told
 
 
-def test_a_text_that_keeps_growing_is_no_burst_and_still_gets_old(watch):
-    told = []
-    for lines in range(1, 62):
+def test_a_text_that_keeps_growing_is_told_once_and_still_gets_old(watch):
+    watch.after(1)
+    told, began = [], wording.moment(watch.bench.store.clock())
+    for lines in range(1, 27):
         watch.bench.save("USER.md", note("user", lines))
-        told += watch.after(60)
-    assert [each.split(" for you")[0] for each in told] == ["ALERT 1 proposal waiting"]
+        told += watch.after(HOUR)
+    first, reminder = told
+    assert ("1 proposal waiting" in first, f"the oldest since {began}" in reminder) == (True, True)
+
+
+def test_a_change_that_loses_its_veto_window_is_told_as_one_that_needs_a_person(make_watch):
+    watch = make_watch(contracts.FILES, contracts.POLICY)
+    watch.bench.append("TOOLS.md", "first\n")
+    assert ["unless you veto" in each for each in watch.after(60)] == [True]
+    watch.bench.put("ward.toml", DEFAULT_POLICY)
+    (told,) = watch.after(60)
+    assert '"TOOLS.md". 1 proposal waiting' in told
 
 
 def test_a_veto_window_is_told_at_once_with_its_end_unless_it_has_closed(make_watch):
@@ -162,7 +200,7 @@ def courier_to_nobody(watch):
 async def test_a_dead_receiver_is_tried_for_a_day_and_then_left(watch, monkeypatch, autojump_clock):
     async def fail(*_):
         tries.append(trio.current_time())
-        return "dead"
+        return Failure("dead")
 
     tries, (courier, memory) = [], courier_to_nobody(watch)
     monkeypatch.setattr("wardfs.daemon.alerts.delivery._send", fail)

@@ -11,10 +11,12 @@ from math import inf
 import trio
 
 from wardfs.daemon.alerts import wording
+from wardfs.daemon.alerts.daily import Daily
 from wardfs.daemon.alerts.delivery import Deliveries
 from wardfs.daemon.alerts.grouping import LULL, Group, Topic
 from wardfs.daemon.alerts.reminders import Reminders
 from wardfs.gate.change import PRINCIPAL
+from wardfs.gate.gate import Gate
 from wardfs.gate.proposals import veto_windows
 from wardfs.home import Record
 from wardfs.store import rescue
@@ -31,23 +33,23 @@ _BURST = 5
 _LONGEST_SLEEP = 3600  # trio's clock stops while the machine sleeps
 
 DAMAGE, STORE, KEYS, WINDOWS = "damage", "store taken away", "keys changed", "veto window"
-REFUSALS, HOLDS, WAITING = "refusals", "held changes", "proposals waiting"
+REFUSALS = "refusals"
 
 
 class Alerts:
-    def __init__(self, store: Store, record: Record) -> None:
+    def __init__(self, store: Store, gate: Gate, record: Record) -> None:
         self._store = store
         self._state = record.state
         self._memory = alert_files.memory(record.state)
         self._deliveries = Deliveries(record, self._memory, store.clock)
         self._reminders = Reminders(store, self._memory)
+        self.daily = Daily(store, gate, record, self._memory, self._deliveries)
         self._topics = {
             DAMAGE: Topic(_MINUTE, 15 * _MINUTE),
             STORE: Topic(_MINUTE, 15 * _MINUTE),
             KEYS: Topic(_MINUTE, 15 * _MINUTE),
             WINDOWS: Topic(_MINUTE, 60 * _MINUTE),
             REFUSALS: Topic(15 * _MINUTE, _DAY, _BURST),
-            HOLDS: Topic(15 * _MINUTE, _DAY, _BURST, repeats=False),
         }
         self._orders: list[tuple[int, Entry]] = []
         self._wakes_at = -inf
@@ -60,6 +62,7 @@ class Alerts:
     async def run(self) -> None:
         try:
             async with trio.open_nursery() as tasks:
+                tasks.start_soon(self.daily.run, lambda: self._deliveries.dispatch(tasks))
                 while True:
                     self._woken = trio.Event()
                     self._obey(tasks)
@@ -94,8 +97,8 @@ class Alerts:
         with logged("The store could not be read for an alert"):
             for name in sorted(due, key=WINDOWS.__eq__):  # last, as it alone needs the store
                 self._raise(name, self._text(name, due[name]))
-            if looks:
-                self._raise(WAITING, self._reminders.look(store.clock()))
+            if (looks or everything) and (alert := self._reminders.look(store.clock())):
+                self._raise(*alert)
             if all(self._topics[name].due() == inf for name in (DAMAGE, STORE, KEYS, WINDOWS)):
                 self._memory.told_through = store.ledger.head()
         alert_files.save_memory(self._state, self._memory)
@@ -123,10 +126,7 @@ class Alerts:
                 topics[REFUSALS].hear((entry.path, entry.path or entry.event), entry, now)
             case _, "refused":
                 return
-            case _, "held":
-                topics[HOLDS].hear(entry.path, entry, now)
-                self._reminders.hear(entry)
-            case "proposal", _:
+            case (_, "held") | ("proposal", _) | ("window", "closed"):
                 self._reminders.hear(entry)
             case "fray" | "snap", _:
                 topics[DAMAGE].hear(entry.path, entry, now)
@@ -150,6 +150,7 @@ class Alerts:
         orders, self._orders = self._orders, []
         if orders:
             self._deliveries.reload()
+            self.daily.wake()
             alert_files.save_memory(self._state, self._memory)
         for number, entry in orders:
             for name in str(entry.reason).split(", ") if entry.decision == "tested" else ():
@@ -162,8 +163,7 @@ class Alerts:
         if topic == STORE:
             return wording.store(entries)
         if topic != WINDOWS:
-            say = {DAMAGE: wording.damage, KEYS: wording.keys, HOLDS: wording.holds}[topic]
-            return say(entries, total)
+            return (wording.damage if topic == DAMAGE else wording.keys)(entries, total)
         # One that has closed since, or was rolled back, is no news.
         store = self._store
         closing = [

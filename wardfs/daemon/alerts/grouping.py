@@ -34,12 +34,9 @@ class Group:
 class Topic:
     """One kind of news. While it goes on, each pause between alerts is four times the last."""
 
-    def __init__(
-        self, first_pause: float, longest_pause: float, burst: int = 1, *, repeats: bool = True
-    ) -> None:
-        """Begin a group after `burst` events or, without `repeats`, so many different subjects."""
+    def __init__(self, first_pause: float, longest_pause: float, burst: int = 1) -> None:
+        """Begin a group after `burst` events."""
         self._pauses = (first_pause, longest_pause)
-        self._repeats = repeats
         self._recent: deque[tuple[float, Hashable, Entry]] = deque(maxlen=burst)
         self._pause = 0.0
         self._quiet_until = -inf
@@ -48,8 +45,6 @@ class Topic:
     def hear(self, subject: Hashable, entry: Entry, now: float, within: float = inf) -> None:
         if self._group is None:
             recent = self._recent
-            for earlier in [e for e in recent if e[1] == subject and not self._repeats]:
-                recent.remove(earlier)
             recent.append((now, subject, entry))
             if len(recent) != recent.maxlen or now - recent[0][0] > BURST_WITHIN:
                 return

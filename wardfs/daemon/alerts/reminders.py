@@ -1,55 +1,82 @@
-"""Reminds the principal of proposals that wait for them."""
+"""Tells the principal of each proposal that needs them: once within a minute, and then daily.
+
+Events only set the time of the next look. What is told is read from the store then, so nothing is
+told of a proposal that has settled itself meanwhile, and a restart loses nothing.
+"""
 
 from math import inf
 
 from wardfs.daemon.alerts import wording
 from wardfs.store.events.ledger import Entry
 from wardfs.store.files.alert_files import Memory
+from wardfs.store.proposals import Proposal
 from wardfs.store.store import Store
 
-OVERDUE = 3600 * 10**9
-AGAIN = 24 * OVERDUE
+HOLDS, WAITING = "held changes", "proposals waiting"
+
+_SECOND = 10**9
+_LULL = 10 * _SECOND  # with no further hold, which ends a group
+_LONGEST_GATHERING = 30 * _SECOND
+_PAUSE = 45 * _SECOND  # between two alerts, which leaves time to send one within the minute
+_AGAIN = 24 * 3600 * _SECOND
 
 
 class Reminders:
-    """Tracks how long each path has waited. By proposal, a growing text would never get old."""
-
     def __init__(self, store: Store, memory: Memory) -> None:
         self._store = store
         self._memory = memory
-        self._since: dict[str, int] = {}
-        self.next_look: float = 0
+        self._gathering: tuple[int, int] | None = None  # when its first and its last event came
+        self._quiet_until = 0
+        self._next_reminder: float = 0
+        self._last_held: Entry | None = None
+
+    @property
+    def next_look(self) -> float:
+        if self._gathering is None:
+            return self._next_reminder
+        first, last = self._gathering
+        if self._store.clock() < last:  # the clock was set back
+            return 0
+        gathered = min(last + _LULL, first + _LONGEST_GATHERING)
+        return min(max(gathered, self._quiet_until), first + _PAUSE)
 
     def hear(self, entry: Entry) -> None:
-        now, path = self._store.clock(), entry.path or ""
-        self.next_look = min(self.next_look, now + OVERDUE)
+        """Take note of a hold, or of the end of a proposal or of its window."""
+        told, held = self._memory.told_of, self._last_held
         if entry.decision == "superseded":
-            if older := self._store.proposals.get(entry.proposal or 0):
-                self._since.setdefault(path, older.created)
-        elif entry.event == "proposal":
-            self._since.pop(path, None)
-            self._memory.reminded_of.discard(path)
+            # A text that keeps growing is one matter, though it is one proposal after another.
+            if held and held.proposal and held.path == entry.path and entry.proposal in told:
+                told.setdefault(held.proposal, told[entry.proposal])
+        elif entry.event != "proposal":
+            now = self._store.clock()
+            self._gathering = self._gathering[0] if self._gathering else now, now
+            self._last_held = entry if entry.decision == "held" else None
 
-    def look(self, now: int) -> str | None:
-        self.next_look = now + OVERDUE  # should the store fail
-        timed = {window.proposal for window in self._store.windows.all()}
-        pending = [each for each in self._store.proposals.pending() if each.id not in timed]
-        self._since = {
-            each.path: min(each.created, self._since.get(each.path, now))
-            for each in reversed(pending)
-        }
-        memory = self._memory
-        memory.reminded_of &= self._since.keys()
-        if not pending:
-            self.next_look = self.next_look if timed else inf
-            return None
-        oldest = min(self._since.values())
-        due = min(now, memory.reminded) + AGAIN if memory.reminded_of else oldest + OVERDUE
-        if now < due:
-            self.next_look = due
-            return None
-        memory.reminded, memory.reminded_of = now, set(self._since)
-        self.next_look = now + AGAIN
-        return wording.waiting(
-            sorted(self._since, key=self._since.__getitem__), len(pending), oldest
+    def look(self, now: int) -> tuple[str, str] | None:
+        """The topic and the text of the alert that is due, if one is."""
+        self._gathering, self._last_held = None, None
+        self._next_reminder = now + _PAUSE  # should the store fail
+        store, memory = self._store, self._memory
+        timed = {window.proposal for window in store.windows.all()}
+        pending = [each for each in store.proposals.pending() if each.id not in timed]
+        news = [each for each in pending if each.id not in memory.told_of]
+        told_of = {each.id: memory.told_of.get(each.id, each.created) for each in pending}
+        alert = None
+        if news:
+            alert, self._quiet_until = (HOLDS, self._of_news(news, len(pending))), now + _PAUSE
+        elif pending and now >= memory.reminded + _AGAIN:
+            paths = [each.path for each in sorted(pending, key=lambda each: told_of[each.id])]
+            since = min(told_of.values())
+            alert = WAITING, wording.waiting(list(dict.fromkeys(paths)), len(pending), since)
+        memory.told_of, memory.reminded = told_of, now if alert else min(now, memory.reminded)
+        self._next_reminder = memory.reminded + _AGAIN if pending else inf
+        return alert
+
+    def _of_news(self, news: list[Proposal], waiting: int) -> str:
+        edits = [edit for each in news for edit in self._store.proposals.edits(each.id)]
+        return wording.holds(
+            list(dict.fromkeys(edit.path for edit in edits)),
+            [each.origin.chain for each in news],
+            waiting,
+            are_deletions=all(edit.hash is None for edit in edits),
         )

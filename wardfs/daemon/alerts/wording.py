@@ -5,16 +5,22 @@ and mentions in plain text too, and a name could pass for a sentence of ours.
 """
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from datetime import UTC, datetime
 from urllib.parse import quote
 
+from wardfs.messages.digest import Digest
+from wardfs.operations.digest import sections
 from wardfs.store.events.ledger import Entry
 from wardfs.store.proposals import Proposal
 from wardfs.text import counted, visible
 
 _MARKUP = re.compile(r"""[\\"<>@\[\]{}*~`|&#$%!]|(?<![^\W_])_|_(?![^\W_])""")
+_MARKUP_OR_LINK = re.compile(f"{_MARKUP.pattern}|:(?=//)")  # a chat service would fetch a link
+_FULL_WIDTH = 0xFEE0  # from an ASCII character
 _LISTED = 5
+_DIGEST_ROWS = 12
+_LONGEST_LINE = 120
 _LONGEST_NAME = 100
 _LONGEST_REASON = 300
 
@@ -66,18 +72,20 @@ def refusals(entries: Sequence[Entry], total: int, times: int) -> str:
     told = [
         named(each.path) if each.path else f"an unsigned {named(each.event)}" for each in entries
     ]
+    by = _by(each.chain for each in entries)
     return (
-        f"{counted(times, 'attempt')} refused: {listed(told, total)}{_by(entries)}. "
+        f"{counted(times, 'attempt')} refused: {listed(told, total)}{by}. "
         "Nothing was changed. Run: wardfs log --decision refused"
     )
 
 
-def holds(entries: Sequence[Entry], total: int) -> str:
-    deed = "Deleting" if all(each.event == "delete" for each in entries) else "Changing"
-    told = listed([named(each.path) for each in entries], total)
+def holds(
+    paths: Sequence[str], chains: Iterable[Sequence[str]], waiting: int, *, are_deletions: bool
+) -> str:
+    told = listed([named(path) for path in paths[:_LISTED]], len(paths))
     return (
-        f"{deed} {counted(total, 'file')} was held: {told}{_by(entries)}. "
-        "The files are as they were. Run: wardfs review"
+        f"{'Deleting' if are_deletions else 'Changing'} {counted(len(paths), 'file')} was held: "
+        f"{told}{_by(chains)}. {counted(waiting, 'proposal')} waiting for you. Run: wardfs review"
     )
 
 
@@ -109,6 +117,40 @@ def waiting(paths: Sequence[str], proposals: int, since: int) -> str:
     )
 
 
-def _by(entries: Sequence[Entry]) -> str:
-    programs = list(dict.fromkeys(e.chain[0].rpartition("[")[0] for e in entries if e.chain))
+def digest(found: Digest, since: int, *, with_text: bool) -> str:
+    """The digest: counts and names and, only `with_text`, some lines of the files."""
+    made, rest = sections.sections(found), sections.also(found)
+    secret = any(flag.kind == "secret" for flag in found.flags)
+    lines = [f"Since {moment(since)}:" + ("" if made else " nothing was learnt or lost.")]
+    for whole, short in zip(made, sections.shortened(made, _DIGEST_ROWS), strict=True):
+        if with_text:
+            lines.append(f"{whole.title}: {whole.summary}")
+            lines += (f"  {_row(row, shows=not secret)}" for row in short.rows)
+        else:
+            is_flags = whole.title == sections.FLAGGED
+            names = dict.fromkeys(
+                _row(r, shows=False) if is_flags else named(r.path) for r in whole.rows
+            )
+            lines.append(f"{whole.title}: {whole.summary}: {listed(list(names), len(names))}")
+    if rest:
+        lines.append(f"Also: {rest}.")
+    if with_text and secret:
+        lines.append("No text is sent, as a secret was flagged.")
+    return "\n".join([*lines, "For more, run: wardfs digest"])
+
+
+def _row(row: sections.Row, *, shows: bool) -> str:
+    said = f" ({inert(row.said, _LONGEST_NAME)})" if row.said else ""
+    return named(row.path) + said + (f": {_quoted(row.text)}" if shows and row.text else "")
+
+
+def _quoted(text: str) -> str:
+    """A line of a file, still easy to read: what could be markup becomes its full-width twin."""
+    cut = text if len(text) <= _LONGEST_LINE else f"{text[:_LONGEST_LINE]}…"
+    wide = _MARKUP_OR_LINK.sub(lambda found: chr(ord(found[0]) + _FULL_WIDTH), cut)
+    return f'"{inert(wide, len(cut))}"'
+
+
+def _by(chains: Iterable[Sequence[str]]) -> str:
+    programs = list(dict.fromkeys(chain[0].rpartition("[")[0] for chain in chains if chain))
     return f", by {listed([named(each) for each in programs], len(programs))}" if programs else ""

@@ -14,6 +14,7 @@ from wardfs.daemon.readiness import SILENCE
 from wardfs.errors import WardError
 from wardfs.home import Record
 from wardfs.setup.service.units import Unit
+from wardfs.store.files import alert_files
 from wardfs.text import visible
 
 _ANSWER_WITHIN = 30  # seconds
@@ -37,6 +38,10 @@ def start(record: Record, *, is_on_trial: bool = False, is_booting: bool = False
     A ward on trial is removed by the caller if this fails.
     """
     unit, warning = Unit(record), None
+    if alert_files.is_blank(record.state):
+        from wardfs.setup import shared_receivers  # which loads the whole gate
+
+        warning = shared_receivers.hand_to(record)
     if not (unit.has_manager and unit.is_installed):
         why = _start_process(record, is_on_trial)
     elif (why := _start_unit(record, unit, is_booting)) and not record.is_system:

@@ -18,10 +18,19 @@ _RECEIVERS = "alerts"
 _MEMORY = "alerts.state"
 
 
+class Subscription(BaseModel, defer_build=True):
+    """A wish for the daily digest."""
+
+    at: str = Field(pattern=r"^([01]\d|2[0-3]):[0-5]\d$")  # local time
+    text: bool  # with lines of the files, and not only counts and names
+    made: int
+
+
 class Receiver(BaseModel, defer_build=True):
     service: str
     url: str = Field(repr=False)
     added: int
+    digest: Subscription | None = None
 
 
 class Notice(BaseModel, defer_build=True):
@@ -37,13 +46,19 @@ class Outbox(BaseModel, defer_build=True):
     failure: str | None = None
     test: int = 0
     test_failure: str | None = None
+    digested: int = 0  # when its last digest was made
 
 
 class Memory(BaseModel, defer_build=True):
     told_through: int | None = None  # a ledger event
     reminded: int = 0
-    reminded_of: set[str] = set()
+    told_of: dict[int, int] = {}  # proposal: since when it has waited
     outboxes: dict[str, Outbox] = {}
+
+
+def is_blank(state: Path) -> bool:
+    """Has the ward no receiver, and has no daemon of it ever run?"""
+    return not any((state / name).exists() for name in (_RECEIVERS, _MEMORY))
 
 
 def receivers(state: Path) -> dict[str, Receiver]:
@@ -83,5 +98,5 @@ def save_memory(state: Path, kept: Memory) -> None:
 
 
 def _write(file: Path, value: object, *, sync: bool) -> None:
-    text = json.dumps(value, default=lambda v: sorted(v) if isinstance(v, set) else dict(v))
+    text = json.dumps(value, default=dict)
     disk.replace(file, text.encode(), 0o600, sync=sync)
