@@ -15,7 +15,7 @@ from pathlib import Path
 import platformdirs
 
 from wardfs import disk
-from wardfs.errors import BadInput, NoDaemon, Refused, StoreBroken
+from wardfs.errors import BadInput, NoDaemon, Refused, StoreBroken, WardError
 from wardfs.text import argument, visible
 
 SYSTEM = Path("/var/lib/wardfs/system").resolve()  # the data folder of `protect --system`
@@ -123,6 +123,16 @@ class Record:
             raise Refused(
                 f"{visible(str(self.directory))} is a system ward, and this needs its store, "
                 "which only root can open. Run the same command with sudo."
+            )
+
+    def must_have_its_place(self) -> None:
+        """Refuse to make the folders above anew. A system ward does, so as to hide any stand-in."""
+        if not self.is_system and not os.path.lexists(self.directory.parent):
+            old, above = argument(str(self.directory)), argument(str(self.directory.parent))
+            raise WardError(
+                f"{visible(str(self.directory))} was not mounted: the folder above it is gone. "
+                f"No file is lost. If it was renamed or moved, run `wardfs move {old} NEW`, with "
+                f"the ward's path as it is now. If it was deleted, run `mkdir -p {above}` first."
             )
 
     def publish(self) -> None:
@@ -275,6 +285,9 @@ def must_be_in_sight() -> None:
 
 
 def find(directory: str | os.PathLike[str]) -> Record:
+    named = [each for each in survey(everyones=True)[0] if each.directory == Path(directory)]
+    if named:  # even if a folder above it has been renamed, and a symlink left in its place
+        return named[0]
     place = resolved(directory)
     if record := holding(place):
         return record

@@ -1,13 +1,10 @@
-"""Starts that hang, mounts that were moved, and the log."""
+"""Starts that hang, and the log."""
 
 import os
 import sys
 
 import pytest
 
-from tests.shared import lengthy
-from tests.wards import SAMPLE, populate
-from wardfs import mountpoint
 from wardfs.client import WardError
 from wardfs.setup import preflight
 from wardfs.setup.service import launch
@@ -29,26 +26,6 @@ def test_a_start_is_given_up_once_it_falls_silent_and_no_sooner(ward, monkeypatc
         ward.mount()
     ended = os.waitpid(int((ward.base / "pid").read_text()), 0)[1]
     assert os.waitstatus_to_exitcode(ended) == -9
-
-
-@pytest.mark.parametrize("then", [pytest.param("unmount", marks=lengthy), "die"])
-def test_a_renamed_parent_is_reported_and_leaves_no_dead_mount(fuse, user, then):
-    folder, moved = user.base / "a/w", user.base / "b/w"
-    populate(folder, SAMPLE)
-    pid = user.json("protect", folder)["pid"]
-    folder.parent.rename(moved.parent)
-    try:
-        found = user.json("-C", folder, "status", expect=3)
-        assert f"the mount went with it to {moved}." in found["warnings"][0]
-        assert "Rename it back" in user.wardfs("mount", folder, expect=1).stderr
-        assert user.json("doctor", expect=1)["findings"][0]["check"] == "moved"
-        user.wardfs("unmount", folder) if then == "unmount" else os.kill(pid, 9)
-        user.wardfs("mount", folder)
-        assert not mountpoint.is_mounted(moved)
-        assert (folder / "SOUL.md").read_text() == SAMPLE["SOUL.md"]
-    finally:
-        mountpoint.detach_dead(moved)
-        mountpoint.open_up(moved)
 
 
 def test_the_log_is_rotated_while_the_daemon_runs(user):

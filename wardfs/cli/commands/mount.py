@@ -1,7 +1,10 @@
 """mount, unmount."""
 
 import time
-from typing import Annotated
+from collections.abc import Callable, Sequence
+from functools import cache
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -14,10 +17,13 @@ from wardfs.cli.session import Session
 from wardfs.client import BadInput, Status, WardError, status_checks
 from wardfs.home import Record
 from wardfs.messages import requests
-from wardfs.setup import preflight
+from wardfs.setup import finding, preflight
 from wardfs.setup.service import launch
 from wardfs.setup.service.units import Unit
-from wardfs.text import visible
+from wardfs.text import some, visible
+
+if TYPE_CHECKING:
+    from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
 _PATIENCE = 60  # seconds
 
@@ -36,10 +42,11 @@ def mount(
     """Start guarding a ward again, after `unmount`, a crash or a reboot."""
     if every and foreground:
         raise BadInput("--foreground serves one ward. Leave out --all.")
-    wards = [Session(each) for each in home.survey()[0]] if every else [session.chosen(ctx, folder)]
+    wards, place = (every_ward(), None) if every else _named(ctx, folder)
     reports, failed = [], False
-    for ward in wards:
+    for recorded in wards:
         try:
+            ward = _followed(recorded, place)
             is_new = ensure_mounted(ward, foreground=foreground)
         except WardError as error:
             if not every:
@@ -56,18 +63,94 @@ def mount(
     raise typer.Exit(int(failed))
 
 
-def unmount(ctx: typer.Context, folder: WardFolder = None, as_json: AsJson = False) -> None:
+def unmount(
+    ctx: typer.Context, folder: WardFolder = None, every: AllWards = False, as_json: AsJson = False
+) -> None:
     """Stop the daemon. Until `mount`, the folder is locked and holds only a note."""
-    ward = session.chosen(ctx, folder)
+    if every and folder is not None:
+        raise BadInput("Nothing was unmounted. Give a folder or --all, not both.")
+    wards = every_ward() if every else _named(ctx, folder)[0]
+    reports: list[dict[str, object]] = []
+    for ward in wards:
+        record = ward.record
+        try:
+            _unmount(ward)
+        except WardError as error:
+            if not every:
+                raise
+            output.warn(f"{visible(str(record.directory))} was not unmounted. {error}", "red")
+            is_up = mountpoint.is_mounted(record.directory)
+            reports.append(
+                {"directory": str(record.directory), "mounted": is_up, "error": str(error)}
+            )
+            continue
+        reports.append({"directory": str(record.directory), "mounted": False})
+        if not as_json:
+            back = "" if every else f" {record.command('mount')} brings its files back."
+            say(f"{visible(str(record.directory))} is unmounted.{back}")
+    if as_json:
+        output.print_json(reports if every else reports[0])
+    elif not wards:
+        say("There is no ward yet. Make one with `wardfs protect DIR`.")
+    elif every and any("error" not in each for each in reports):
+        say("`wardfs mount --all` brings the files back.")
+    raise typer.Exit(int(any("error" in each for each in reports)))
+
+
+class OneOfMany(Session):
+    """A ward that shares the answer for the key's passphrase with the others."""
+
+    def __init__(self, record: Record, passphrase: Callable[[], str] | None) -> None:
+        super().__init__(record)
+        self._passphrase = passphrase
+
+    def key(self) -> "Ed25519PrivateKey | None":
+        return self._signer()
+
+
+def every_ward() -> list[OneOfMany]:
+    home.must_be_in_sight()
+    ask = session.asker()
+    once = cache(ask) if ask else None
+    return [OneOfMany(record, once) for record in home.survey()[0]]
+
+
+def _named(ctx: typer.Context, folder: str | None) -> tuple[Sequence[Session], Path | None]:
+    """The ward that is meant and, if it was named by a path that it has been renamed to, that."""
+    start = session.starting_point(ctx, folder)
+    found = None if home.holding(start) else finding.ward_at(start)
+    if found and not finding.is_in_place(found[0]):
+        return [Session(found[0])], found[1]
+    return [session.chosen(ctx, folder)], None
+
+
+def _followed(ward: Session, place: Path | None) -> Session:
+    """The ward at the path that its folder has now, if that or one above it was renamed."""
+    record = ward.record
+    if place is None and not record.is_system and finding.is_gone(record):
+        place = next(iter(places := finding.places(record)), None)
+        if len(places) > 1:
+            raise WardError(
+                f"{visible(str(record.directory))} is gone, and each of these could be its folder: "
+                f"{some(list(map(str, places)))}. Give `wardfs mount` the right one."
+            )
+    if place is None:
+        return ward
+    from wardfs.cli.commands import move
+
+    found = f"The ward at {visible(str(record.directory))} was found at {visible(str(place))}"
+    output.warn(f"{found}, as a folder was renamed.")
+    move.tell(done := move.relocate(ward, place))
+    return Session(done.record)
+
+
+def _unmount(ward: Session) -> None:
     record = ward.record
     if ward.is_running():
         ward.order(requests.Unmount())
     elif mountpoint.is_mounted(record.directory) or mountpoint.moved(record):
         ward.order_offline(requests.Unmount())
     _finish_unmount(record)
-    name = visible(str(record.directory))
-    told = f"{name} is unmounted. {record.command('mount')} brings its files back."
-    output.report(as_json, {"directory": str(record.directory), "mounted": False}, told)
 
 
 def _finish_unmount(record: Record) -> None:
@@ -92,6 +175,7 @@ def ensure_mounted(ward: Session, *, foreground: bool = False, is_booting: bool 
             raise WardError(told)
         return False
     ward.record.must_be_in_reach()
+    ward.record.must_have_its_place()
     preflight.require(trial=False)
     if foreground:
         launch.become_daemon(ward.record)

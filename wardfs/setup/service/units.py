@@ -107,6 +107,12 @@ class Unit:
             self.run("reset-failed", self.name, check=False)
             self.run("daemon-reload", check=False)
 
+    def namesakes(self) -> list[Path]:
+        """Other units and settings with this ward's path in their name, such as a harness's."""
+        ending = "@" + self.name.partition("@")[2]
+        files = (*self._folder.glob("*@*"), *self._folder.glob("*.wants/*@*"))
+        return sorted(each for each in files if each.name.removesuffix(".d").endswith(ending))
+
     def why_it_failed(self) -> str:
         said = self.run("show", "--value", "--property=StatusText", self.name, check=False)
         flag = "" if self._record.is_system else "--user "
