@@ -4,6 +4,7 @@ import pytest
 
 from tests.gate import contracts
 from tests.gate.benches import DEFAULT_POLICY, HOUR
+from tests.gate.proposals import test_journals
 from tests.wards import SAMPLE, note
 from wardfs.daemon.alerts import wording
 from wardfs.gate.change import Writer
@@ -13,6 +14,7 @@ from wardfs.steps import at_once
 from wardfs.store.events.ledger import Entry
 
 DAY = 24 * HOUR
+JOURNAL = "memory/2026-03-02.md"
 MEMORY = SAMPLE["MEMORY.md"]
 FIRST, SECOND, *_ = MEMORY.splitlines()
 
@@ -99,6 +101,34 @@ def test_a_proposal_that_a_longer_one_replaces_is_not_settled(bench):
         bench.save("USER.md", note("user", lines))
     found = digest(bench)
     assert (found.settled, len(found.waiting)) == ([], 1)
+
+
+def test_a_burst_whose_texts_displace_each_other_is_one_row_and_settles_nothing(bench):
+    writer = Writer(chain=("node[7]",))
+    for text in ("one\n", "two\n", "three\n"):
+        bench.save("USER.md", text, writer)
+    bench.save("TOOLS.md", "tools\n", writer)
+    (waiting,) = sections.sections(digest(bench))
+    assert [row.said for row in waiting.rows] == ["proposal 1 creates 2 files"]
+
+
+def test_what_needed_nobody_is_settled_and_its_lines_are_told(bench):
+    bench.save(JOURNAL, note("day"))
+    bench.edit("memory/today.md", note("first"))
+    bench.approve(1, always=True)
+    assert "gave 1 standing approval" in sections.also(digest(bench))
+    bench.wait(DAY + 1)
+    assert bench.save(JOURNAL, "- flushed\n") == "held"
+    assert [each.needs_you for each in digest(bench).waiting] == [False]
+    test_journals.wait(bench)
+    assert bench.save("memory/today.md", "rewritten\n") == "landed"
+    assert bench.save("MEMORY.md", "- blind\n") == "held"
+    bench.append("MEMORY.md", "- blind\n")
+    found = digest(bench)
+    hows = {each.path: each.how for each in found.settled}
+    assert hows == {JOURNAL: "merged", "memory/today.md": "standing", "MEMORY.md": "superseded"}
+    assert (by_path(found.learnt)[JOURNAL], found.waiting) == (["- flushed"], [])
+    assert [(each.path, each.count) for each in found.lost] == [("memory/today.md", 20)]
 
 
 def test_a_change_in_its_veto_window_needs_nobody(make_bench):

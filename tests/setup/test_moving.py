@@ -2,6 +2,7 @@
 
 import json
 import os
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -110,3 +111,19 @@ def test_where_it_went_is_never_guessed_and_only_the_owner_settles_it(user, fold
     assert "or a copy of it" in user.wardfs("mount", "c/w", expect=2).stderr
     user.wardfs("move", "c/w", "b/w")  # as after a move that was cut off before it had tidied up
     assert os.listdir(user.base / "c") == []
+
+
+@lengthy
+def test_a_ward_is_unmounted_by_its_new_name_and_stays_on_the_mesh(user, folder):
+    user.wardfs("-C", folder, "mesh", "join", "wren")
+    folder.parent.rename(user.base / "b")
+    user.wardfs("unmount", "b/w")
+    assert os.listdir(user.base / "b/w") == [mountpoint.NOTE]
+    user.wardfs("mount", "b/w")
+    serve = ["wardfs", "mesh", "serve"]
+    with subprocess.Popen(
+        serve, env=user.env, stdout=subprocess.PIPE, stderr=subprocess.STDOUT
+    ) as server:
+        said = next(line for line in server.stdout if b"wren.ward" in line)
+        server.terminate()
+    assert b"is on the mesh" in said

@@ -1,7 +1,7 @@
 """Requests about who receives alerts. A URL travels one way only: no reply holds it."""
 
 import re
-from typing import Annotated, Literal
+from typing import Annotated, Literal, NamedTuple
 
 from pydantic import AfterValidator, Field
 
@@ -12,6 +12,13 @@ from wardfs.messages.requests import Command, Query
 LONGEST_URL = 4096
 MOST_RECEIVERS = 10
 PATIENCE = 30  # seconds for a receiver to take a message
+
+
+class Failure(NamedTuple):
+    """Why a message was not sent, as the sending process tells the daemon."""
+
+    cause: str
+    is_of_the_text: bool = False  # the service works, and may take another message
 
 
 def checked_name(name: str) -> str:

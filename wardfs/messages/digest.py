@@ -76,6 +76,7 @@ class Digest(Message):
     other_files: list[str]  # the familiar changed them, and no line of them is shown
     your_files: list[str]
     leased_files: list[str]  # written under a lease, by anyone
+    standing_given: list[str]  # the notes and skills that you gave a standing approval for
     settled: list[Settled]
     refused: list[Refusal]
     flags: list[Flag]

@@ -39,9 +39,7 @@ def check(record: Record, new: Path) -> None:
 
 def move(record: Record, new: Path) -> Moved:
     """The caller has had the principal's signature checked, which also stops the daemon."""
-    old, unit = record.directory, Unit(record)
-    had_unit, returns = unit.is_installed, unit.is_enabled
-    if had_unit and unit.has_manager:
+    if (unit := Unit(record)).has_manager and unit.is_installed:
         unit.run("stop", unit.name, check=False)
     with protect.one_at_a_time(record.data), record.locked(_PATIENCE):
         mountpoint.clear(record)
@@ -52,10 +50,26 @@ def move(record: Record, new: Path) -> Moved:
                 _take_note_out(new)
             mountpoint.close_up(moved)
             moved = moved.enter(moved.phase)
-        unit.remove()
-        to_do = [clear_away(moved, old)]
-    if had_unit or record.is_system:
+    return finish(moved, record.directory)
+
+
+def is_unfinished(moved: Record, old: Path) -> bool:
+    """Has the ward left its folder or its unit behind at that path?"""
+    is_other = old != moved.directory
+    unit = Unit(replace(moved, directory=old))
+    return is_other and (finding.has_its_note(moved, old) or unit.is_installed)
+
+
+def finish(moved: Record, old: Path) -> Moved:
+    """Bring the unit along, and remove the old folder."""
+    unit, to_do = Unit(replace(moved, directory=old)), []
+    returns = unit.is_enabled
+    if moved.is_system:
+        moved.publish()
+    if unit.is_installed:
         to_do.append(autostart.arrange(moved, wanted=returns))
+        unit.remove()
+    to_do.append(_clear_away(moved, old))
     if returns and not Unit(moved).is_enabled:
         to_do.append("After a reboot, " + " ".join(filter(None, autostart.outlook(moved))))
     if autostart.is_in_fstab(old, even_noauto=True):
@@ -69,7 +83,7 @@ def move(record: Record, new: Path) -> Moved:
     return Moved(moved, list(filter(None, to_do)))
 
 
-def clear_away(record: Record, old: Path) -> str | None:
+def _clear_away(record: Record, old: Path) -> str | None:
     """Remove a folder that the ward has left. Returns why it stays, if it does."""
     if os.path.realpath(old) != str(old) or not finding.has_its_note(record, old):
         return None

@@ -73,6 +73,10 @@ async def test_each_digest_begins_where_the_last_ended_and_one_covers_days_of_si
     assert ["nothing was learnt" in each for each in await after(DAY)] == [True]
     assert memory.outboxes["b"].notices == []
 
+    bench.set_clock(-30 * DAY)  # which must not silence it for a month
+    assert (len(await after(0)), len(await after(DAY))) == (1, 1)
+    bench.set_clock(30 * DAY)
+
     bench.append("MEMORY.md", "third\n")
     bench.wait(DAY)
     await daily.post()

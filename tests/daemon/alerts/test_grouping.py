@@ -7,12 +7,15 @@ import trio
 
 from tests.gate import contracts
 from tests.gate.benches import DEFAULT_POLICY, HOUR
+from tests.gate.proposals import test_journals
+from tests.policy.samples import probe
 from tests.wards import SAMPLE, note
 from wardfs.daemon.alerts import Alerts, wording
 from wardfs.daemon.alerts.delivery import Deliveries
-from wardfs.daemon.alerts.sender import Failure
 from wardfs.errors import DiskFull
+from wardfs.gate.change import Writer
 from wardfs.home import Phase, Record
+from wardfs.messages.alerts import Failure
 from wardfs.store.files import alert_files
 
 DAY = 24 * HOUR
@@ -151,6 +154,38 @@ def test_a_change_that_loses_its_veto_window_is_told_as_one_that_needs_a_person(
     watch.bench.put("ward.toml", DEFAULT_POLICY)
     (told,) = watch.after(60)
     assert '"TOOLS.md". 1 proposal waiting' in told
+
+
+def test_a_journals_lossy_save_is_told_only_if_it_cannot_be_merged(make_watch):
+    day, policy = "memory/2026-03-02.md", probe("memory/**", "pattern-lint", forbidden=["curl"])
+    watch = make_watch({day: note("day")}, DEFAULT_POLICY + policy)
+    assert watch.bench.save(day, "- flushed\n") == "held"
+    assert watch.after(59) == []
+    test_journals.wait(watch.bench, 1)
+    assert (watch.after(HOUR), watch.bench.pending()) == ([], [])
+    watch.bench.save(day, "- later\n")
+    assert watch.after(30) == []
+    watch.bench.put("ward.toml", DEFAULT_POLICY + policy.replace("curl", "later"))
+    test_journals.wait(watch.bench, 30)
+    (told,) = watch.after(50)
+    assert f'"{day}". 1 proposal waiting' in told
+
+
+def test_a_proposal_is_news_though_an_older_one_for_its_file_closes_meanwhile(watch):
+    watch.bench.save("MEMORY.md", "- first\n")
+    assert len(watch.after(HOUR)) == 1
+    watch.bench.save("MEMORY.md", "- second\n")
+    watch.bench.append("MEMORY.md", "- first\n")
+    assert (len(watch.after(50)), [each.id for each in watch.bench.pending()]) == (1, [2])
+
+
+def test_a_burst_that_goes_on_is_told_once(watch):
+    watch.after(1)
+    told, writer = [], Writer(chain=("rm[7]",))
+    for path in NOTES:
+        watch.bench.delete(path, writer)
+        told += watch.after(20)
+    assert (len(told), len(watch.bench.pending())) == (1, 1)
 
 
 def test_a_veto_window_is_told_at_once_with_its_end_unless_it_has_closed(make_watch):

@@ -27,20 +27,21 @@ New = Annotated[str, typer.Argument(metavar="NEW", help="Its new path, or where 
 def move(ctx: typer.Context, old: Old, new: New, as_json: AsJson = False) -> None:
     """Give a ward another path, with its history, its proposals and its unit."""
     source, target = (session.starting_point(ctx, each) for each in (old, new))
-    record = _ward_of(source)
-    if source != target == record.directory:  # a move that was interrupted near its end
-        done = Moved(record, list(filter(None, [moving.clear_away(record, source)])))
-        is_mounted = Session(record).is_running()
+    there = home.holding(target)
+    if there and there.directory == target and moving.is_unfinished(there, source):
+        there.must_be_in_reach()
+        done, is_mounted = moving.finish(there, source), Session(there).is_running()
+        done.to_do.extend(old_paths.advice(source, target))
     else:
-        ward = Session(record)
-        is_mounted, source = ward.is_running(), record.directory
+        ward = Session(_ward_of(source))
+        is_mounted, source = ward.is_running(), ward.record.directory
         done = relocate(ward, target)
     if not as_json:
         say(f"The ward at {visible(str(source))} has moved to {visible(str(target))}.", "green")
     tell(done)
     if not is_mounted:
         output.warn(f"It is not mounted. {done.record.command('mount')} brings its files back.")
-    elif done.record != record and (warning := launch.start(done.record)):
+    elif done.record != there and (warning := launch.start(done.record)):
         output.warn(warning)
     if as_json:
         said = {"directory": str(target), "was": str(source), "mounted": is_mounted}

@@ -24,6 +24,7 @@ from wardfs.store.events.ledger import Entry
 from wardfs.store.failures import logged
 from wardfs.store.files import alert_files
 from wardfs.store.store import Store
+from wardfs.store.windows import JOURNAL
 
 log = logging.getLogger(__name__)
 
@@ -135,7 +136,7 @@ class Alerts:
                 topics[STORE].hear(rescue.EVENT, entry, now, within)
             case "key", _ if "authorization" in entry.detail or entry.decision == "recovered":
                 topics[KEYS].hear((entry.reason, entry.decision), entry, now)
-            case "window", "opened":
+            case "window", "opened" if "evidence" in entry.detail:  # a journal's needs nobody
                 left = datetime.fromisoformat(str(entry.detail["deadline"])).timestamp()
                 left -= self._store.clock() / 1e9
                 topics[WINDOWS].hear(entry.path, entry, now, within=max(LULL, left / 10))
@@ -169,7 +170,7 @@ class Alerts:
         closing = [
             (proposal, veto_windows.ends_at(store, window))
             for window in self._store.windows.all()
-            if (proposal := store.proposals.get(window.proposal))
+            if window.label != JOURNAL and (proposal := store.proposals.get(window.proposal))
         ]
         news = [each for each in closing if hash(each[0].path) in group.subjects]
         return wording.windows(news, len(news)) if news else None

@@ -28,6 +28,11 @@ def next_time(at: str, after: int) -> int:
     return next(n for n in (int(each.timestamp()) * 10**9 for each in moments) if n > after)
 
 
+def _latest(now: int, *moments: int) -> int:
+    """The latest of them that has been. The clock may have been set back past the others."""
+    return max((each for each in moments if each <= now), default=0)
+
+
 class Daily:
     def __init__(
         self, store: Store, gate: Gate, record: Record, memory: Memory, deliveries: Deliveries
@@ -55,7 +60,8 @@ class Daily:
         due = [name for name, moment in self._times().items() if moment <= now]
         for name in due:
             if wish := self._wish(name):
-                since = max(boxes[name].digested or now - _DAY, wish.made - _DAY)
+                last, earliest = boxes[name].digested, min(wish.made, now) - _DAY
+                since = max(last, earliest) if 0 < last <= now else now - _DAY
                 text = await self._text(since, with_text=wish.text)
                 boxes = self._memory.outboxes
                 if self._wish(name) == wish:  # the owner may have changed it meanwhile
@@ -72,7 +78,7 @@ class Daily:
         """When each receiver's next digest is due."""
         now, boxes = self._store.clock(), self._memory.outboxes
         return {
-            name: next_time(wish.at, min(now, max(wish.made, boxes[name].digested)))
+            name: next_time(wish.at, _latest(now, wish.made, boxes[name].digested))
             for name in self._deliveries.receivers
             if (wish := self._wish(name))
         }

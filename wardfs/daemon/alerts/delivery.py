@@ -7,14 +7,14 @@ import subprocess
 import sys
 import textwrap
 from collections.abc import Callable
+from pathlib import Path
 
 import trio
 
-from wardfs.daemon.alerts import sender, wording
-from wardfs.daemon.alerts.sender import Failure
+from wardfs.daemon.alerts import wording
 from wardfs.errors import WardError
 from wardfs.home import Record
-from wardfs.messages.alerts import PATIENCE
+from wardfs.messages.alerts import PATIENCE, Failure
 from wardfs.store.files import alert_files
 from wardfs.store.files.alert_files import Memory, Notice, Outbox, Receiver
 from wardfs.text import counted
@@ -24,6 +24,7 @@ log = logging.getLogger(__name__)
 RETRIES = (10, 60, 300, 900, *[3600] * 24)  # seconds before each further try
 DIGEST = "digest"
 _QUEUED = 20
+_SENDER = Path(__file__).with_name("sender.py")
 _SHORT = 500  # characters, for a service that has refused a message
 _TEST = "This is a test. Alerts about this ward will reach you here."
 
@@ -173,7 +174,7 @@ async def _send(url: str, title: str, body: str) -> Failure | None:
 
     try:
         done = await trio.run_process(
-            [sys.executable, "-P", sender.__file__, str(PATIENCE)],
+            [sys.executable, "-P", str(_SENDER), str(PATIENCE)],
             stdin=json.dumps({"url": url, "title": title, "body": body}).encode(),
             capture_stdout=True,
             stderr=subprocess.DEVNULL,

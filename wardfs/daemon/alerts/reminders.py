@@ -4,6 +4,7 @@ Events only set the time of the next look. What is told is read from the store t
 told of a proposal that has settled itself meanwhile, and a restart loses nothing.
 """
 
+import re
 from math import inf
 
 from wardfs.daemon.alerts import wording
@@ -28,7 +29,6 @@ class Reminders:
         self._gathering: tuple[int, int] | None = None  # when its first and its last event came
         self._quiet_until = 0
         self._next_reminder: float = 0
-        self._last_held: Entry | None = None
 
     @property
     def next_look(self) -> float:
@@ -42,19 +42,19 @@ class Reminders:
 
     def hear(self, entry: Entry) -> None:
         """Take note of a hold, or of the end of a proposal or of its window."""
-        told, held = self._memory.told_of, self._last_held
+        told = self._memory.told_of
         if entry.decision == "superseded":
             # A text that keeps growing is one matter, though it is one proposal after another.
-            if held and held.proposal and held.path == entry.path and entry.proposal in told:
-                told.setdefault(held.proposal, told[entry.proposal])
+            heir = re.match(r"proposal (\d+) has all", entry.reason or "")
+            if heir and entry.proposal in told:
+                told.setdefault(int(heir[1]), told[entry.proposal])
         elif entry.event != "proposal":
             now = self._store.clock()
             self._gathering = self._gathering[0] if self._gathering else now, now
-            self._last_held = entry if entry.decision == "held" else None
 
     def look(self, now: int) -> tuple[str, str] | None:
         """The topic and the text of the alert that is due, if one is."""
-        self._gathering, self._last_held = None, None
+        self._gathering = None
         self._next_reminder = now + _PAUSE  # should the store fail
         store, memory = self._store, self._memory
         timed = {window.proposal for window in store.windows.all()}

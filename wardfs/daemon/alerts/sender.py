@@ -14,14 +14,9 @@ import ssl
 import sys
 import traceback
 from collections.abc import Callable
-from typing import NamedTuple
 
 from wardfs import libc
-
-
-class Failure(NamedTuple):
-    cause: str
-    is_of_the_text: bool = False  # the service works, and may take another message
+from wardfs.messages.alerts import Failure
 
 
 _OF_THE_TEXT = ("400", "413", "414", "422")  # HTTP statuses

@@ -1,8 +1,10 @@
 """What the ledger's events add up to, for a digest. It does no I/O."""
 
+import re
 from collections import Counter
 from dataclasses import dataclass
 
+from wardfs.gate import standing
 from wardfs.gate.change import PRINCIPAL
 from wardfs.messages.digest import How, Refusal
 from wardfs.store import rescue
@@ -30,6 +32,7 @@ class Tally:
         self.runs: dict[str, list[Run]] = {}
         self.yours: dict[str, None] = {}
         self.leased: dict[str, None] = {}
+        self.granted: dict[str, None] = {}
         self.settled = Counter[tuple[str, How]]()
         self.refused: dict[str | None, Refusal] = {}
         self.flags: dict[tuple[str, str], None] = {}
@@ -41,6 +44,8 @@ class Tally:
             self.flags[path, str(kind)] = None
         if event.get("decision") == "refused":
             self._refusal(event, count)
+        elif (event["event"], event.get("decision")) == (standing.EVENT, "granted"):
+            self.granted[path] = None
         elif how := _settlement(event):
             self.settled[path, how] += 1
         elif event.get("decision") == "permitted" and (version := _version_left(event)) is not None:
@@ -94,8 +99,8 @@ def _settlement(event: Event) -> How | None:
     match event.get("decision"):
         case "merged":
             return "merged"
-        # Not where a later proposal has only taken its place, as that one has still to be decided.
-        case "superseded" if not event.get("reason", "").endswith("has all that it added"):
+        # Not if it names a proposal that has taken its place, which has still to be decided.
+        case "superseded" if not re.search(r"\bproposal \d", event.get("reason", "")):
             return "superseded"
         case "approved":
             return "approved" if is_yours else "promoted"
@@ -118,6 +123,8 @@ def _flag(event: Event) -> str | None:
             return "key-recovered"
         case "mount", _ if reason:
             return "stray-files"
+        case "unmount", None if "was renamed" in reason:
+            return "folder-renamed"
         case "compaction", "stopped":
             return "compaction-stopped"
         case "proposal", "rejected" if event["writer"] != PRINCIPAL:

@@ -27,6 +27,7 @@ _LARGEST = 1 << 20  # bytes of a text that is compared, less those that it only 
 _IN_ALL = 32 << 20  # bytes that are compared for one digest
 _MOST_LINES = 200  # of one kind, from one file
 _LONGEST_LINE = 1000
+_LATEST = (1 << 63) - 1  # that SQLite takes
 _MOST_READ = 50  # proposals
 _PROSE = (".md", ".markdown", ".txt")
 
@@ -44,7 +45,7 @@ class Gathering:
         self._store, self._gate, self._directory = store, gate, directory
         self._tally = Tally()
         self._room = _IN_ALL
-        self._since = since
+        self._since = min(max(0, since), _LATEST)
 
     def work(self) -> Work[None]:
         store, tally, until = self._store, self._tally, self._store.clock()
@@ -65,7 +66,7 @@ class Gathering:
         deleted = {path for path, runs in tally.runs.items() if not runs[-1].after}
         self.result = digest.Digest(
             directory=str(self._directory),
-            since=timestamp(max(0, self._since)),
+            since=timestamp(min(self._since, until)),
             until=timestamp(until),
             learnt=[_listed(p, d.gained) for p, d in differences.items() if d.gained],
             changed=[_reworded(path, pairs) for path, pairs in reworded.items() if pairs],
@@ -74,6 +75,7 @@ class Gathering:
             other_files=sorted(tally.runs.keys() - differences.keys()),
             your_files=list(tally.yours),
             leased_files=list(tally.leased),
+            standing_given=list(tally.granted),
             settled=[
                 digest.Settled(path=path, how=how, count=count)
                 for (path, how), count in tally.settled.items()

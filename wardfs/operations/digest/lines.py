@@ -4,11 +4,12 @@ import re
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from itertools import chain, islice, product
 
 from wardfs import diff
 
 _ALIKE = 0.5  # the share of the longer line's words that a rewording keeps
-_MOST_PAIRS = 2500  # that are tried in one hunk
+_MOST_PAIRS = 20_000  # that are tried in one comparison, which holds up the mount
 
 
 @dataclass(slots=True)
@@ -20,11 +21,18 @@ class Difference:
     _candidates: list[tuple[str, str]] = field(default_factory=list)
 
     def add(self, old: bytes, new: bytes) -> None:
+        room = _MOST_PAIRS
         for hunk in diff.hunks(old, new):
             gone, come = lines(old[hunk.start : hunk.end]), lines(new[hunk.first : hunk.last])
             self.lost.update(gone)
             self.gained.update(come)
-            self._candidates += _pairs(gone, come)
+            tried = (
+                product(gone, come)
+                if len(gone) * len(come) <= room
+                else zip(gone, come, strict=False)
+            )
+            room -= len(pairs := list(islice(tried, room)))
+            self._candidates += _alike(pairs)
         both = self.lost & self.gained  # reordered, or put back
         self.lost -= both
         self.gained -= both
@@ -58,18 +66,12 @@ def telling(found: Iterable[str]) -> list[str]:
     return sorted(found, key=lambda line: line.startswith("#") or not re.search(r"\w", line))
 
 
-def _pairs(gone: list[str], come: list[str]) -> list[tuple[str, str]]:
-    """Each line that went, with the likest that came. In a long hunk, with the one in its place."""
-    if not (gone and come):
-        return []
-    if len(gone) * len(come) > _MOST_PAIRS:
-        tried: Iterable[tuple[str, str]] = zip(gone, come, strict=False)
-    else:
-        tried = ((before, after) for before in gone for after in come)
-    words = {line: _words(line) for line in (*gone, *come)}
+def _alike(pairs: list[tuple[str, str]]) -> list[tuple[str, str]]:
+    """The pairs in which one line could be a rewording of the other, the likest first."""
+    words = {line: _words(line) for line in set(chain.from_iterable(pairs))}
     scored = [
         (len(one & other) / max(len(one), len(other), 1), before, after)
-        for before, after in tried
+        for before, after in pairs
         for one, other in [(words[before], words[after])]
     ]
     scored.sort(key=lambda each: -each[0])

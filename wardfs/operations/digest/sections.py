@@ -27,12 +27,13 @@ _FLAGS = {
     "store-taken-away": "the store was deleted or replaced under the mount",
     "key-recovered": "the keys were replaced with no signature",
     "stray-files": "files appeared in the folder while it was not mounted",
+    "folder-renamed": "a folder above it was renamed",
     "compaction-stopped": "a compaction was stopped",
     "unreadable-event": "an event cannot be read: run wardfs verify",
 }
 _HOWS = {
-    "merged": "merged by itself",
-    "superseded": "closed by itself",
+    "merged": "a save that dropped lines had its new ones appended",
+    "superseded": "a proposal closed by itself",
     "standing": "landed under a standing approval",
     "promoted": "landed after its veto window",
 }
@@ -76,7 +77,10 @@ def also(found: Digest) -> str:
     for each in found.settled:
         decided[each.how] += each.count
     yours = [f"{how} {counted(decided[how], 'proposal')}" for how in _DECIDED if decided[how]]
-    yours += [f"changed {counted(len(found.your_files), 'file')}"] if found.your_files else []
+    if found.standing_given:
+        yours.append(f"gave {counted(len(found.standing_given), 'standing approval')}")
+    if found.your_files:
+        yours.append(f"changed {counted(len(found.your_files), 'file')}")
     amounts = (
         (sum(each.count for each in found.moved), "line", "moved between notes"),
         (len(found.other_files), "other file", "changed"),
