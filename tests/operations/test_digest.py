@@ -9,6 +9,7 @@ from tests.wards import SAMPLE, note
 from wardfs.daemon.alerts import wording
 from wardfs.gate.change import Writer
 from wardfs.operations.digest import sections
+from wardfs.operations.digest.events import Tally
 from wardfs.operations.digest.gathering import Gathering
 from wardfs.steps import at_once
 from wardfs.store.events.ledger import Entry
@@ -129,6 +130,20 @@ def test_what_needed_nobody_is_settled_and_its_lines_are_told(bench):
     assert hows == {JOURNAL: "merged", "memory/today.md": "standing", "MEMORY.md": "superseded"}
     assert (by_path(found.learnt)[JOURNAL], found.waiting) == (["- flushed"], [])
     assert [(each.path, each.count) for each in found.lost] == [("memory/today.md", 20)]
+
+
+def test_a_write_under_a_lease_counts_for_its_writer_and_the_lease_itself_changes_nothing():
+    tally, write = Tally(), {"event": "write", "decision": "permitted", "version": 2}
+    for seq, event in enumerate(
+        [
+            {"event": "lease", "decision": "opened", "writer": "principal", "detail": {"lease": 1}},
+            {**write, "path": "SOUL.md", "writer": "familiar", "detail": {"lease": 1, "size": 1}},
+            {**write, "path": "USER.md", "writer": "principal", "detail": {"lease": 2, "size": 1}},
+        ]
+    ):
+        tally.add({**event, "seq": seq}, 1)
+    assert [*map(list, (tally.runs, tally.yours))] == [["SOUL.md"], ["USER.md"]]
+    assert list(tally.leased) == ["SOUL.md", "USER.md"]
 
 
 def test_a_change_in_its_veto_window_needs_nobody(make_bench):

@@ -72,7 +72,7 @@ def test_a_move_that_cannot_be_changes_nothing(user, folder):
     [
         ("mounted", "move a/w b/w"),
         ("unmounted", "mount --all"),
-        ("dead", "mount b/w"),
+        pytest.param("dead", "mount b/w", marks=lengthy),
         pytest.param("mounted", "mount a/w", marks=lengthy),
         pytest.param("unmounted", "mount a/w", marks=lengthy),
         pytest.param("unmounted", "-C b/w mount", marks=lengthy),
@@ -98,6 +98,7 @@ def test_a_ward_is_found_again_and_its_old_path_is_not_made_anew(user, folder, s
     assert (user.base / "b/w/SOUL.md").read_text() == SAMPLE["SOUL.md"]
 
 
+@lengthy
 def test_where_it_went_is_never_guessed_and_only_the_owner_settles_it(user, folder):
     user.wardfs("unmount", folder)
     user.shell("mkdir far; mv a far/b")

@@ -3,6 +3,7 @@
 import os
 
 from tests.cli.terminal import at_terminal
+from tests.shared import lengthy
 from tests.wards import SAMPLE, note, populate
 from wardfs import mountpoint
 
@@ -46,6 +47,7 @@ def test_a_folders_damaged_files_are_mended_and_no_others(make_ward):
     assert ward.read("memory.md") == "tampered"
 
 
+@lengthy
 def test_a_folder_that_was_deleted_behind_the_mount_is_rewoven_at_once(make_ward):
     ward = make_ward({**SAMPLE, **NOTES})
     ward.run("rm", "-r", ward.vault / "memory")

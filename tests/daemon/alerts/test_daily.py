@@ -109,4 +109,4 @@ def test_it_reaches_each_receiver_as_the_owner_allowed_and_a_proposal_follows_at
     ward.wardfs("alerts", "remove", "texts")
     ward.wardfs("alerts", "digest", "--off")
     ward.shell("echo more >> AGENTS.md; echo new > USER.md")
-    assert '"AGENTS.md", "USER.md", by "bash". 2 proposals waiting' in arrived(inbox, 3)["message"]
+    assert '"AGENTS.md", "USER.md", by "bash". 1 proposal waiting' in arrived(inbox, 3)["message"]

@@ -18,7 +18,6 @@ from collections.abc import Callable
 from wardfs import libc
 from wardfs.messages.alerts import Failure
 
-
 _OF_THE_TEXT = ("400", "413", "414", "422")  # HTTP statuses
 _OF_THE_TOKEN = ("401", "403")
 _OF_MAIL: dict[type[Exception], Failure] = {

@@ -15,6 +15,7 @@ from wardfs.operations.digest import lines
 from wardfs.operations.digest.events import WARD, Run, Tally
 from wardfs.operations.digest.lines import Difference
 from wardfs.operations.history import past
+from wardfs.operations.review.proposals import action_of
 from wardfs.operations.weave import tension_of
 from wardfs.policy import Policy, Tier
 from wardfs.steps import Work
@@ -147,12 +148,6 @@ class Gathering:
     def _waiting(self, proposal: Proposal, *, is_read: bool) -> digest.Waiting:
         store, found = self._store, Difference()
         edits = store.proposals.edits(proposal.id)
-        if proposal.move:
-            action = "move"
-        elif all(edit.hash is None for edit in edits):
-            action = "delete"
-        else:
-            action = "create" if all(edit.base_hash is None for edit in edits) else "edit"
         with suppress(StoreBroken):
             for edit in edits[:1] if is_read and not proposal.move else ():
                 old, new = self._text(edit.path, edit.base_version or 0), store.proposals.read(edit)
@@ -166,7 +161,7 @@ class Gathering:
         return digest.Waiting(
             id=proposal.id,
             path=proposal.path or WARD,
-            action=action,
+            action=action_of(proposal, edits),
             files=len(edits),
             time=timestamp(proposal.created),
             reason=proposal.origin.reason,
