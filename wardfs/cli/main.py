@@ -30,7 +30,7 @@ PANELS = {
     },
     "Guard a folder": {"unprotect": "protect", "mount unmount": "mount", "run": "run"},
     "Harnesses": {"connect disconnect": "connect", "hook mcp": "hook", "mesh": "mesh"},
-    "Look": {"list": "status", "cockpit": "cockpit", "doctor": "doctor"},
+    "Look": {"digest": "digest", "list": "status", "cockpit": "cockpit", "doctor": "doctor"},
     "Decide": {
         "approve": "proposals.approve",
         "proposals reject": "proposals.proposals",
@@ -46,7 +46,7 @@ PANELS = {
     },
     "Rules": {"check": "check", "explain": "explain", "policy": "policy"},
     "Mend": {"repair snap reweave": "repair", "rebuild": "rebuild"},
-    "Back up and move": {"backup export": "backup", "recover import": "recover"},
+    "Back up and move": {"backup export": "backup", "recover import": "recover", "move": "move"},
     "Settings": {"key": "key", "alerts": "alerts"},
 }
 _COMMANDS = {

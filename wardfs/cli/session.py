@@ -116,6 +116,10 @@ def hint_at_cd(directory: Path, *, is_new: bool = True) -> None:
 
 def chosen(ctx: typer.Context, given: str | None = None) -> Session:
     start = starting_point(ctx, given)
+    if not home.holding(start):
+        from wardfs.setup import finding
+
+        finding.must_not_be_moved(start)
     if given is not None or is_named(ctx):
         record = home.find(start)
         if given is not None and start != record.directory:  # such as a mistyped name

@@ -7,7 +7,7 @@ from wardfs import mountpoint
 from wardfs.home import Record
 from wardfs.messages import Message, keys
 from wardfs.messages.replies import Status
-from wardfs.text import visible
+from wardfs.text import argument, visible
 
 
 def seen_from_outside(record: Record, found: Status, ask: Callable[[Message], Any]) -> Status:
@@ -34,6 +34,6 @@ def displacement(record: Record) -> str | None:
         return None
     return (
         f"A folder above {visible(str(record.directory))} was renamed, and the mount went with it "
-        f"to {visible(str(places[0]))}. Rename it back, or run {record.command('unmount')} and "
-        "then mount it again."
+        f"to {visible(str(places[0]))}. Rename it back, or run `{record.program} move "
+        f"{argument(str(record.directory))} {argument(str(places[0]))}` to keep it there."
     )

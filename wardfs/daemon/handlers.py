@@ -5,11 +5,14 @@ from typing import Any
 
 from wardfs.messages import Message, alerts, apply, carry, history, keys, peers, requests, views
 from wardfs.messages import standing as standing_messages
+from wardfs.messages.digest import TakeDigest
+from wardfs.messages.relocation import Relocate
 from wardfs.operations import (
     applying,
     editing,
     exporting,
     receivers,
+    relocating,
     repairing,
     status,
     stopping,
@@ -17,6 +20,7 @@ from wardfs.operations import (
 )
 from wardfs.operations import keys as key_operations
 from wardfs.operations.call import Call, Done, Steps
+from wardfs.operations.digest import gathering
 from wardfs.operations.history import audit_records, browsing, log, pruning, restoring, showing
 from wardfs.operations.review import approving, proposals, splitting, standing, suggestions
 from wardfs.operations.verify import checkpoints, problems
@@ -71,5 +75,8 @@ HANDLERS: dict[type[Message], Callable[[Call, Any], Done | Steps]] = {
     alerts.Receivers: receivers.list_receivers,
     alerts.AddReceiver: receivers.add,
     alerts.RemoveReceiver: receivers.remove,
+    alerts.SetDigest: receivers.set_digest,
+    TakeDigest: gathering.take,
+    Relocate: relocating.relocate,
     alerts.TryReceivers: receivers.test,
 }

@@ -50,7 +50,7 @@ def run(record: Record, readiness: Readiness) -> bool:
         folder = StateFolder(store, gate, record, held, dispatcher.warnings)
         for last_step in (folder.save, store.repeats.seal_all, store.settle):
             stack.callback(logged("The store could not be left in order")(last_step))
-        alerts = Alerts(store, record)
+        alerts = Alerts(store, gate, record)
         watcher = VaultWatcher(store, gate, folder, dispatcher.warnings)
         stack.callback(watcher.close)
         watcher.watch()

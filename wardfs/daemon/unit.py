@@ -25,6 +25,7 @@ def start(directory: Path) -> int:
         record = _ward(directory)
         log_file.keep(record.log, aloud=True)
         record.must_be_whole()
+        record.must_have_its_place()
         if record.listener():
             raise WardError(f"Another daemon serves it. Run {record.command('unmount')} first.")
         return int(not process.run(record, readiness))

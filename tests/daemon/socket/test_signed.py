@@ -134,6 +134,6 @@ def test_only_requests_that_change_no_file_go_unsigned():
     unsigned = (kind.__name__ for kind in HANDLERS if issubclass(kind, requests.Query))
     assert " ".join(sorted(unsigned)) == (
         "AuditRecords Chain Diff Explain Keys Log Losses PlanPrune PlanRestore Proposal Proposals "
-        "Pulse Receivers Search Show Sides Standing Status Suggest TakeCheckpoint Thread Threads "
-        "Timeline Trace Verify Weave"
+        "Pulse Receivers Search Show Sides Standing Status Suggest TakeCheckpoint TakeDigest "
+        "Thread Threads Timeline Trace Verify Weave"
     )

@@ -24,6 +24,7 @@ from wardfs.home import Phase, Record
 from wardfs.messages import Binary, Envelope, Message, alerts, apply, carry, history, keys, line
 from wardfs.messages import requests as asking
 from wardfs.messages.recorded import recorded
+from wardfs.messages.relocation import Relocate
 from wardfs.messages.standing import Revoke
 from wardfs.messages.views import Adopt
 from wardfs.operations import editing
@@ -163,6 +164,8 @@ COMMANDS = {
     "add-receiver": (lambda d: RECEIVER, REASON, {"decision": "removed"}),
     "remove-receiver": (lambda d: with_receiver(d, alerts.RemoveReceiver(name="phone")), REASON),
     "test-receivers": (lambda d: with_receiver(d, alerts.TryReceivers(name="phone")), REASON),
+    "set-digest": (lambda d: with_receiver(d, alerts.SetDigest(name="phone", at="08:00")), REASON),
+    "relocate": (lambda d: Relocate(file="/elsewhere"), REASON),
     "backup": (lambda d: carry.Backup(file="a.tar"), REASON),
     "export": (lambda d: carry.Export(file="a.weave"), REASON),
     "unmount": (lambda d: asking.Unmount(), {"event": "unprotect"}),

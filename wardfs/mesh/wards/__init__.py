@@ -72,7 +72,9 @@ class _Follower:
 
     def _follow(self) -> None:
         member = self._member
-        record = home.holding(member.directory)
+        # After `wardfs move`, it is known by its state folder. A recovered copy has another.
+        moved = (each for each in home.survey()[0] if each.state.name == member.id)
+        record = home.holding(member.directory) or next(moved, None)
         if record is None or record.id != member.id:
             raise NoDaemon(
                 f"{member.directory} is no longer the ward that joined. "

@@ -89,15 +89,17 @@ def _approval_path(
     return "auto" if found.state == "merged" else approval_paths.human_path(policy, edits).label
 
 
+def action_of(found: Proposal, edits: list[Proposed]) -> str:
+    if found.move or all(edit.path in found.targets for edit in edits):
+        return "move"
+    if all(edit.hash is None for edit in edits):
+        return "delete"
+    return "create" if all(edit.base_hash is None for edit in edits) else "edit"
+
+
 def _summary(
     store: Store, policy: Policy, found: Proposal, edits: list[Proposed]
 ) -> dict[str, Any]:
-    if found.move or all(edit.path in found.targets for edit in edits):
-        action = "move"
-    elif all(edit.hash is None for edit in edits):
-        action = "delete"
-    else:
-        action = "create" if all(edit.base_hash is None for edit in edits) else "edit"
     window = store.windows.get(found.id)
     return {
         "id": found.id,
@@ -106,7 +108,7 @@ def _summary(
         "reason": found.origin.reason,
         "approval_path": _approval_path(policy, found, edits, window),
         "state": found.state,
-        "action": action,
+        "action": action_of(found, edits),
         "moves_to": found.move.target if found.move else None,
         "files": len(edits),
         "stale": found.state in ("pending", "merged")
