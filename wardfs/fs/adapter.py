@@ -106,6 +106,7 @@ class WardOperations(pyfuse3.Operations):
             with suppress(OSError):
                 handle.abandon()
         self._handles.clear()
+        self.fs.hidden.judge_all()
 
     @_handler
     def lookup(self, parent_inode: int, name: bytes, ctx: Context) -> EntryAttributes:
@@ -152,7 +153,10 @@ class WardOperations(pyfuse3.Operations):
         self, parent_inode: int, name: bytes, mode: int, rdev: int, ctx: Context
     ) -> EntryAttributes:
         parent, child, path = self.fs.place(parent_inode, name)
-        self.fs.file_calls.mknod(self.fs.callers.writer(ctx), path, mode, rdev)
+        writer = self.fs.callers.writer(ctx)
+        self.fs.make_way(writer, path, for_a_file=stat.S_ISREG(mode))
+        self.fs.hidden.reveal(path, writer.process)
+        self.fs.file_calls.mknod(writer, path, mode, rdev)
         return _entry(self.fs.entry(parent, child, ctx))
 
     @_handler
@@ -160,7 +164,9 @@ class WardOperations(pyfuse3.Operations):
         if ctx.pid == self.helper_calls.pid:
             return _entry(self.helper_calls.make(parent_inode, name, ctx))
         parent, child, path = self.fs.place(parent_inode, name)
-        self.fs.file_calls.mkdir(self.fs.callers.writer(ctx), path, mode & 0o7777)
+        writer = self.fs.callers.writer(ctx)
+        self.fs.make_way(writer, path)
+        self.fs.file_calls.mkdir(writer, path, mode & 0o7777)
         return _entry(self.fs.entry(parent, child, ctx))
 
     @_handler
@@ -168,7 +174,9 @@ class WardOperations(pyfuse3.Operations):
         self, parent_inode: int, name: bytes, target: bytes, ctx: Context
     ) -> EntryAttributes:
         parent, child, path = self.fs.place(parent_inode, name)
-        self.fs.file_calls.symlink(self.fs.callers.writer(ctx), path, target)
+        writer = self.fs.callers.writer(ctx)
+        self.fs.hidden.reveal(path, writer.process)
+        self.fs.file_calls.symlink(writer, path, target)
         return _entry(self.fs.entry(parent, child, ctx))
 
     @_handler
@@ -185,7 +193,7 @@ class WardOperations(pyfuse3.Operations):
     @_handler
     def rmdir(self, parent_inode: int, name: bytes, ctx: Context) -> None:
         if ctx.pid != self.helper_calls.pid:
-            renaming.rmdir(self.fs, parent_inode, name)
+            renaming.rmdir(self.fs, parent_inode, name, ctx)
 
     @_handler
     def rename(

@@ -39,7 +39,7 @@ def absorb(fs: Filesystem, landed: Landed) -> list[FileEvent]:
     calls: list[FileEvent] = [("unlink", path) for path in landed.removed]
     calls += [("rmdir", path) for path in sorted(landed.removed_folders, reverse=True)]
     calls += [("mkdir", path) for path in sorted(landed.created_folders)]
-    calls += [("create", path) for path in landed.created]
+    calls += [("create", path) for path in landed.created if not fs.tree.is_link(path)]
     calls += [("write", path) for path in (*landed.created, *landed.changed)]
     if free:
         calls = sorted({*calls, *free}, key=_turn)

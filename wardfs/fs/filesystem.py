@@ -16,6 +16,7 @@ from wardfs.fs.handles import Handle
 from wardfs.fs.nodes import Kind, Node, Nodes
 from wardfs.fs.replies import Attributes, CallFailed
 from wardfs.fs.saves.handle import SurfaceHandle
+from wardfs.fs.saves.hidden import HiddenNames
 from wardfs.fs.saves.pauses import Pauses
 from wardfs.fs.saves.reading import Reading
 from wardfs.gate.change import Meta, Writer
@@ -49,6 +50,7 @@ class Filesystem:
         self.numbers = itertools.count(1)
         self.capacity = Capacity(gate)
         self.pauses = Pauses()
+        self.hidden = HiddenNames(gate, file_calls, self.nodes)
 
     def path_of(self, node: Node) -> str:
         if (path := node.path()) is None:
@@ -62,6 +64,11 @@ class Filesystem:
         if paths.is_within(path, paths.NOTICE_FOLDER):
             raise CallFailed(errno.EROFS)
         return parent, name, path
+
+    def make_way(self, writer: Writer, path: str, *, for_a_file: bool = False) -> None:
+        """Judge the deletion of a hidden name, unless what is to stand there is a save of it."""
+        if path in self.hidden.paths and not (for_a_file and self.file_calls.takes_a_file(path)):
+            self.hidden.judge(path, writer.process)
 
     def must_have_capacity(self, caller: Caller, *, memory: bool) -> None:
         """Refuse to open more than the daemon can hold. A free file takes no memory."""
@@ -88,6 +95,18 @@ class Filesystem:
     def lookup(self, parent: Node, name: str, caller: Caller | None) -> Attributes | None:
         """Find a name, and count the kernel's reference to it. A listing has no `caller`."""
         path = paths.join(self.path_of(parent), name)
+        if path not in self.hidden.paths:
+            return self._lookup(parent, name, path, caller)
+        self.hidden.judge_due(path)
+        if caller and self.hidden.is_hidden(path, self.callers.process(caller)):
+            return None
+        if entry := self._lookup(parent, name, path, caller):
+            entry.name_timeout = 0
+        return entry
+
+    def _lookup(
+        self, parent: Node, name: str, path: str, caller: Caller | None
+    ) -> Attributes | None:
         known = parent.children.get(name)
         if paths.is_within(path, paths.NOTICE_FOLDER):
             if parent.kind is Kind.NOTICE and name not in (*NOTICES, door.NAME):
@@ -122,6 +141,9 @@ class Filesystem:
     def attributes(self, node: Node, caller: Caller | None) -> Attributes:
         if node.kind is Kind.SURFACE:
             return self._surface_attributes(node, caller)
+        if node.kind is Kind.LINK:
+            link = self.link_at(node)
+            return replies.of_surface(node.id, link, link.size)
         if node.kind is Kind.NOTICE:
             if node.path() == paths.NOTICE_FOLDER:
                 return replies.uncached(node.id, stat.S_IFDIR, Meta(0o555), 0)
@@ -144,6 +166,13 @@ class Filesystem:
         if like and like.process is self.callers.process(caller):
             entry.inode = like.number
         return entry
+
+    def link_at(self, node: Node) -> Surface:
+        """The guarded symlink of a node. On ESTALE the kernel looks its name up again."""
+        surface = self.tree.surface(node.path() or "")
+        if not (surface and surface.is_link):
+            raise CallFailed(errno.ESTALE)
+        return surface
 
     def notice(self, node: Node) -> bytes:
         notices = self.gate.notices
@@ -184,10 +213,11 @@ class Filesystem:
 
     def _node_for(self, path: str, found: Surface | os.stat_result, known: Node | None) -> Node:
         if isinstance(found, Surface):
-            if known and known.kind is Kind.SURFACE:
+            kind = Kind.LINK if found.is_link else Kind.SURFACE
+            if known and known.kind is kind:
                 known.new_file = None
                 return known
-            return self.nodes.new(Kind.SURFACE, self.tree.inode(path))
+            return self.nodes.new(kind, self.tree.inode(path))
         if stat.S_ISDIR(found.st_mode):
             is_folder = known and known.kind is Kind.FOLDER
             return known if known and is_folder else self.nodes.new(Kind.FOLDER, found.st_ino)
@@ -214,6 +244,9 @@ class Filesystem:
             entry = replies.uncached(node.id, stat.S_IFREG, meta, size, links)
         else:
             entry = replies.of_surface(node.id, last, size, links)
+        if caller and (remaking := self._remaking(caller, handles)):
+            # Or git would note the old file's times, and take a held text of equal size for saved.
+            entry = replies.uncached(node.id, stat.S_IFREG, remaking.shown_meta(), size)
         if node.likeness and node.likeness.until < time.monotonic():
             node.likeness = None
         if not surface:
@@ -221,6 +254,14 @@ class Filesystem:
         if not surface or node.likeness or any(handle.reading.has_own_size for handle in handles):
             entry.stat_timeout = 0
         return entry
+
+    def _remaking(self, caller: Caller, handles: list[SurfaceHandle]) -> SurfaceHandle | None:
+        """The handle by which the caller is writing anew a file that it has deleted."""
+        for handle in handles:
+            is_open = handle.remakes and handle.save.is_pending
+            if is_open and handle.writer.process is self.callers.process(caller):
+                return handle
+        return None
 
     def _size_for(self, caller: Caller | None, handles: list[SurfaceHandle], committed: int) -> int:
         """The size for the asker's last used handle: the kernel does not say by which it asks."""

@@ -22,7 +22,8 @@ ROOT_INODE = 1  # FUSE's own number for it
 class Kind(Enum):
     FOLDER = auto()
     FREE = auto()
-    SURFACE = auto()
+    SURFACE = auto()  # a guarded file
+    LINK = auto()  # a guarded symlink. The kernel lets no node change its type
     NOTICE = auto()
 
 

@@ -47,7 +47,8 @@ class Attributes:
 
 
 def of_surface(inode: int, surface: Surface, size: int, links: int = 1) -> Attributes:
-    mode, times = stat.S_IFREG | surface.mode, (surface.atime, surface.mtime, surface.ctime)
+    mode = surface.mode if surface.is_link else stat.S_IFREG | surface.mode
+    times = surface.atime, surface.mtime, surface.ctime
     return Attributes(inode, Stat(mode, surface.uid, surface.gid, size, *times, links))
 
 

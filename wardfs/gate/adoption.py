@@ -12,7 +12,7 @@ from wardfs.gate.change import Writer
 from wardfs.gate.in_force import InForce
 from wardfs.gate.integrity.tension import Inspector, is_planted
 from wardfs.gate.integrity.threads import Threads
-from wardfs.gate.moves import meta_of
+from wardfs.gate.moves import as_found, can_be_surface, is_guarded
 from wardfs.policy import POLICY_FILE, Policy
 from wardfs.policy.schema import DialectA
 from wardfs.store.events.ledger import Entry
@@ -24,18 +24,14 @@ from wardfs.text import size, visible
 
 def unguardable(policy: Policy, path: str, found: os.stat_result) -> str | None:
     """Why this policy cannot be kept while this stands at `path`."""
-    name, guarded = visible(path), policy.rule(path).guarded
+    name = visible(path)
     # The lowest tier wins, so a further rule cannot free it.
     or_else = "move it away, or have a ward.toml whose rules do not cover it"
-    if stat.S_ISLNK(found.st_mode) and (guarded or policy.leads_to_surface(path)):
-        return (
-            f"{name} is a symlink, and {'is guarded' if guarded else 'may lead to guarded files'}: "
-            "a write to its target would go round the guard. Put the real "
-            f"{'file' if guarded else 'folder'} there, {or_else}."
-        )
-    if not guarded or stat.S_ISDIR(found.st_mode):
+    if stat.S_ISLNK(found.st_mode) and path == POLICY_FILE:
+        return f"{name} is a symlink, and the policy cannot be one. Put the real file there."
+    if not is_guarded(policy, path, found) or stat.S_ISDIR(found.st_mode):
         return None
-    if not stat.S_ISREG(found.st_mode):
+    if not can_be_surface(found):
         return f"{name} is guarded, but is not a regular file. Delete it, {or_else}."
     if found.st_size > policy.limits.surface_bytes:
         return (
@@ -58,8 +54,12 @@ def under(
     store.settle()
     for _ in inspector.sweep(deep=False):
         pass
+
+    def stays_guarded(path: str) -> bool:
+        return policy.rule(path, is_link=store.catalog.is_link(path)).guarded
+
     for path, trouble in store.tensions.items():
-        if path != POLICY_FILE and not policy.rule(path).guarded:
+        if path != POLICY_FILE and not stays_guarded(path):
             raise BadInput(
                 f"The new policy would leave {visible(path)} unguarded, but it must be mended "
                 f"first: {trouble.message}. `wardfs status` says how."
@@ -71,7 +71,7 @@ def under(
         return not store.catalog.get(path) and not is_planted(store, old, path, found)
 
     staying = (surface.path for surface in store.catalog if surface.path not in edited)
-    edits: list[Edit] = [Release(path) for path in staying if not policy.rule(path).guarded]
+    edits: list[Edit] = [Release(path) for path in staying if not stays_guarded(path)]
     carried = 0
     for edit in arrivals(store.vault, policy, is_free_now):
         edits.append(edit)
@@ -91,8 +91,8 @@ def arrivals(
             continue
         if why := unguardable(policy, path, found):
             raise BadInput(why)
-        if policy.rule(path).guarded:
-            yield Write(path, vault.read(path, found.st_size), meta_of(found))
+        if is_guarded(policy, path, found):
+            yield as_found(vault, path, found, found.st_size)
 
 
 def policy_entry(store: Store, threads: Threads, in_force: InForce, by: Writer) -> Entry:
@@ -101,7 +101,8 @@ def policy_entry(store: Store, threads: Threads, in_force: InForce, by: Writer) 
     assert surface
     document = policy.document
     version = document.meta.version if isinstance(document, DialectA) else str(surface.version)
-    every = tuple(t for s in store.catalog for t in threads.of(s.path, policy.rule(s.path)))
+    rules = ((each.path, policy.rule(each.path, is_link=each.is_link)) for each in store.catalog)
+    every = tuple(thread for path, rule in rules for thread in threads.of(path, rule))
     weave = core.Weave(UUID(int=0), UUID(int=0), every, core.SurfaceBySurface())  # ids are unhashed
     entry = by.entry(
         "policy",

@@ -14,8 +14,8 @@ from wardfs.gate import moves
 from wardfs.gate.change import Change, Writer
 from wardfs.gate.decision import Refuse
 from wardfs.gate.gate import Gate
-from wardfs.gate.integrity.tension import is_planted
-from wardfs.store.permit import Meta, Move, Remove, Write
+from wardfs.policy import Tier
+from wardfs.store.permit import LINK_MODE, Meta, Move, Remove, Write
 from wardfs.store.store import Store
 
 _ACLS = (b"system.posix_acl_access", b"system.posix_acl_default")
@@ -31,8 +31,19 @@ class FileCalls:
         self._store, self._gate = store, gate
         self._vault = store.vault
 
-    def is_guarded(self, path: str) -> bool:
-        return self._gate.policy.rule(path).guarded or self._store.catalog.get(path) is not None
+    def is_guarded(self, path: str, *, is_link: bool = False) -> bool:
+        rule = self._gate.policy.rule(path, is_link=is_link)
+        return rule.guarded or self._store.catalog.get(path) is not None
+
+    def takes_a_file(self, path: str) -> bool:
+        """Would a file of this name be guarded? It need not be, where a guarded symlink stands."""
+        return self._gate.policy.rule(path).guarded
+
+    def is_scratch(self, path: str) -> bool:
+        return self._gate.policy.rule(path).scratch
+
+    def is_logged(self, path: str) -> bool:
+        return self._gate.policy.rule(path).tier is Tier.LOGGED
 
     def open_free(self, path: str, flags: int) -> int:
         if self.is_guarded(path):
@@ -69,16 +80,18 @@ class FileCalls:
             self._gate.refuse(writer, "create", moves.not_a_file(path))
 
     def symlink(self, writer: Writer, path: str, target: bytes) -> None:
-        if self.is_guarded(path) or self._gate.policy.leads_to_surface(path):
-            self._gate.refuse(writer, "symlink", moves.not_a_file(path))
+        if self.is_guarded(path, is_link=True):
+            meta = Meta(LINK_MODE, writer.uid, writer.gid)
+            self._gate.submit(Change((Write(path, target, meta),), writer))
+            return
         with self._vault.at(path) as (folder, name):
             os.symlink(target, name, dir_fd=folder)
         self._hand_over(writer, path)
 
     def link(self, writer: Writer, source: str, target: str) -> None:
         """Make a hard link or, onto a guarded name, a copy: a surface never shares its inode."""
-        gate = self._gate
-        if self.is_guarded(target):
+        gate, found = self._gate, self._vault.lstat(source)
+        if self.is_guarded(target, is_link=bool(found and stat.S_ISLNK(found.st_mode))):
             copy = moves.arrival(self._store, gate.policy, source, target, copies=True)
             if isinstance(copy, Refuse):
                 gate.refuse(writer, "link", copy)
@@ -87,9 +100,6 @@ class FileCalls:
         if self.is_guarded(source):
             cause = "a hard link to a guarded file would be a way round the guard"
             gate.refuse(writer, "link", Refuse(source, cause, "Copy the file instead."))
-        found = self._vault.lstat(source)
-        if found and is_planted(self._store, gate.policy, target, found):
-            gate.refuse(writer, "link", moves.not_a_file(target))
         with self._vault.at(source) as (here, old), self._vault.at(target) as (there, new):
             os.link(old, new, src_dir_fd=here, dst_dir_fd=there, follow_symlinks=False)
 
@@ -116,6 +126,10 @@ class FileCalls:
         if isinstance(edits, Refuse):
             self._gate.refuse(writer, "move", edits)
         if not edits:
+            if self._store.catalog.is_link(
+                target
+            ):  # it stands for a folder, so a file there is free
+                self.unlink(writer, target)
             self._vault.rename(source, target, exchange=exchange)
             return
         from_free = not self.is_guarded(source)
@@ -135,7 +149,7 @@ class FileCalls:
                 self._gate.refuse(writer, "metadata", Refuse(path or ".", cause, ""))
 
     def surface_xattrs(self, path: str) -> dict[bytes, bytes]:
-        if self._store.tensions.get(path):
+        if self._store.tensions.get(path) or self._store.catalog.is_link(path):
             return {}
         with suppress(FileNotFoundError), self._vault.pinned(path) as file:
             return {os.fsencode(name): os.getxattr(file, name) for name in os.listxattr(file)}

@@ -3,13 +3,15 @@
 import os
 import stat
 from collections.abc import Iterator
+from dataclasses import replace
 
 from wardfs import paths
 from wardfs.errors import OverLimit
 from wardfs.gate.decision import Refuse
 from wardfs.gate.integrity.tension import is_planted
 from wardfs.policy import Policy
-from wardfs.store.permit import Edit, Meta, Move, Remove, Write
+from wardfs.store.files.vault import Vault
+from wardfs.store.permit import LINK_MODE, Edit, Meta, Move, Remove, Write
 from wardfs.store.store import Store
 from wardfs.text import size, visible
 
@@ -32,6 +34,9 @@ def edits_of(store: Store, policy: Policy, move: Move) -> tuple[Edit, ...] | Ref
                 limit = size(policy.limits.staged_bytes)
                 cause = f"the move would carry over {limit} of guarded files"
                 return Refuse(source, cause, "Move it in parts.", OverLimit)
+    # What takes the place of a symlink that stands for a folder may itself be free there.
+    if edits and store.catalog.is_link(move.target):
+        edits.setdefault(move.target, Remove(move.target))
     return tuple(sorted(edits.values(), key=lambda edit: isinstance(edit, Write)))
 
 
@@ -45,14 +50,30 @@ def arrival(
         return Write(target, data, meta, moved_from=None if copies else source)
     with store.vault.opened(source, os.O_PATH) as pinned:
         found = os.fstat(pinned)
-    if not stat.S_ISREG(found.st_mode):
+    if not can_be_surface(found):
         return not_a_file(target)
     if found.st_nlink > 1 and not copies:
         cause = f"{visible(source)} has other hard links, which would be a way round the guard"
         return Refuse(target, cause, "Copy the file there instead.")
     # One byte past the limit is enough for the gate to refuse it.
-    data = store.vault.read(source, policy.limits.surface_bytes + 1)
-    return Write(target, data, meta_of(found))
+    return replace(
+        as_found(store.vault, source, found, policy.limits.surface_bytes + 1), path=target
+    )
+
+
+def can_be_surface(found: os.stat_result) -> bool:
+    return stat.S_ISREG(found.st_mode) or stat.S_ISLNK(found.st_mode)
+
+
+def as_found(vault: Vault, path: str, found: os.stat_result, limit: int) -> Write:
+    """The edit that would commit a file or a symlink of the vault as it stands."""
+    data = vault.read(path, limit, is_link=stat.S_ISLNK(found.st_mode))
+    return Write(path, data, meta_of(found))
+
+
+def is_guarded(policy: Policy, path: str, found: os.stat_result) -> bool:
+    """Would this be guarded at `path`? A symlink is so on the way to a guarded name too."""
+    return policy.rule(path, is_link=stat.S_ISLNK(found.st_mode)).guarded
 
 
 def is_full_folder(store: Store, path: str) -> bool:
@@ -74,14 +95,14 @@ def has_room(store: Store, move: Move) -> bool:
 
 
 def meta_of(found: os.stat_result) -> Meta:
-    mode = stat.S_IMODE(found.st_mode)
+    mode = LINK_MODE if stat.S_ISLNK(found.st_mode) else stat.S_IMODE(found.st_mode)
     return Meta(mode, found.st_uid, found.st_gid, found.st_atime_ns, found.st_mtime_ns)
 
 
 def not_a_file(path: str) -> Refuse:
     return Refuse(
         path,
-        "a guarded name, or a folder on the way to one, cannot be a symlink or a special file",
+        "a guarded name cannot be a special file",
         "Write a regular file there instead.",
     )
 
@@ -94,7 +115,7 @@ def _carry(store: Store, policy: Policy, source: str, target: str) -> Iterator[E
     single = store.catalog.get(source)
     for surface in [single] if single else store.catalog.below(source):
         yield Remove(surface.path, moved(surface.path))
-        if policy.rule(moved(surface.path)).guarded:
+        if policy.rule(moved(surface.path), is_link=surface.is_link).guarded:
             yield arrival(store, policy, surface.path, moved(surface.path))
 
     def matters(folder: str) -> bool:
@@ -112,7 +133,5 @@ def _carry(store: Store, policy: Policy, source: str, target: str) -> Iterator[E
         if is_planted(store, policy, path, found):
             cause = f"{visible(path)} was put in the vault behind the mount"
             yield Refuse(source, cause, "The owner must run `wardfs repair` on it first.")
-        elif policy.rule(moved(path)).guarded:
+        elif is_guarded(policy, moved(path), found):
             yield arrival(store, policy, path, moved(path))
-        elif is_planted(store, policy, moved(path), found):
-            yield not_a_file(moved(path))

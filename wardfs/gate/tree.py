@@ -18,6 +18,7 @@ class Tree:
         self._in_force = in_force
         self._store = store
         self.surface = store.catalog.get
+        self.is_link = store.catalog.is_link
         self.body = store.bodies.of
         self.is_current = store.bodies.is_current
         self.inode = store.mirror.inode

@@ -12,7 +12,7 @@ from blake3 import blake3
 
 from wardfs import paths
 from wardfs.errors import BadInput, OverLimit, Refused
-from wardfs.gate import adoption
+from wardfs.gate import adoption, moves
 from wardfs.gate.authority import Principal
 from wardfs.gate.change import Change, Order, Writer
 from wardfs.gate.gate import Gate
@@ -25,7 +25,7 @@ from wardfs.policy import POLICY_FILE, Policy, load
 from wardfs.steps import at_once
 from wardfs.store.files.vault import Stamp, Vault, stamp_of
 from wardfs.store.parcel import Delivery, state_of
-from wardfs.store.permit import Edit, Meta, Remove, Restat, Write
+from wardfs.store.permit import LINK_MODE, Edit, Meta, Remove, Restat, Write
 from wardfs.store.store import Store
 from wardfs.text import size, some
 
@@ -50,7 +50,7 @@ def policy_after(now: Policy, steps: list[Step], parcel: Vault) -> Policy:
         if found := parcel.lstat(str(number)):
             if why := adoption.unguardable(policy, step.path, found):
                 raise Refused(f"Nothing was changed. As the command left it, {why}")
-            carried += found.st_size * policy.rule(step.path).guarded
+            carried += found.st_size * moves.is_guarded(policy, step.path, found)
     if carried > policy.limits.staged_bytes:
         raise OverLimit(
             f"Nothing was changed: that is over {size(policy.limits.staged_bytes)} of guarded "
@@ -84,7 +84,8 @@ class Application:
         with closing(Vault(self._parcel)) as contents:
             for number, step in enumerate(self.steps):
                 if step.after and step.after.kind != "folder":
-                    text = BytesIO() if self._policy.rule(step.path).guarded else None
+                    rule = self._policy.rule(step.path, is_link=step.after.kind == "symlink")
+                    text = BytesIO() if rule.guarded else None
                     if (yield from state_of(contents, str(number), text)) != step.after:
                         raise _not_as_shown(step.path)
                     if text:
@@ -126,6 +127,8 @@ class Application:
 
     def _current(self, path: str) -> Generator[None, None, State | None]:
         if surface := self._store.catalog.get(path):
+            if surface.is_link:
+                return State(kind="symlink", hash=surface.hash.hex())
             return State(kind="file", mode=surface.mode & 0o777, hash=surface.hash.hex())
         if (found := self._store.vault.lstat(path)) is None:
             return None
@@ -165,9 +168,10 @@ class Application:
         if after is None or after.kind == "folder":
             return Remove(path) if surface else None
         if path not in self._texts:
-            return None
-        mode = after.mode | stat.S_IRUSR
-        if surface and surface.hash.hex() == after.hash:
+            return Remove(path) if surface and surface.is_link else None  # for what is free there
+        mode = LINK_MODE if after.kind == "symlink" else after.mode | stat.S_IRUSR
+        is_same_kind = surface and surface.is_link == (mode == LINK_MODE)
+        if surface and is_same_kind and surface.hash.hex() == after.hash:
             return Restat(path, Meta(mode))
         meta = Meta(mode) if surface else owned_like_folder(self._store, path, mode)
         return Write(path, self._texts[path], meta)

@@ -74,7 +74,7 @@ class Exporter:
             return "its name is not UTF-8"
         if path in self._store.bodies.unvouched or surface.marker != core.CONTRACT_HASH:
             return "its record in the store is damaged"
-        rule = gate.policy.rule(path)
+        rule = gate.policy.rule(path, is_link=surface.is_link)
         verdict = gate.threads.verdict(path, rule, self._writer.name, Channel.SERIALIZATION)
         if isinstance(verdict, core.Reject) and not isinstance(verdict.reason, core.ThreadSnapped):
             return f"the gate refused it ({type(verdict.reason).__name__})"

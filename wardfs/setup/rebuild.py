@@ -4,6 +4,7 @@ The new store is built in `rebuilding/`, from copies, so until it is whole the w
 The plan is saved there last. The steps that follow can each be made twice.
 """
 
+import errno
 import json
 import os
 import stat
@@ -17,7 +18,7 @@ from pathlib import Path
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
 from wardfs import paths, signing
-from wardfs.gate.moves import meta_of
+from wardfs.gate.moves import as_found
 from wardfs.home import Record
 from wardfs.messages import line
 from wardfs.operations.adopting import adopt_all
@@ -28,7 +29,7 @@ from wardfs.setup.protect import Stage, explained
 from wardfs.setup.rebuild_plan import RebuildPlan
 from wardfs.store import salvage, store
 from wardfs.store.files.vault import Vault
-from wardfs.store.permit import Meta
+from wardfs.store.permit import LINK_MODE, Meta
 from wardfs.store.salvage import Salvage
 from wardfs.store.snapshot import DATABASE, KEY
 
@@ -85,23 +86,27 @@ def _copy(plan: RebuildPlan, old: Salvage, vault: Vault, copy: Path) -> None:
         if path in restored:
             was = old.surfaces[path]
             data = old.text_of(was) or b""
-            meta = Meta(was.mode & 0o777 | stat.S_IRUSR, was.uid, was.gid, was.atime, was.mtime)
+            mode = LINK_MODE if was.is_link else was.mode & 0o777 | stat.S_IRUSR
+            meta = Meta(mode, was.uid, was.gid, was.atime, was.mtime)
         else:
             found = vault.lstat(path)
             assert found
-            data, meta = vault.read(path, found.st_size), meta_of(found)
-        name = _written(copy, path, data)
+            edit = as_found(vault, path, found, found.st_size)
+            data, meta = edit.data, edit.meta
+        name = _written(copy, path, data, is_link=meta.mode == LINK_MODE)
         with suppress(PermissionError, OverflowError):
-            os.chown(name, meta.uid or 0, meta.gid or 0)
-        os.chmod(name, meta.mode or 0)
-        os.utime(name, ns=(meta.atime or 0, meta.mtime or 0))
+            os.chown(name, meta.uid or 0, meta.gid or 0, follow_symlinks=False)
+        if meta.mode != LINK_MODE:
+            os.chmod(name, meta.mode or 0)
+        os.utime(name, ns=(meta.atime or 0, meta.mtime or 0), follow_symlinks=False)
 
 
-def _written(top: Path, path: str, data: bytes) -> bytes:
+def _written(top: Path, path: str, data: bytes, *, is_link: bool = False) -> bytes:
+    for folder in paths.folders_of(path):
+        if os.path.islink(transfer.at(top, folder)):  # only a damaged store can say so
+            raise NotADirectoryError(errno.ENOTDIR, os.strerror(errno.ENOTDIR), folder)
     os.makedirs(transfer.at(top, paths.split(path)[0]), exist_ok=True)
-    with open(name := transfer.at(top, path), "xb") as out:
-        out.write(data)
-    return name
+    return transfer.create(top, path, data, is_link=is_link)
 
 
 def _found(

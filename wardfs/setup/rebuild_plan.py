@@ -10,6 +10,7 @@ from pydantic import BaseModel
 from wardfs.errors import BadInput, NewerStore, Refused, StoreBroken
 from wardfs.gate.adoption import unguardable
 from wardfs.gate.gate import Gate
+from wardfs.gate.moves import is_guarded
 from wardfs.home import Record
 from wardfs.operations.verify import problems
 from wardfs.policy import POLICY_FILE, Limits, Policy, PolicyError, load
@@ -71,9 +72,9 @@ def make(record: Record, old: Salvage, vault: Vault, why: str) -> tuple[RebuildP
     for path, found in vault.walk("", policy.leads_to_surface):
         if path not in settled and not stat.S_ISDIR(found.st_mode):
             is_planted = old.is_complete and path not in old.surfaces and path != POLICY_FILE
-            if unguardable(policy, path, found) or (is_planted and policy.rule(path).guarded):
+            if unguardable(policy, path, found) or (is_planted and is_guarded(policy, path, found)):
                 plan.set_aside.append(path)
-            elif policy.rule(path).guarded:
+            elif is_guarded(policy, path, found):
                 plan.unchecked.append(path)
     plan.lost = sorted(old.surfaces.keys() - settled - set(plan.unchecked))
     plan.snapped = [path for path in old.snapped if path in settled or path in plan.unchecked]
@@ -93,7 +94,8 @@ def _has_committed(vault: Vault, surface: Surface) -> bool:
     with suppress(OSError):
         found = vault.lstat(surface.path)
         if found and found.st_size == surface.size:
-            return blake3(vault.read(surface.path, surface.size)).digest() == surface.hash
+            data = vault.read(surface.path, surface.size, is_link=surface.is_link)
+            return blake3(data).digest() == surface.hash
     return False
 
 

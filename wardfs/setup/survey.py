@@ -4,15 +4,18 @@ import os
 import pwd
 import stat
 import sys
-from contextlib import suppress
+from contextlib import closing, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 from wardfs import disk, home, mountpoint, paths
 from wardfs.errors import BadInput
 from wardfs.gate.adoption import unguardable
+from wardfs.gate.integrity import links
+from wardfs.gate.moves import is_guarded
 from wardfs.policy import MAX_POLICY_BYTES, POLICY_FILE, Policy, PolicyError, load, preset
 from wardfs.setup import transfer
+from wardfs.store.files.vault import Vault
 from wardfs.text import argument, visible
 
 _MOST_TOLD = 10
@@ -24,6 +27,12 @@ class FolderPlan:
     policy: Policy
     preset: str | None  # None if the folder has its own ward.toml
     entries: list[transfer.PathStat]
+    links: dict[str, str]  # the guarded symlinks, with their targets
+    unguarded: dict[str, str]  # those of them that are unsound, with why
+
+    @property
+    def warnings(self) -> list[str]:
+        return links.warnings(self.unguarded.values())
 
 
 def plan(directory: Path, chosen: str | None) -> FolderPlan:
@@ -41,7 +50,15 @@ def plan(directory: Path, chosen: str | None) -> FolderPlan:
                 break
     if problems:
         raise _refusal(directory, "\n".join(["", *problems]))
-    return FolderPlan(directory, policy, chosen, entries)
+    targets = {
+        path: paths.decode(os.readlink(transfer.at(directory, path)))
+        for path, found in entries
+        if stat.S_ISLNK(found.st_mode) and is_guarded(policy, path, found)
+    }
+    with closing(Vault(directory)) as files:
+        known = links.Links(policy, files, directory, targets)
+        unguarded = {path: why for path in targets if (why := known.unguarded(path))}
+    return FolderPlan(directory, policy, chosen, entries, targets, unguarded)
 
 
 def users_of(directory: Path) -> list[str]:

@@ -132,6 +132,17 @@ def _drain(folder: Path, vault: Path, aside: Aside) -> None:
     folder.rmdir()
 
 
+def create(top: Path, path: str, data: bytes, *, is_link: bool) -> bytes:
+    """Make a file, or a symlink with `data` as its target. Returns its full name."""
+    name = at(top, path)
+    if is_link:
+        os.symlink(data, name)
+    else:
+        with open(name, "xb") as out:
+            out.write(data)
+    return name
+
+
 def remove(top: Path, path: str) -> None:
     if (found := _lstat(at(top, path))) is None:
         return

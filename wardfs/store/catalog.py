@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 from wardfs import paths
 from wardfs.store.database import Database
+from wardfs.store.permit import LINK_MODE
 
 
 class Surface(NamedTuple):
@@ -25,6 +26,15 @@ class Surface(NamedTuple):
     seq: int  # the ledger event that vouches for this version
     woven: int  # when its threads were made
 
+    @property
+    def is_link(self) -> bool:
+        return self.mode == LINK_MODE
+
+    def signed_part(self, ward_id: str) -> bytes:
+        """What its signature is over."""
+        said = f"{ward_id} {self.version} {self.hash.hex()} ".encode() + paths.encode(self.path)
+        return b"symlink " + said if self.is_link else said
+
 
 _TYPES = list(Surface.__annotations__.values())[1:]
 _SAVE = f"REPLACE INTO surfaces VALUES ({', '.join('?' * len(Surface._fields))})"
@@ -36,10 +46,6 @@ def surface_of(row: tuple[Any, ...]) -> Surface:
     if list(map(type, rest)) != _TYPES:
         raise TypeError("a column of `surfaces` holds the wrong kind of value")
     return Surface(paths.decode(path), *rest)
-
-
-def signed_part(ward_id: str, path: str, version: int, digest: bytes) -> bytes:
-    return f"{ward_id} {version} {digest.hex()} ".encode() + paths.encode(path)
 
 
 class Catalog:
@@ -59,6 +65,10 @@ class Catalog:
 
     def __len__(self) -> int:
         return len(self._surfaces)
+
+    def is_link(self, path: str) -> bool:
+        surface = self._surfaces.get(path)
+        return surface is not None and surface.is_link
 
     def names_in(self, folder: str) -> set[str]:
         """The surfaces, and the folders on the way to one, that stand directly in `folder`."""

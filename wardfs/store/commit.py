@@ -13,9 +13,10 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from coven_threads import CONTRACT_HASH
-from wardfs.store.catalog import Surface, signed_part
+from wardfs.store.catalog import Surface
 from wardfs.store.permit import (
     ANY_EDIT,
+    FILE_MODE,
     Append,
     Edit,
     Meta,
@@ -102,13 +103,13 @@ class Commit:
             case Append(data=data) if old:
                 step.body, step.appended = store.bodies.of(old), data
             case Write(path=path, data=data, in_place=in_place):
-                body = store.bodies.of(old) if old and in_place else None
+                body = store.bodies.of(old) if old and in_place and not old.is_link else None
                 if body and data.startswith(body.data):
                     step.body, step.appended = body, data[len(body.data) :]
                 else:
                     step.body = Body(path, data)
                 with self._writing():
-                    step.spooled = store.mirror.prepare(data)
+                    step.spooled = store.mirror.prepare(data, is_link=step.edit.is_link)
             case Restat(path=path, xattr=(name, value)) if old:
                 with self._writing():
                     step.spooled = store.mirror.prepare(store.bodies.of(old).data)
@@ -141,26 +142,29 @@ class Commit:
         digest, manifest_entry = step.body.hashes(step.appended)
         size = len(step.body.data) + len(step.appended)
         source = edit.moved_from if isinstance(edit, Write) else None
-        same = old if old and old.hash == digest else None
+        is_link = isinstance(edit, Write) and edit.is_link
+        same = old if old and (old.hash, old.is_link) == (digest, is_link) else None
         if same and permit.mends and not store.is_intact(same):
             same = None
         number = same.version if same else store.history.latest(path) + 1
         content = same.content if same else self._add_content(step, edit, digest)
         seq = self._log(edit, number, digest, self._detail(step, size))
         was = old or self._blank(path)
+        mode = FILE_MODE if was.is_link else was.mode
         new = Surface(
-            *(path, number, content, digest, size, was.mode, was.uid, was.gid),
+            *(path, number, content, digest, size, mode, was.uid, was.gid),
             atime=was.atime,
             mtime=self._now,
             ctime=self._now,
             manifest_entry=manifest_entry,
-            signature=store.key.sign(b"surface", signed_part(store.id, path, number, digest)),
+            signature=b"",
             marker=CONTRACT_HASH,
             seq=seq,
             woven=old.woven if old and not permit.new_threads else self._now,
         )
         if isinstance(edit, Write):
             new = self._with(new, edit.meta)
+        new = new._replace(signature=store.key.sign(b"surface", new.signed_part(store.id)))
         if not same:
             store.history.add(
                 path, Version(number, content, digest, size, new.mode, seq, self._now)
@@ -180,7 +184,9 @@ class Commit:
         if isinstance(edit, Write) and edit.moved_from:
             detail["moved_from"] = edit.moved_from
         mode = edit.meta.mode if isinstance(edit, Write) else None
-        if step.old and mode not in (None, step.old.mode):
+        if isinstance(edit, Write) and edit.is_link:
+            detail["symlink"] = True
+        elif step.old and mode not in (None, step.old.mode):
             detail["mode"] = oct(mode or 0)
         # Audit records need it, and must not change when the text is pruned.
         if entry.proposal or "authorization" in entry.detail:
@@ -223,7 +229,7 @@ class Commit:
     def _blank(self, path: str) -> Surface:
         times = (self._now,) * 3
         owner = (os.geteuid(), os.getegid())
-        return Surface(path, 0, 0, b"", 0, 0o644, *owner, *times, b"", b"", b"", 0, 0)
+        return Surface(path, 0, 0, b"", 0, FILE_MODE, *owner, *times, b"", b"", b"", 0, 0)
 
     def _with(self, surface: Surface, meta: Meta) -> Surface:
         given = {name: v for name in meta.__slots__ if (v := getattr(meta, name)) is not None}
@@ -248,10 +254,10 @@ class Commit:
             return
         with mirror.following(edit.path):
             if new is None:
-                mirror.remove(edit.path)
+                mirror.remove(edit.path, is_link=bool(step.old and step.old.is_link))
             elif step.spooled:
                 mirror.install(new, step.spooled, has_xattrs=isinstance(edit, Restat))
-            elif isinstance(edit, Restat) and edit.path not in mirror.behind:
+            elif isinstance(edit, Restat) and not (new.is_link or edit.path in mirror.behind):
                 mirror.restat(new)
             elif not (isinstance(edit, Append) and mirror.append(new, edit.data)):
-                mirror.install(new, mirror.prepare(self._store.bodies.of(new).data))
+                mirror.write(new, self._store.bodies.of(new).data)

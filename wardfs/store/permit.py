@@ -1,11 +1,15 @@
 """What the store accepts: edits, and the gate's permit to make them."""
 
+import stat
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from wardfs.store.events.ledger import Entry
 
 ANY_EDIT = "change"  # as a permit's event: name each event after its edit
+# The mode of a symlink, whose text is its target. A file's mode has only permission bits.
+LINK_MODE = stat.S_IFLNK | 0o777
+FILE_MODE = 0o644  # of a file that is given none
 
 
 @dataclass(frozen=True, slots=True)
@@ -21,13 +25,17 @@ class Meta:
 
 @dataclass(frozen=True, slots=True)
 class Write:
-    """The whole new content of a surface."""
+    """The whole new content of a surface. It makes a file, unless its own mode is `LINK_MODE`."""
 
     path: str
     data: bytes
     meta: Meta = Meta()
     moved_from: str | None = None
     in_place: bool = False  # the file was never truncated, so open readers may see it grow
+
+    @property
+    def is_link(self) -> bool:
+        return self.meta.mode == LINK_MODE
 
 
 @dataclass(frozen=True, slots=True)

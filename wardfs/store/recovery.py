@@ -1,6 +1,5 @@
 """After a crash: bring the vault up to the database, without taking tampering for a crash."""
 
-import stat
 from collections.abc import Callable
 from contextlib import suppress
 
@@ -8,7 +7,7 @@ from wardfs import paths
 from wardfs.errors import DiskFull, StoreBroken, Unwritable
 from wardfs.store.database import Database
 from wardfs.store.files.mirror import Mirror
-from wardfs.store.files.vault import Vault, stamp_of
+from wardfs.store.files.vault import Vault, is_kind, stamp_of
 from wardfs.store.texts.contents import Pruned
 from wardfs.store.texts.history import History
 
@@ -45,12 +44,13 @@ def _a_crash_explains(vault: Vault, history: History, path: str, since: int) -> 
     found = vault.lstat(path)
     if found is None:
         return True
-    if not stat.S_ISREG(found.st_mode):
-        return False
     for number in range(history.latest(path), max(since, 1) - 1, -1):
-        if version := history.version(path, number):
-            written = vault.read(path, version.size + 1).partition(b"\0")[0]
+        version = history.version(path, number)
+        if version and is_kind(found, is_link=version.is_link):
+            there = vault.read(path, version.size + 1, is_link=version.is_link)
             with suppress(Pruned):
-                if history.read(path, version).startswith(written):
+                text = history.read(path, version)
+                is_cut_short = not version.is_link and text.startswith(there.partition(b"\0")[0])
+                if there == text or is_cut_short:
                     return True
     return False

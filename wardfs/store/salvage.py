@@ -9,7 +9,7 @@ from blake3 import blake3
 from coven_threads import Snapped, SnapReason
 from wardfs import paths, signing
 from wardfs.errors import BadInput, StoreBroken
-from wardfs.store.catalog import Surface, signed_part, surface_of
+from wardfs.store.catalog import Surface, surface_of
 from wardfs.store.database import Database
 from wardfs.store.failures import NONSENSE
 from wardfs.store.keys import PrincipalKeys, WardKey
@@ -68,7 +68,7 @@ class Salvage:
         for row in rows:
             with suppress(*_DAMAGE):
                 surface = surface_of(row)
-                signed = signed_part(ward_id, surface.path, surface.version, surface.hash)
+                signed = surface.signed_part(ward_id)
                 if key is None or key.signed(b"surface", signed, surface.signature):
                     self.surfaces[paths.checked(surface.path)] = surface
         is_sound = db.value("PRAGMA quick_check(surfaces)") == "ok"

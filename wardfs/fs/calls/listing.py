@@ -24,7 +24,7 @@ class Listing:
             raise CallFailed(errno.ESTALE)
         fs.must_have_capacity(caller, memory=True)
         fs.capacity.open += 1
-        self._fs, self._folder = fs, folder
+        self._fs, self._folder, self._opener = fs, folder, caller
         self._names: list[str] = []
         self._inside: int | None = None  # the folder in the vault, for the length of one read
 
@@ -65,7 +65,11 @@ class Listing:
         if self._folder.kind is Kind.NOTICE:
             return list(NOTICES)
         new_files = [name for name, child in self._folder.children.items() if child.new_file]
-        return sorted(self._fs.tree.names(path).union(new_files))
+        names, hidden = self._fs.tree.names(path).union(new_files), self._fs.hidden
+        if hidden.paths:
+            opener = self._fs.callers.process(self._opener)
+            names = {name for name in names if not hidden.is_hidden(paths.join(path, name), opener)}
+        return sorted(names)
 
     def _lookup(self, path: str, name: str, raw: bytes) -> Attributes | None:
         """Look a name up. Most are known free files, which need no walk from the vault's top."""

@@ -24,7 +24,11 @@ def set_attributes(
     elif size is not None:
         _truncate(fs, node, size, caller)
     if meta != Meta():
-        if node.kind is not Kind.SURFACE:
+        if node.kind is Kind.LINK:
+            fs.gate.submit(
+                Change((Restat(fs.link_at(node).path, meta),), fs.callers.writer(caller))
+            )
+        elif node.kind is not Kind.SURFACE:
             _restat_free(fs, node, meta, caller)
         elif size is None:  # the times that come with a truncation are its own
             _restat_surface(fs, node, meta, caller)
@@ -34,7 +38,7 @@ def set_attributes(
 def set_xattr(fs: Filesystem, node: Node, name: bytes, value: bytes | None, caller: Caller) -> None:
     if node.kind is Kind.NOTICE:
         raise CallFailed(errno.EROFS)
-    if node.kind is Kind.SURFACE:
+    if node.kind in (Kind.SURFACE, Kind.LINK):
         check_xattr(name)
         path = fs.path_of(node)
         if not fs.tree.surface(path):
@@ -72,6 +76,8 @@ def list_xattrs(fs: Filesystem, node: Node) -> list[bytes]:
 
 
 def read_link(fs: Filesystem, node: Node) -> bytes:
+    if node.kind is Kind.LINK:
+        return bytes(fs.tree.body(fs.link_at(node)).data)
     with fs.pinned(node) as descriptor:
         return os.readlink(b"", dir_fd=descriptor)
 

@@ -4,7 +4,7 @@ import errno
 import os
 import stat
 
-from wardfs import disk
+from wardfs import disk, paths
 from wardfs.fs import door
 from wardfs.fs.callers import Caller
 from wardfs.fs.filesystem import Filesystem
@@ -34,6 +34,8 @@ def open_file(fs: Filesystem, node: Node, flags: int, caller: Caller) -> int:
             raise CallFailed(errno.ENFILE)
         return fs.add_handle(TextHandle(node, fs.notice(node)))
     writer = fs.callers.writer(caller) if is_writing(flags) else None
+    if writer and flags & os.O_TRUNC and (path := node.path()):
+        fs.hidden.note_written(writer.process, path)
     descriptor = fs.open_backing(node, flags & (PASSED_FLAGS | os.O_TRUNC))
     return fs.add_handle(FreeHandle(node, descriptor, flags, writer))
 
@@ -42,7 +44,10 @@ def create(
     fs: Filesystem, folder: int, raw_name: bytes, mode: int, flags: int, caller: Caller
 ) -> tuple[int, Attributes]:
     parent, name, path = fs.place(folder, raw_name)
-    writer, is_guarded = fs.callers.writer(caller), fs.file_calls.is_guarded(path)
+    writer = fs.callers.writer(caller)
+    fs.make_way(writer, path, for_a_file=True)
+    is_guarded = fs.file_calls.is_guarded(path)
+    fs.hidden.note_written(writer.process, path)
     fs.must_have_capacity(caller, memory=is_guarded)
     if not is_guarded:
         descriptor = fs.file_calls.create_free(writer, path, flags & PASSED_FLAGS, mode)
@@ -50,6 +55,8 @@ def create(
             entry = fs.entry(parent, name, caller)
         free = FreeHandle(fs.nodes[entry.inode], descriptor, flags, writer)
         return fs.add_handle(free), entry
+    if fs.hidden.reveal(path, writer.process):
+        return _remake(fs, parent, name, stat.S_IMODE(mode), flags, caller)
     if fs.tree.find(path) is not None:
         raise CallFailed(errno.EEXIST if flags & os.O_EXCL else errno.ESTALE)
     would_land = fs.gate.admit(writer, path)
@@ -65,6 +72,34 @@ def create(
     if flags & os.O_TRUNC and not flags & os.O_APPEND:
         handle.save.empty(handle.used)
     handle.ref.made_private = bool(flags & os.O_EXCL) and not mode & 0o077
+    number = fs.add_handle(handle)
+    node.lookups += 1
+    return number, fs.attributes(node, caller)
+
+
+def _remake(
+    fs: Filesystem, parent: Node, name: str, mode: int, flags: int, caller: Caller
+) -> tuple[int, Attributes]:
+    """Create a file at a name that is hidden from the caller, as a truncating save of the old."""
+    writer, path = fs.callers.writer(caller), paths.join(fs.path_of(parent), name)
+    fs.gate.admit(writer, path)
+    old, surface = parent.children.get(name), fs.tree.surface(path)
+    assert surface
+    node = fs.nodes.new(Kind.SURFACE)  # the kernel takes the old node for deleted
+    node.replaced_at = path
+    handle = fs.surface_handle(node, flags, writer)
+    try:
+        handle.empty()
+    except BaseException:
+        handle.discard()
+        fs.nodes.forget(node, 0)
+        raise
+    handle.meta, handle.remakes = Meta(mode), True
+    if not surface.is_link:  # which others must go on seeing
+        if old:
+            old.replaced_at, old.last = path, surface
+        node.replaced_at = None
+        fs.nodes.attach(parent, name, node)
     number = fs.add_handle(handle)
     node.lookups += 1
     return number, fs.attributes(node, caller)

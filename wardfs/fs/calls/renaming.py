@@ -2,6 +2,7 @@
 
 import errno
 import os
+import stat
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
@@ -24,6 +25,9 @@ def link(fs: Filesystem, node: Node, folder: int, raw_name: bytes, caller: Calle
         raise CallFailed(errno.EROFS)
     writer = fs.callers.writer(caller)
     _judge_open_files(fs, node, writer)
+    fs.make_way(writer, path, for_a_file=True)
+    if fs.hidden.reveal(path, writer.process):
+        fs.lose(parent, name)  # the kernel takes its node for deleted
     fs.file_calls.link(writer, fs.path_of(node), path)
     entry = fs.entry(parent, name, caller)
     if (made := fs.nodes[entry.inode]).kind is Kind.SURFACE:
@@ -33,14 +37,21 @@ def link(fs: Filesystem, node: Node, folder: int, raw_name: bytes, caller: Calle
 
 def unlink(fs: Filesystem, folder: int, raw_name: bytes, caller: Caller) -> None:
     parent, name, path = fs.place(folder, raw_name)
-    node = parent.children.get(name)
+    node, writer = parent.children.get(name), fs.callers.writer(caller)
+    # A process that deletes a file which it has open means to go on using it unseen.
+    handles = fs.surface_handles(node) if node else []
+    is_writing_it = any(h.writer.process is writer.process and is_writing(h.flags) for h in handles)
+    if not is_writing_it and fs.hidden.hide(writer, path):
+        return
     with _losing_name(fs, parent, name, path):
         if not (node and node.new_file) or fs.tree.surface(path):
-            fs.file_calls.unlink(fs.callers.writer(caller), path)
+            fs.file_calls.unlink(writer, path)
 
 
-def rmdir(fs: Filesystem, folder: int, raw_name: bytes) -> None:
+def rmdir(fs: Filesystem, folder: int, raw_name: bytes, caller: Caller) -> None:
     parent, name, path = fs.place(folder, raw_name)
+    if fs.hidden.paths:
+        fs.hidden.judge_within(path, fs.callers.process(caller))
     _must_have_no_new_file(parent.children.get(name))
     with _losing_name(fs, parent, name, path):
         fs.file_calls.rmdir(path)
@@ -53,12 +64,17 @@ def rename(
         raise CallFailed(errno.EINVAL)
     old_parent, old_name, source = fs.place(*old)
     new_parent, new_name, target = fs.place(*new)
-    moved, other = old_parent.children.get(old_name), new_parent.children.get(new_name)
-    if moved is None:
+    if (moved := old_parent.children.get(old_name)) is None:
         raise CallFailed(errno.ESTALE)
-    if flags & _NOREPLACE and fs.tree.find(target) is not None:
-        raise CallFailed(errno.EEXIST)
     writer = fs.callers.writer(caller)
+    if moved.kind is Kind.FOLDER:
+        fs.hidden.judge_within(source, writer.process)
+        fs.hidden.judge_within(target, writer.process)
+        fs.make_way(writer, target)
+    was_hidden = fs.hidden.reveal(target, writer.process)
+    if flags & _NOREPLACE and not was_hidden and fs.tree.find(target) is not None:
+        raise CallFailed(errno.EEXIST)
+    other = new_parent.children.get(new_name)
     # An open free file that takes a surface's name comes to hold a snapshot.
     moving = [moved, other] if other and flags & _EXCHANGE else [moved]
     if not fs.capacity.has_memory() and any(n.handles for top in moving for n in top.subtree()):
@@ -106,9 +122,17 @@ def reclassify(fs: Filesystem, node: Node) -> None:
         fs.nodes.set_backing(node, None)
     if (path := node.path()) is None:
         return
-    is_surface = fs.tree.surface(path) is not None
-    if node.kind is Kind.FREE and is_surface:
-        _guard(fs, node)
+    surface = fs.tree.surface(path)
+    is_surface, is_link = surface is not None, surface is not None and surface.is_link
+    was_free_link = node.backing is not None and stat.S_ISLNK(node.backing[1])
+    if surface and is_link != (node.kind is Kind.LINK or was_free_link):
+        fs.lose(*node.links[0])  # a file has become a symlink, or the reverse
+    elif node.kind is Kind.LINK and not is_surface:
+        _free(fs, node, path)
+    elif was_free_link and is_link:
+        _guard(fs, node, Kind.LINK)
+    elif node.kind is Kind.FREE and is_surface:
+        _guard(fs, node, Kind.SURFACE)
     elif node.kind is Kind.SURFACE and not fs.file_calls.is_guarded(path):
         _free(fs, node, path)
     elif node.kind is Kind.SURFACE and is_surface:
@@ -118,8 +142,8 @@ def reclassify(fs: Filesystem, node: Node) -> None:
         fs.drop_attributes(node)
 
 
-def _guard(fs: Filesystem, node: Node) -> None:
-    node.kind = Kind.SURFACE
+def _guard(fs: Filesystem, node: Node, kind: Kind) -> None:
+    node.kind = kind
     fs.nodes.set_backing(node, None)
     fs.nodes.set_pin(node, None)
     for number in node.handles:
@@ -159,7 +183,7 @@ def _losing_name(fs: Filesystem, parent: Node, name: str, path: str) -> Iterator
     node, pin = parent.children.get(name), None
     if node and node.kind is Kind.SURFACE:
         node.last = fs.tree.surface(path)
-    elif node and node.pin is None and len(node.links) == 1:
+    elif node and node.kind is not Kind.LINK and node.pin is None and len(node.links) == 1:
         # A process can keep a deleted file with O_PATH, which the kernel tells us nothing of.
         with suppress(CallFailed):
             if fs.nodes.pins < fs.capacity.most_open:

@@ -63,6 +63,7 @@ class SurfaceHandle(Handle):
         self._handles_of = handles_of
         self._drop_attributes = drop_attributes
         self.meta = _UNSET  # set through this handle, and committed with its bytes
+        self.remakes = False  # its writer has deleted the file, and takes this for a new one
         self.used = reading.opened
         self._locks: set[str] = set()  # the descriptors under whose lock its text was staged
         self._was_told = False  # an fsync has reported that its text was turned down
@@ -70,6 +71,12 @@ class SurfaceHandle(Handle):
     @cached_property
     def ref(self) -> SaveRef:
         return SaveRef()
+
+    def shown_meta(self) -> Meta:
+        """What a file that it remakes looks like to its writer."""
+        uid, gid = self.meta.uid, self.meta.gid
+        uid, gid = self.writer.uid if uid is None else uid, self.writer.gid if gid is None else gid
+        return replace(self.meta, uid=uid, gid=gid)
 
     def read(self, offset: int, size: int) -> bytes:
         path = self.reading.path
@@ -333,7 +340,7 @@ class SurfaceHandle(Handle):
     def _landed(self, now: Committed, own_size: int | None = None) -> None:
         self._pauses.forget(self._on_pause)
         self.save.landed(now, own_size)
-        self.meta, self._was_told = _UNSET, False
+        self.meta, self._was_told, self.remakes = _UNSET, False, False
         self.reading.account()
 
     def _end(self, making: Making | None) -> None:

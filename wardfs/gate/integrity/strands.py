@@ -9,8 +9,10 @@ from blake3 import blake3
 
 from coven_threads import CONTRACT_HASH, FrayReason, StrandKind, manifest_entry_hasher
 from wardfs.errors import StoreBroken
-from wardfs.store.catalog import Surface, signed_part
+from wardfs.store.catalog import Surface
 from wardfs.store.failures import NONSENSE, WAY_BACK
+from wardfs.store.files.vault import is_kind
+from wardfs.store.permit import LINK_MODE, Meta, Write
 from wardfs.store.store import Store
 from wardfs.store.texts.bodies import thread_surface
 from wardfs.store.texts.history import Version
@@ -24,6 +26,7 @@ class Fault(NamedTuple):
 
 
 GONE = Fault(StrandKind.CONTENT_HASH, None, "is gone from the vault, or is no longer a file")
+UNLINKED = GONE._replace(words="is gone from the vault, or is no longer a symlink")
 CHANGED = Fault(StrandKind.CONTENT_HASH, FrayReason.CONTENT_HASH_MISMATCH, "hash mismatch")
 UNSIGNED = Fault(
     StrandKind.SIGNATURE, FrayReason.SIGNATURE_INVALID, "does not carry this ward's signature"
@@ -64,12 +67,12 @@ def _faults(store: Store, surface: Surface) -> Iterator[Fault]:
     path = surface.path
     if path not in store.mirror.behind and (fault := vault_fault(store, surface)):
         yield fault
-    signed = signed_part(store.id, path, surface.version, surface.hash)
+    signed = surface.signed_part(store.id)
     if not store.key.signed(b"surface", signed, surface.signature):
         yield UNSIGNED
     if _entry_from_history(store, surface) != surface.manifest_entry:
         yield UNLISTED
-    if not _is_logged(store, path, surface.seq, surface.version, surface.hash):
+    if not _is_logged(store, path, surface.version, surface):
         yield UNLOGGED
     if surface.marker != CONTRACT_HASH:
         yield FOREIGN
@@ -78,16 +81,16 @@ def _faults(store: Store, surface: Surface) -> Iterator[Fault]:
 def vault_fault(store: Store, surface: Surface) -> Fault | None:
     try:
         found = store.vault.lstat(surface.path)
-        if found is None or not stat.S_ISREG(found.st_mode):
-            return GONE
-        data = store.vault.read(surface.path, surface.size + 1)
+        if found is None or not is_kind(found, is_link=surface.is_link):
+            return UNLINKED if surface.is_link else GONE
+        data = store.vault.read(surface.path, surface.size + 1, is_link=surface.is_link)
     except PermissionError:
         return CHANGED._replace(words="cannot be read in the vault")
     except (FileNotFoundError, NotADirectoryError):
         return GONE
     if blake3(data).digest() != surface.hash:
         return CHANGED
-    if found.st_nlink == 1 and stat.S_IMODE(found.st_mode) == surface.mode:
+    if found.st_nlink == 1 and stat.S_IMODE(found.st_mode) == stat.S_IMODE(surface.mode):
         store.mirror.accept(surface.path, found)
     elif not store.tensions.get(surface.path):
         store.catch_up(surface.path)  # the bytes are right: shed the link, or the mode
@@ -105,29 +108,39 @@ def _entry_from_history(store: Store, surface: Surface) -> bytes | None:
     return manifest_entry_hasher(thread_surface(surface.path)).update(stored).digest()
 
 
-def _is_logged(store: Store, path: str, seq: int, number: int, digest: bytes) -> bool:
+def _is_logged(store: Store, path: str, number: int, stored: Surface | Version) -> bool:
     try:
-        event = store.ledger.vouched(seq) or {}
+        event = store.ledger.vouched(stored.seq) or {}
     except (StoreBroken, *NONSENSE):
         return False
     said = event.get("path"), event.get("version"), event.get("hash")
-    return said == (path, number, digest.hex())
+    is_link = "symlink" in event.get("detail", ())
+    return said == (path, number, stored.hash.hex()) and is_link == stored.is_link
 
 
 def is_vouched(store: Store, path: str, version: Version) -> bool:
-    return _is_logged(store, path, version.seq, version.number, version.hash)
+    return _is_logged(store, path, version.number, version)
 
 
 def last_trusted(store: Store, surface: Surface) -> bytes:
-    """The current version or, if no copy of it can be trusted, the newest that can."""
+    """The text of `trusted_write`."""
+    return trusted_write(store, surface).data
+
+
+def trusted_write(store: Store, surface: Surface) -> Write:
+    """Writes the current version or, if no copy of it can be trusted, the newest that can."""
+
+    def of(data: bytes, is_link: bool) -> Write:
+        return Write(surface.path, data, Meta(LINK_MODE if is_link else None, mtime=surface.mtime))
+
     with suppress(StoreBroken):
         if surface.path not in store.bodies.unvouched:
-            return bytes(store.bodies.of(surface).data)
+            return of(bytes(store.bodies.of(surface).data), surface.is_link)
     for number in range(store.history.latest(surface.path), 0, -1):
         version = store.history.version(surface.path, number)
         if version and is_vouched(store, surface.path, version):
             with suppress(StoreBroken):
-                return store.history.read(surface.path, version)
+                return of(store.history.read(surface.path, version), version.is_link)
     raise StoreBroken(
         f"No version of {visible(surface.path)} is intact in {store.db.file}. {WAY_BACK}"
     )

@@ -25,9 +25,7 @@ def is_planted(store: Store, policy: Policy, path: str, found: os.stat_result) -
     """Is this a file that could not have come to stand at `path` through the gate?"""
     if stat.S_ISDIR(found.st_mode) or store.catalog.get(path):
         return False
-    if stat.S_ISLNK(found.st_mode) and policy.leads_to_surface(path):
-        return True
-    return policy.rule(path).guarded
+    return policy.rule(path, is_link=stat.S_ISLNK(found.st_mode)).guarded
 
 
 class Inspector:

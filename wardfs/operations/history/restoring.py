@@ -3,6 +3,7 @@
 import stat
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import partial
 
 from wardfs import paths
 from wardfs.errors import BadInput, OverLimit, Refused, StoreBroken
@@ -20,6 +21,7 @@ from wardfs.policy import POLICY_FILE, Policy, load
 from wardfs.steps import Work
 from wardfs.store.permit import Edit, Meta, Remove, Restat, Write
 from wardfs.store.store import Store
+from wardfs.store.texts.history import Version
 from wardfs.text import argument, size, visible
 
 
@@ -34,7 +36,7 @@ class RestorePlan:
 
 def to_version(store: Store, gate: Gate, path: str, number: int) -> RestorePlan:
     then = past.state_of(store, path, past.version_of(store, gate.policy, path, number))
-    _must_be_guarded(gate.policy, path, number)
+    _must_be_guarded(gate.policy, path, then.version)
     return _planned(store, gate, past.since(store, path, {path: then}), {})
 
 
@@ -46,17 +48,17 @@ def to_time(store: Store, gate: Gate, top: str, moment: int) -> Work[RestorePlan
             f"says when it came, and `wardfs rm {argument(top)}` deletes it."
         )
     if top in then:
-        _must_be_guarded(gate.policy, top, then[top].version.number)
+        _must_be_guarded(gate.policy, top, then[top].version)
     was_guarded = yield from _guard_at(store, gate, moment)
 
     def why_left(step: FileChange) -> str | None:
         if step.path == POLICY_FILE and step.then and not top:
             name = f"{POLICY_FILE}@{step.then.version.number}"
             return f"the rules go back only by name: `wardfs restore {name}`"
-        if step.then and not gate.policy.rule(step.path).guarded:
+        if step.then and not _is_guarded(gate.policy, step.path, step.then.version):
             name = argument(f"{step.path}@{step.then.version.number}")
             return f"it is not guarded now: `wardfs show {name}` prints it as it was"
-        if not step.then and not was_guarded(step.path):
+        if not step.then and step.now and not was_guarded(step.path, step.now.version):
             return "it was not guarded then, so history cannot say how it was"
         return None
 
@@ -77,7 +79,7 @@ def without(store: Store, gate: Gate, path: str, changes: tuple[int, int] | None
     """The file as it would be without the changes that made these versions, or without its last."""
     first, last = changes or (store.history.latest(path),) * 2
     start, end = (past.version_of(store, gate.policy, path, number) for number in (first, last))
-    _must_be_guarded(gate.policy, path, last)
+    _must_be_guarded(gate.policy, path, end)
     if (now := past.current(store, path)) is None:
         if changes is None:
             return to_version(store, gate, path, last)
@@ -89,6 +91,13 @@ def without(store: Store, gate: Gate, path: str, changes: tuple[int, int] | None
         raise BadInput(
             f"Version {first} made {visible(path)}, so there is no text to go back to. "
             f"`wardfs rm {argument(path)}` deletes it."
+        )
+    if old.is_link or end.is_link or now.version.is_link:
+        if end.number == now.version.number:
+            return to_version(store, gate, path, old.number)
+        raise Refused(
+            f"{visible(path)} was not changed: it is or was a symlink, and has changed since. "
+            f"`wardfs restore {argument(f'{path}@{old.number}')}` goes back to before that change."
         )
     data = without_change(*(past.text_of(store, path, each) for each in (old, end, now.version)))
     if data is None:
@@ -127,7 +136,11 @@ def _edit(store: Store, step: FileChange, texts: dict[str, bytes]) -> Edit:
     path, then, now = step
     if then is None:
         return Remove(path)
-    if now and now.version.hash == then.version.hash:
+    if (
+        now
+        and now.version.hash == then.version.hash
+        and now.version.is_link == then.version.is_link
+    ):
         return Restat(path, Meta(then.mode))
     if path not in texts:
         try:
@@ -138,22 +151,26 @@ def _edit(store: Store, step: FileChange, texts: dict[str, bytes]) -> Edit:
     return Write(path, texts[path], meta)
 
 
-def _guard_at(store: Store, gate: Gate, moment: int) -> Work[Callable[[str], bool]]:
+def _guard_at(store: Store, gate: Gate, moment: int) -> Work[Callable[[str, Version], bool]]:
     """Tell which paths were guarded then. A file that was free has not been made since."""
     rules = (yield from past.at(store, gate, POLICY_FILE, moment)).get(POLICY_FILE)
     try:
         data = store.history.read(POLICY_FILE, rules.version) if rules else b""
         policy = load(data, max_bytes=len(data))
     except (StoreBroken, BadInput):
-        return lambda path: False
-    return lambda path: policy.rule(path).guarded
+        return lambda path, version: False
+    return partial(_is_guarded, policy)
 
 
-def _must_be_guarded(policy: Policy, path: str, number: int) -> None:
-    if not policy.rule(path).guarded:
+def _is_guarded(policy: Policy, path: str, version: Version) -> bool:
+    return policy.rule(path, is_link=version.is_link).guarded
+
+
+def _must_be_guarded(policy: Policy, path: str, version: Version) -> None:
+    if not _is_guarded(policy, path, version):
         raise BadInput(
             f"{visible(path)} is not guarded now, so a restore could not be undone. "
-            f"`wardfs show {argument(f'{path}@{number}')}` prints it as it was."
+            f"`wardfs show {argument(f'{path}@{version.number}')}` prints it as it was."
         )
 
 

@@ -2,7 +2,6 @@
 
 import os
 import shutil
-import stat
 import uuid
 from contextlib import closing
 from dataclasses import dataclass
@@ -11,6 +10,7 @@ from pathlib import Path
 from wardfs.errors import BadInput, DiskFull
 from wardfs.gate.gate import Gate
 from wardfs.gate.integrity.tension import is_planted
+from wardfs.gate.moves import can_be_surface
 from wardfs.home import Record
 from wardfs.operations.verify import problems
 from wardfs.setup.backup import new_ward
@@ -92,11 +92,10 @@ def _caught_up(store: Store, troubled: set[str]) -> Gate:
     """
     for surface in store.catalog:
         if surface.path not in troubled:
-            data = store.bodies.of(surface).data
-            store.mirror.install(surface, store.mirror.prepare(data))
+            store.mirror.write(surface, store.bodies.of(surface).data)
     gate = Gate(store)
     for path, found in list(store.vault.walk("", gate.policy.leads_to_surface)):
-        was_deleted = store.history.latest(path) and stat.S_ISREG(found.st_mode)
+        was_deleted = store.history.latest(path) and can_be_surface(found)
         if was_deleted and path not in troubled and is_planted(store, gate.policy, path, found):
             store.mirror.remove(path)
     return gate

@@ -30,6 +30,7 @@ from wardfs.setup.protect import explained
 from wardfs.store import snapshot
 from wardfs.store.database import Database
 from wardfs.store.files.vault import Vault
+from wardfs.store.permit import LINK_MODE
 from wardfs.store.texts.contents import Contents
 from wardfs.text import visible
 
@@ -66,7 +67,7 @@ def digest_of(document: dict[str, Any]) -> str:
 def write(record: Record, cargo: Cargo, file: Path, key: Ed25519PrivateKey | None) -> Exported:
     """Write a signed `.weave` file, or with no key the lossy `.af`."""
     with explained("Nothing was exported."):
-        contents, left_out, free = _gather(record, cargo)
+        contents, left_out, free = _gather(record, cargo, takes_links=key is not None)
         if key and (why := left_out.get(POLICY_FILE)):
             raise Refused(f"Nothing was exported: a ward needs its {POLICY_FILE}, and {why}.")
         carried = [each for each in cargo.carried if each.path in contents]
@@ -84,7 +85,9 @@ def write(record: Record, cargo: Cargo, file: Path, key: Ed25519PrivateKey | Non
     return Exported(carried, left_out, free)
 
 
-def _gather(record: Record, cargo: Cargo) -> tuple[dict[str, bytes], dict[str, str], list[str]]:
+def _gather(
+    record: Record, cargo: Cargo, *, takes_links: bool
+) -> tuple[dict[str, bytes], dict[str, str], list[str]]:
     contents, left_out = {}, dict(cargo.left_out)
     with (
         closing(Database(record.state / snapshot.DATABASE)) as db,
@@ -92,6 +95,9 @@ def _gather(record: Record, cargo: Cargo) -> tuple[dict[str, bytes], dict[str, s
     ):
         history = Contents(db)
         for each in cargo.carried:
+            if each.mode == LINK_MODE and not takes_links:
+                left_out[each.path] = "it is a symlink, which only a .weave file can carry"
+                continue
             try:
                 data = _committed(history, vault, each)
                 data.decode()

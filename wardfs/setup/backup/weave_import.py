@@ -15,9 +15,10 @@ from coven_threads.envelope import Envelope, EnvelopeError, import_weave
 from wardfs import mountpoint, paths
 from wardfs.errors import BadInput
 from wardfs.gate.integrity.threads import writers_of
+from wardfs.gate.rules import links
 from wardfs.operations.adopting import adopt_all
 from wardfs.operations.exporting import set_tensions
-from wardfs.policy import POLICY_FILE, Limits, Policy, PolicyError, load
+from wardfs.policy import POLICY_FILE, Limits, Policy, PolicyError, Rule, load
 from wardfs.setup import transfer
 from wardfs.setup.backup import archive, new_ward
 from wardfs.setup.backup.new_ward import Owner
@@ -25,6 +26,7 @@ from wardfs.setup.backup.weave_export import SEAL_KEY, WeaveSeal, digest_of
 from wardfs.setup.first_writer import founder
 from wardfs.setup.protect import Stage
 from wardfs.store import store
+from wardfs.store.permit import LINK_MODE
 from wardfs.store.tensions import Trouble
 from wardfs.text import size, visible
 
@@ -41,9 +43,12 @@ class Parcel:
     policy: Policy
     troubles: dict[str, tuple[Trouble, StrandKind | None]]
 
+    def rule(self, path: str) -> Rule:
+        return self.policy.rule(path, is_link=_is_link(self.seal, path))
+
     @property
     def free(self) -> list[str]:
-        return [path for path in self.envelope.contents if not self.policy.rule(path).guarded]
+        return [path for path in self.envelope.contents if not self.rule(path).guarded]
 
     @property
     def left_out(self) -> dict[str, str]:
@@ -55,7 +60,7 @@ class Parcel:
     def other_writers(self) -> list[str]:
         """Writers that have threads but are not in ward.toml, which alone says who may write."""
         threads = (t for t in self.envelope.weave.threads if t.surface in self.envelope.contents)
-        rule = self.policy.rule
+        rule = self.rule
         return sorted({t.writer for t in threads if t.writer not in writers_of(rule(t.surface))})
 
 
@@ -80,6 +85,7 @@ def read(file: Path, most: int) -> Parcel:
         if SEAL_KEY in envelope.extra:
             seal = WeaveSeal.checked(envelope.extra[SEAL_KEY], digest_of(json.loads(data)))
         _check_paths(envelope)
+        _check_links(envelope, seal)
         policy = _policy(envelope, most)
         return Parcel(file, envelope, seal, policy, _troubles(envelope, seal, policy))
 
@@ -115,6 +121,16 @@ def _check_paths(envelope: Envelope) -> None:
                 raise BadInput(f"It has {visible(folder)} both as a file and as a folder.")
 
 
+def _is_link(seal: WeaveSeal | None, path: str) -> bool:
+    return seal is not None and path in seal.files and seal.files[path].mode == LINK_MODE
+
+
+def _check_links(envelope: Envelope, seal: WeaveSeal | None) -> None:
+    for path, target in envelope.contents.items():
+        if _is_link(seal, path) and (path == POLICY_FILE or not links.is_valid(target)):
+            raise BadInput(f"It has {visible(path)} as a symlink, which that cannot be.")
+
+
 def _policy(envelope: Envelope, most: int) -> Policy:
     if not envelope.contents:
         raise BadInput("It has no file content, only threads. Export it again with its content.")
@@ -144,7 +160,7 @@ def _troubles(
         if isinstance(tension := worst.tension, Holds):
             continue
         state = type(tension).__name__.lower()
-        if not policy.rule(path).guarded:
+        if not policy.rule(path, is_link=_is_link(seal, path)).guarded:
             raise BadInput(
                 f"{visible(path)} is {state}, but the {POLICY_FILE} beside it leaves it free, so "
                 "that could not be kept. Mend it where it came from, and export again."
@@ -169,12 +185,13 @@ def _write_files(parcel: Parcel, vault: Path, owner: Owner) -> None:
     for folder in folders:
         os.mkdir(transfer.at(vault, folder), 0o755)
     for path, data in contents.items():
-        with open(name := transfer.at(vault, path), "xb") as out:
-            out.write(data)
+        is_link = _is_link(parcel.seal, path)
+        name = transfer.create(vault, path, data, is_link=is_link)
         extras = parcel.seal.files.get(path) if parcel.seal else None
-        os.chmod(name, extras.mode & 0o777 | stat.S_IRUSR if extras else 0o644)
+        if not is_link:
+            os.chmod(name, extras.mode & 0o777 | stat.S_IRUSR if extras else 0o644)
         if extras and abs(extras.mtime) < 1 << 63:
-            os.utime(name, ns=(extras.mtime, extras.mtime))
+            os.utime(name, ns=(extras.mtime, extras.mtime), follow_symlinks=False)
     if owner:
         for path in (*folders, *contents):
-            os.chown(transfer.at(vault, path), *owner)
+            os.chown(transfer.at(vault, path), *owner, follow_symlinks=False)

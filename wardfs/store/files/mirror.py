@@ -17,7 +17,7 @@ from pathlib import Path
 from wardfs import paths
 from wardfs.store.catalog import Surface
 from wardfs.store.database import Database
-from wardfs.store.files.vault import Stamp, Vault, stamp_of
+from wardfs.store.files.vault import Stamp, Vault, is_kind, stamp_of
 from wardfs.store.permit import Move
 from wardfs.text import Bytes
 
@@ -68,11 +68,14 @@ class Mirror:
                 *(*names, move.exchange, str(stamp_of(found))),
             )
 
-    def prepare(self, data: Bytes) -> Path:
+    def prepare(self, data: Bytes, *, is_link: bool = False) -> Path:
         """Write a new vault file to the side, so that a full disk stops a commit beforehand."""
         spooled = self._spool / str(next(self._serial))
         try:
-            spooled.write_bytes(data)
+            if is_link:
+                os.symlink(bytes(data), spooled)
+            else:
+                spooled.write_bytes(data)
         except OSError:
             spooled.unlink(missing_ok=True)
             raise
@@ -81,13 +84,16 @@ class Mirror:
     def install(self, surface: Surface, spooled: Path, *, has_xattrs: bool = False) -> None:
         """Put a spooled file in place, as a new inode that no older descriptor or link reaches."""
         path = surface.path
-        if not has_xattrs:
+        if not (has_xattrs or surface.is_link):
             self._copy_xattrs(path, spooled)
         _set_metadata(spooled, surface)
         self.make_folders(path, surface.uid, surface.gid)
         with self.writable_folder(path) as (folder, name):
             os.rename(spooled, name, dst_dir_fd=folder)
             self.accept(path, os.lstat(name, dir_fd=folder))
+
+    def write(self, surface: Surface, data: Bytes) -> None:
+        self.install(surface, self.prepare(data, is_link=surface.is_link))
 
     def append(self, surface: Surface, data: bytes) -> bool:
         """Append to a vault file. False if it must be written whole instead."""
@@ -137,10 +143,11 @@ class Mirror:
                 with suppress(PermissionError):
                     self._vault.sync(each)
 
-    def remove(self, path: str) -> None:
+    def remove(self, path: str, *, is_link: bool | None = None) -> None:
+        """Remove a file or a symlink. Give its kind if a free file may have taken its place."""
         self.forget(path)
-        found = self._vault.lstat(path)
-        if found is not None and stat.S_ISREG(found.st_mode):
+        found, kinds = self._vault.lstat(path), (False, True) if is_link is None else (is_link,)
+        if found is not None and any(is_kind(found, is_link=each) for each in kinds):
             with self.writable_folder(path) as (folder, name):
                 os.unlink(name, dir_fd=folder)
 
@@ -218,7 +225,9 @@ def new_box(state: Path) -> Path:
 
 
 def _set_metadata(file: Path | str, surface: Surface) -> None:
+    follows = not surface.is_link  # only a file is ever given by its name in /proc
     with suppress(PermissionError):
-        os.chown(file, surface.uid, surface.gid)
-    os.chmod(file, surface.mode)
-    os.utime(file, ns=(surface.atime, surface.mtime))
+        os.chown(file, surface.uid, surface.gid, follow_symlinks=follows)
+    if follows:
+        os.chmod(file, surface.mode)
+    os.utime(file, ns=(surface.atime, surface.mtime), follow_symlinks=follows)

@@ -27,6 +27,11 @@ def stamp_of(found: os.stat_result) -> Stamp:
     return (found.st_ino, found.st_size, found.st_mtime_ns, found.st_ctime_ns)
 
 
+def is_kind(found: os.stat_result, *, is_link: bool) -> bool:
+    """Is it a symlink or else a regular file, as a surface should be?"""
+    return stat.S_ISLNK(found.st_mode) if is_link else stat.S_ISREG(found.st_mode)
+
+
 class Vault:
     def __init__(self, location: Path) -> None:
         self.location = location
@@ -101,8 +106,14 @@ class Vault:
             if folder != self._top:
                 os.close(folder)
 
-    def read(self, path: str, limit: int) -> bytes:
-        """Read at most `limit` bytes, leaving the access time alone where that is allowed."""
+    def read(self, path: str, limit: int, *, is_link: bool = False) -> bytes:
+        """Read at most `limit` bytes of a file, or with `is_link` of a symlink's target.
+
+        A file's access time is left alone where that is allowed.
+        """
+        if is_link:
+            with self.at(path) as (folder, name):
+                return os.readlink(name, dir_fd=folder)[:limit]
         try:
             descriptor = self.open(path, os.O_RDONLY | os.O_NOATIME)
         except PermissionError:

@@ -90,7 +90,7 @@ class Bodies:
         """Read a text from the vault or from history, whichever has the committed hash."""
         if surface.path not in self.unvouched:
             with suppress(OSError):
-                plain = self._vault.read(surface.path, surface.size)
+                plain = self._vault.read(surface.path, surface.size, is_link=surface.is_link)
                 if blake3(plain).digest() == surface.hash:
                     return plain
             stored = self._contents.load(surface.content)

@@ -9,6 +9,7 @@ from blake3 import blake3
 from wardfs import paths
 from wardfs.errors import StoreBroken
 from wardfs.store.database import Database
+from wardfs.store.permit import LINK_MODE
 from wardfs.store.texts.contents import Contents, Pruned, pruned_by
 from wardfs.text import argument, visible
 
@@ -27,6 +28,10 @@ class Version(NamedTuple):
     seq: int
     committed: int
     removed: int | None = None  # when the file was deleted or let go, if this was its version
+
+    @property
+    def is_link(self) -> bool:
+        return self.mode == LINK_MODE
 
 
 class Peak(NamedTuple):
