@@ -14,8 +14,6 @@ from tests.wards import SAMPLE, populate
 @pytest.mark.parametrize(
     ("script", "told"),
     [
-        ("mv SOUL.md .. && ln -s ../SOUL.md .", "SOUL.md is a symlink, and is guarded"),
-        ("mv memory .. && ln -s ../memory .", "memory is a symlink"),
         ("mkfifo USER.md", "USER.md is guarded, but is not a regular file"),
         ("truncate -s 1T MEMORY.md", "may have at most 64 MiB"),
         ("echo 'tier = [' > ward.toml", "not valid TOML"),

@@ -15,7 +15,8 @@ from wardfs.gate.change import Change, Writer
 from wardfs.gate.decision import Refuse
 from wardfs.gate.gate import Gate
 from wardfs.policy import Tier
-from wardfs.store.permit import LINK_MODE, Meta, Move, Remove, Write
+from wardfs.store.modes import LINK_MODE
+from wardfs.store.permit import Meta, Move, Remove, Write
 from wardfs.store.store import Store
 
 _ACLS = (b"system.posix_acl_access", b"system.posix_acl_default")
@@ -42,8 +43,9 @@ class FileCalls:
     def is_scratch(self, path: str) -> bool:
         return self._gate.policy.rule(path).scratch
 
-    def is_logged(self, path: str) -> bool:
-        return self._gate.policy.rule(path).tier is Tier.LOGGED
+    def is_only_logged(self, path: str) -> bool:
+        rule = self._gate.policy.rule(path)
+        return rule.tier is Tier.LOGGED and rule.keep is None
 
     def open_free(self, path: str, flags: int) -> int:
         if self.is_guarded(path):

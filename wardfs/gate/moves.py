@@ -11,7 +11,8 @@ from wardfs.gate.decision import Refuse
 from wardfs.gate.integrity.tension import is_planted
 from wardfs.policy import Policy
 from wardfs.store.files.vault import Vault
-from wardfs.store.permit import LINK_MODE, Edit, Meta, Move, Remove, Write
+from wardfs.store.modes import LINK_MODE
+from wardfs.store.permit import Edit, Meta, Move, Remove, Write
 from wardfs.store.store import Store
 from wardfs.text import size, visible
 

@@ -24,8 +24,9 @@ from wardfs.operations.editing import land, owned_like_folder
 from wardfs.policy import POLICY_FILE, Policy, load
 from wardfs.steps import at_once
 from wardfs.store.files.vault import Stamp, Vault, stamp_of
+from wardfs.store.modes import LINK_MODE
 from wardfs.store.parcel import Delivery, state_of
-from wardfs.store.permit import LINK_MODE, Edit, Meta, Remove, Restat, Write
+from wardfs.store.permit import Edit, Meta, Remove, Restat, Write
 from wardfs.store.store import Store
 from wardfs.text import size, some
 

@@ -29,7 +29,8 @@ from wardfs.setup.protect import Stage, explained
 from wardfs.setup.rebuild_plan import RebuildPlan
 from wardfs.store import salvage, store
 from wardfs.store.files.vault import Vault
-from wardfs.store.permit import LINK_MODE, Meta
+from wardfs.store.modes import LINK_MODE
+from wardfs.store.permit import Meta
 from wardfs.store.salvage import Salvage
 from wardfs.store.snapshot import DATABASE, KEY
 

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from wardfs import paths
 from wardfs.store.database import Database
-from wardfs.store.permit import LINK_MODE
+from wardfs.store.modes import LINK_MODE
 
 
 class Surface(NamedTuple):

@@ -14,9 +14,9 @@ from pathlib import Path
 
 from coven_threads import CONTRACT_HASH
 from wardfs.store.catalog import Surface
+from wardfs.store.modes import FILE_MODE
 from wardfs.store.permit import (
     ANY_EDIT,
-    FILE_MODE,
     Append,
     Edit,
     Meta,

@@ -1,15 +1,12 @@
 """What the store accepts: edits, and the gate's permit to make them."""
 
-import stat
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from wardfs.store.events.ledger import Entry
+from wardfs.store.modes import LINK_MODE
 
 ANY_EDIT = "change"  # as a permit's event: name each event after its edit
-# The mode of a symlink, whose text is its target. A file's mode has only permission bits.
-LINK_MODE = stat.S_IFLNK | 0o777
-FILE_MODE = 0o644  # of a file that is given none
 
 
 @dataclass(frozen=True, slots=True)

@@ -28,7 +28,6 @@ class Way(NamedTuple):
     script: str
     needs: str = "bash"
     hears_close: bool = True
-    unlinks_first: bool = False
     says: str = "Permission denied"  # a pattern
 
 
@@ -67,9 +66,9 @@ with open(sys.argv[1], "w") as out: out.write(sys.stdin.read())' "$2" < "$1" """
     "exchange": Way(f'{SAVER} exchange "$@"'),
     "vim-copy": Way(VIM.format("yes"), "vim", says="E212|E512|E667"),
     "vim-aside": Way(VIM.format("no"), "vim", says="E212|E512|E667"),
-    "install": Way('install -m 644 "$1" "$2"', unlinks_first=True),
-    "mv-across": Way('mv "$1" "$2"', unlinks_first=True),
-    "git-checkout": Way(GIT, "git", hears_close=False, unlinks_first=True),
+    "install": Way('install -m 644 "$1" "$2"'),
+    "mv-across": Way('mv "$1" "$2"'),
+    "git-checkout": Way(GIT, "git", hears_close=False),
 }
 APPENDS = {
     "builtin-by-line": Way('while read -r x; do echo "$x"; done < "$1" >> "$2"'),
@@ -130,16 +129,12 @@ def check(spot, way, done, verdict, name, text):
         assert f"{spot.folder}/" in spot.ward.read(".ward/last").splitlines()[0]
 
 
-def ways(*, but=(), unlinking=None):
-    return [
-        pytest.param(way, id=name)
-        for name, way in WAYS.items()
-        if name not in but and unlinking in (None, way.unlinks_first)
-    ]
+def ways(*, but=()):
+    return [pytest.param(way, id=name) for name, way in WAYS.items() if name not in but]
 
 
 @pytest.mark.parametrize(("tier", "text", "verdict"), OVERWRITES.values(), ids=OVERWRITES)
-@pytest.mark.parametrize("way", ways(but=["link"], unlinking=False))
+@pytest.mark.parametrize("way", ways(but=["link"]))
 def test_a_save_over_a_file_gets_the_verdict_of_its_tier(spots, save, way, tier, text, verdict):
     spot = spots(tier)
     check(spot, way, save(way, spot, "note.md", text), verdict, "note.md", text)
@@ -150,26 +145,6 @@ def test_a_save_over_a_file_gets_the_verdict_of_its_tier(spots, save, way, tier,
 def test_a_new_file_gets_the_verdict_of_its_tier(spots, save, way, tier, verdict):
     spot = spots(tier)
     check(spot, way, save(way, spot, "new.md", OTHER), verdict, "new.md", OTHER)
-
-
-@pytest.mark.parametrize(("tier", "text", "verdict"), OVERWRITES.values(), ids=OVERWRITES)
-@pytest.mark.parametrize("way", ways(unlinking=True))
-def test_a_tool_that_deletes_first_stops_there_unless_the_file_may_be_deleted(
-    spots, save, way, tier, text, verdict
-):
-    """It never sends its text, so all that can be held is the removal."""
-    spot = spots(tier)
-    if tier in ("reviewed", "kept"):
-        verdict = HELD
-    done = save(way, spot, "note.md", text)
-    check(
-        spot,
-        way._replace(hears_close=True),
-        done,
-        verdict,
-        "note.md",
-        None if verdict == HELD else text,
-    )
 
 
 @pytest.mark.parametrize("name", ["note.md", "new.md"])
@@ -187,7 +162,7 @@ def test_a_held_append_has_what_was_sent_though_printf_gives_up_after_one_line(s
     assert spot.proposals() == [{"note.md": OLD + "one\n"}]
 
 
-@pytest.mark.parametrize("way", ways(but=["link", "rename-while-open"], unlinking=False))
+@pytest.mark.parametrize("way", ways(but=["link", "rename-while-open"]))
 def test_saving_the_same_bytes_is_a_quiet_success(spots, save, way):
     spot = spots("reviewed")
     check(spot, way, save(way, spot, "note.md", OLD), LANDS, "note.md", OLD)

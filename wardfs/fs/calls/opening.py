@@ -5,6 +5,7 @@ import os
 import stat
 
 from wardfs import disk, paths
+from wardfs.errors import Refused
 from wardfs.fs import door
 from wardfs.fs.callers import Caller
 from wardfs.fs.filesystem import Filesystem
@@ -55,8 +56,9 @@ def create(
             entry = fs.entry(parent, name, caller)
         free = FreeHandle(fs.nodes[entry.inode], descriptor, flags, writer)
         return fs.add_handle(free), entry
-    if fs.hidden.reveal(path, writer.process):
+    if fs.hidden.is_hidden(path, writer.process) and fs.tree.surface(path):
         return _remake(fs, parent, name, stat.S_IMODE(mode), flags, caller)
+    fs.hidden.reveal(path, writer.process)  # another process has deleted it for good
     if fs.tree.find(path) is not None:
         raise CallFailed(errno.EEXIST if flags & os.O_EXCL else errno.ESTALE)
     would_land = fs.gate.admit(writer, path)
@@ -82,8 +84,12 @@ def _remake(
 ) -> tuple[int, Attributes]:
     """Create a file at a name that is hidden from the caller, as a truncating save of the old."""
     writer, path = fs.callers.writer(caller), paths.join(fs.path_of(parent), name)
-    fs.gate.admit(writer, path)
-    old, surface = parent.children.get(name), fs.tree.surface(path)
+    try:
+        fs.gate.admit(writer, path)
+    except Refused:
+        fs.hidden.note_refused(path, writer.process)
+        raise
+    old, surface = parent.children.get(name), fs.hidden.reveal(path, writer.process)
     assert surface
     node = fs.nodes.new(Kind.SURFACE)  # the kernel takes the old node for deleted
     node.replaced_at = path

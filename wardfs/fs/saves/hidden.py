@@ -12,7 +12,7 @@ import time
 from collections import deque
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import trio
 
@@ -40,6 +40,7 @@ class _Deletion:
     writer: Writer
     version: int
     due: float
+    is_void: bool = False  # its save has come, and was refused
 
     @property
     def is_due(self) -> bool:
@@ -65,8 +66,8 @@ class HiddenNames:
         surface = self._gate.tree.surface(path)
         if not (surface and writer.process.pid and self._is_replacing(writer, path)):
             return False
-        # Leave to delete a file may end in a moment, with its lease. A logged file needs none.
-        is_plain = self._file_calls.is_logged(path) and not writer.is_principal
+        # Leave to delete a file may end in a moment, as a lease does, unless it needs none.
+        is_plain = self._file_calls.is_only_logged(path) and not writer.is_principal
         if not is_plain and self._gate.would_land(Change((Remove(path),), writer)):
             return False
         deletion = _Deletion(writer, surface.version, time.monotonic() + _PATIENCE)
@@ -86,12 +87,16 @@ class HiddenNames:
             del self.paths[path]
         return self._gate.tree.surface(path)
 
+    def note_refused(self, path: str, process: Process) -> None:
+        """Drop a deletion, but keep its name hidden: git tries twice, and reports the second."""
+        self.paths[path][process] = replace(self.paths[path][process], is_void=True)
+
     def judge(self, path: str, process: Process) -> None:
         """Judge a deletion now, as its process needs the name for something other than a save."""
         if not self.is_hidden(path, process):
             return
         deletion = self.paths[path][process]
-        if (surface := self.reveal(path, process)) is None:
+        if (surface := self.reveal(path, process)) is None or deletion.is_void:
             return
         is_outdated = surface.version != deletion.version
         making = Saving(SaveRef(), Conflicted(_CHANGED, surface.version)) if is_outdated else None

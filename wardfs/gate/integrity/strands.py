@@ -12,7 +12,8 @@ from wardfs.errors import StoreBroken
 from wardfs.store.catalog import Surface
 from wardfs.store.failures import NONSENSE, WAY_BACK
 from wardfs.store.files.vault import is_kind
-from wardfs.store.permit import LINK_MODE, Meta, Write
+from wardfs.store.modes import LINK_MODE
+from wardfs.store.permit import Meta, Write
 from wardfs.store.store import Store
 from wardfs.store.texts.bodies import thread_surface
 from wardfs.store.texts.history import Version

@@ -30,7 +30,7 @@ from wardfs.setup.protect import explained
 from wardfs.store import snapshot
 from wardfs.store.database import Database
 from wardfs.store.files.vault import Vault
-from wardfs.store.permit import LINK_MODE
+from wardfs.store.modes import LINK_MODE
 from wardfs.store.texts.contents import Contents
 from wardfs.text import visible
 

@@ -26,7 +26,7 @@ from wardfs.setup.backup.weave_export import SEAL_KEY, WeaveSeal, digest_of
 from wardfs.setup.first_writer import founder
 from wardfs.setup.protect import Stage
 from wardfs.store import store
-from wardfs.store.permit import LINK_MODE
+from wardfs.store.modes import LINK_MODE
 from wardfs.store.tensions import Trouble
 from wardfs.text import size, visible
 

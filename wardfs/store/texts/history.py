@@ -9,7 +9,7 @@ from blake3 import blake3
 from wardfs import paths
 from wardfs.errors import StoreBroken
 from wardfs.store.database import Database
-from wardfs.store.permit import LINK_MODE
+from wardfs.store.modes import LINK_MODE
 from wardfs.store.texts.contents import Contents, Pruned, pruned_by
 from wardfs.text import argument, visible
 
