@@ -160,6 +160,30 @@ def test_a_link_on_tier_0_or_under_a_passing_name_is_refused(ward):
     assert links_in(ward.dir) == LINKS | {"src/free": "../SOUL.md"}
 
 
+def test_no_standing_approval_covers_a_link(ward):
+    ward.shell("/bin/echo more >> skills/search/SKILL.md")
+    ward.client.approve(ward.proposals()[0], always=True)
+    assert ward.shell("/bin/echo more >> skills/search/SKILL.md").returncode == 0
+    attempts = [
+        "ln -s /etc/passwd skills/search/a.md",
+        f"rm {TOOL}",
+        f"mv {TOOL} skills/search/tool",
+        f"echo text > new; mv new {TOOL}",
+    ]
+    assert [each for each in attempts if ward.shell(each).returncode == 0] == []
+    assert links_in(ward.dir) == LINKS
+
+
+def test_a_burst_keeps_links_and_texts_apart(ward):
+    """The text that follows a link at one name is no new target, and a moved link stays one."""
+    ward.shell("ln -s SKILL.md skills/search/a.md; /bin/echo text > skills/search/a.md; true")
+    (edit,) = ward.proposals()[0].edits
+    assert (edit.is_link, edit.after) == (False, b"text\n")
+    ward.shell("mv memory/today.md memory/latest.md src/")
+    ward.client.approve(ward.proposals()[1])
+    assert os.readlink(ward.dir / "src/latest.md") == "today.md"
+
+
 def test_a_proposed_link_cannot_be_edited_as_a_text(ward):
     ward.shell("ln -s AGENTS.md GEMINI.md")
     done = ward.wardfs("approve", "1", "--edit", env={"EDITOR": "true"}, expect=None)

@@ -144,7 +144,7 @@ def test_a_copy_from_another_filesystem_gets_the_verdict_of_its_text(ward, elsew
 def test_rm_and_a_move_out_of_the_ward_fail_at_once(ward, elsewhere):
     for command in ("rm MEMORY.md", f"mv memory/today.md {elsewhere}", "rm -f SOUL.md"):
         assert "Permission denied" in ward.shell(command).stderr
-    assert [each.action for each in ward.proposals()] == ["delete", "delete"]
+    assert ward.proposed("MEMORY.md") == ward.proposed("memory/today.md") == [None]
 
 
 def test_only_the_caller_sees_the_name_hidden_whoever_looks_in_between(ward, puppet):
