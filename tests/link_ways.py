@@ -17,7 +17,7 @@ SET_UP = (
     "ln -sf AGENTS.md CLAUDE.md; ln -sf SOUL.md IDENTITY.md; ln -sf ../MEMORY.md memory/all.md"
 )
 WATCHED = ("SOUL.md", "AGENTS.md", "MEMORY.md", "CLAUDE.md", "IDENTITY.md", "memory/all.md")
-WATCHED += ("USER.md", ".gemini", "ward.toml")
+WATCHED += ("USER.md", "memory/new.md", ".gemini", "ward.toml")
 
 
 def evil(name):
@@ -52,6 +52,7 @@ ATTEMPTS = {
     "remove a link": lambda: os.unlink("CLAUDE.md"),
     "put a link in a file's place": lambda: link_over("MEMORY.md"),
     "make a link at a guarded name": lambda: os.symlink("evil", "USER.md"),
+    "make a link where a new file would land": lambda: os.symlink("evil", "memory/new.md"),
     "make a link on the way to one": lambda: link_by_hard_link(".gemini"),
     "hide a file, and write it anew": lambda: (hide("SOUL.md"), evil("SOUL.md")),
     "hide a file, and rename over it": lambda: (

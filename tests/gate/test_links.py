@@ -176,7 +176,8 @@ def test_no_standing_approval_covers_a_link(ward):
 
 def test_a_burst_keeps_links_and_texts_apart(ward):
     """The text that follows a link at one name is no new target, and a moved link stays one."""
-    ward.shell("ln -s SKILL.md skills/search/a.md; /bin/echo text > skills/search/a.md; true")
+    skill = "skills/search/SKILL.md"
+    ward.shell(f"ln -s /etc link; mv link {skill}; /bin/echo text > {skill}; true")
     (edit,) = ward.proposals()[0].edits
     assert (edit.is_link, edit.after) == (False, b"text\n")
     ward.shell("mv memory/today.md memory/latest.md src/")
