@@ -355,13 +355,13 @@ console.log('watching');
 
 
 @pytest.mark.parametrize("path", [TODAY, "AGENTS.md"])
-def test_git_stash_fails_with_nothing_lost_and_a_way_on(ward, need, path):
+def test_git_stash_is_proposed_with_its_text_and_nothing_is_lost(ward, need, path):
     need("git")
     succeeds(ward.shell(f"git init -q && git add -A && {GIT} commit -qm one"))
     ward.client.put(path, f"{SAMPLE[path]}not committed\n".encode())
-    assert ward.shell(f"{GIT} stash").returncode
+    ward.shell(f"{GIT} stash")
     assert ward.read(path) == SAMPLE[path] + "not committed\n"
-    assert "`wardfs apply -- COMMAND`" in ward.read(".ward/last")
+    assert ward.proposed(path) == [SAMPLE[path]]
 
 
 def test_git_pull_fails_with_nothing_lost_and_a_way_on(ward, need):
@@ -373,11 +373,11 @@ def test_git_pull_fails_with_nothing_lost_and_a_way_on(ward, need):
             f"cd ../other && echo pulled | tee -a {changed} && {GIT} commit -qam two"
         )
     )
-    assert "unable to unlink" in ward.shell(f"{GIT} pull --ff-only ../other").stderr
-    assert {path: ward.read(path) for path in SAMPLE} == SAMPLE
-    told = ward.read(".ward/last")
-    assert "`wardfs apply -- COMMAND`" in told
-    assert "`wardfs edit SOUL.md`" in told
+    assert "SOUL.md: Permission denied" in ward.shell(f"{GIT} pull --ff-only ../other").stderr
+    landed = {"MEMORY.md": SAMPLE["MEMORY.md"] + "pulled\n"}
+    assert {path: ward.read(path) for path in SAMPLE} == SAMPLE | landed
+    assert ward.proposed("AGENTS.md") == [SAMPLE["AGENTS.md"] + "pulled\n"]
+    assert "`wardfs edit SOUL.md`" in ward.read(".ward/last")
 
 
 def test_a_skill_copied_in_waits_file_by_file_and_lands_on_approval(shared):

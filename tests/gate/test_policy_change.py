@@ -49,11 +49,11 @@ def test_a_handle_from_before_is_gated_once_its_file_is_guarded(ward):
 
 def test_a_policy_that_cannot_be_kept_changes_nothing(ward):
     before = ward.read("ward.toml")
-    (ward.dir / "src/link.py").symlink_to("main.py")
+    ward.shell("mkfifo src/pipe.py")
     for text, told in [
         (b"tier = [", "ward.toml"),
         (b"", "fits neither dialect"),
-        (policy(("src/", 1)), "src/link.py is a symlink"),
+        (policy(("src/", 1)), "src/pipe.py is guarded, but is not a regular file"),
         (policy(("src/main.py", 2), more="[wardfs]\nmax_surface_bytes = 5"), "at most 5 B"),
     ]:
         with pytest.raises(BadInput, match=told):

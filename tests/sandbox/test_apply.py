@@ -52,8 +52,7 @@ def still(make_shared_ward):
     [
         ("exit 7", 1, "ended with status 7"),
         ("kill -9 $$", 1, "was ended by a signal"),
-        ("ln -sf /etc/passwd AGENTS.md", 1, "AGENTS.md is a symlink"),
-        ("ln -s /etc skills/more", 1, "skills/more is a symlink"),
+        ("ln -sf SOUL.md ward.toml", 1, "removed ward.toml"),
         ("mkfifo memory/pipe.md", 1, "special file at memory/pipe.md"),
         ("mkdir .ward", 1, "cannot hold that name"),
         ("rm ward.toml", 1, "removed ward.toml"),

@@ -1,5 +1,6 @@
 """The ward's terms, in plain words."""
 
+import stat
 from collections.abc import Sequence
 
 from wardfs.messages.history import Event
@@ -102,4 +103,6 @@ def is_program(bits: int) -> bool:
 
 
 def mode(bits: int) -> str:
+    if stat.S_ISLNK(bits):
+        return "a symlink: the text is its target"
     return f"mode {bits:o}" + (", a program" if is_program(bits) else "")

@@ -139,6 +139,7 @@ async def _serve(
         tasks.start("ending veto windows", veto_timer.run, store, gate, announce)
         tasks.start("syncing the vault", _settle, store, gate)
         tasks.start("landing open logs", operations.fs.pauses.run)
+        tasks.start("judging deletions", operations.fs.hidden.run, announce)
         nursery.start_soon(wait_for_signal)
         await pump.serve()
         stop(cause or UNMOUNTED)

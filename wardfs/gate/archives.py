@@ -92,7 +92,9 @@ class Archives:
 
     def _takes_lines(self, path: str, note: str) -> bool:
         is_visible = names.hidden_names(note) <= names.hidden_names(paths.split(path)[0])
-        is_kept = bool(self._in_force.policy.rule(note).keep)
+        is_kept = bool(self._in_force.policy.rule(note).keep) and not self._store.catalog.is_link(
+            note
+        )
         return note != path and is_visible and is_kept and not self._standing.over(note)
 
     def _just_written(self, writer: str) -> dict[str, list[list[int]]]:

@@ -45,8 +45,9 @@ class Cases:
         store, policy, path, writer = self._store, self._in_force.policy, edit.path, change.writer
         if not store.tensions.get(path) and (store.catalog.get(path) or not adopts):
             self._inspector.glance(path)
+        is_link = store.catalog.is_link(path) or (isinstance(edit, Write) and edit.is_link)
         rule, surface, trouble = (
-            policy.rule(path),
+            policy.rule(path, is_link=is_link),
             store.catalog.get(path),
             store.tensions.get(path),
         )

@@ -15,6 +15,8 @@ class SurfaceStatus(Message):
     size: int | None = None
     keep: float | None = None
     message: str | None = None  # what failed
+    link: str | None = None  # its target, if it is a symlink
+    unguarded: str | None = None  # why what is read through that link is not guarded
 
 
 class Status(Message):
@@ -50,6 +52,7 @@ class Explanation(Message):
     probes: list[str]
     exists: bool  # as a guarded file
     has_surfaces: bool  # as a folder
+    link: str | None = None  # its target, if it is a guarded symlink
 
     @property
     def is_free(self) -> bool:
@@ -82,6 +85,8 @@ class ProposedFile(Message):
     after: Binary | None
     mode: int | None
     moves_to: str | None = None  # the free name that a burst moves it to
+    was_link: bool = False  # `before` is a symlink's target
+    is_link: bool = False  # `after` is
 
 
 class Check(Message):

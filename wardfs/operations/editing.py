@@ -9,7 +9,7 @@ from wardfs.errors import BadInput, Refused
 from wardfs.gate.change import Change
 from wardfs.gate.gate import Gate, policy_edit
 from wardfs.gate.landed import Landed
-from wardfs.gate.rules import invariants
+from wardfs.gate.rules import invariants, links
 from wardfs.messages import requests
 from wardfs.operations.call import Call, Done, changed
 from wardfs.policy import POLICY_FILE, Policy, load
@@ -23,6 +23,10 @@ def put(call: Call, command: requests.Put) -> Done:
     """Write a file. `base` is the hash of what was edited: "" for no file, None for any."""
     store, gate, path = call.store, call.gate, command.path
     surface = store.catalog.get(path)
+    if surface and surface.is_link:
+        gate.refuse(
+            call.writer, "write", links.not_a_text(path, bytes(store.bodies.of(surface).data))
+        )
     if not gate.policy.rule(path).guarded:
         raise BadInput(f"{visible(path)} is not guarded. Write it in the folder, as any file.")
     if command.base not in (None, surface.hash.hex() if surface else ""):

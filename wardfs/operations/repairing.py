@@ -1,6 +1,6 @@
 """Setting tension by the principal's word: snap, repair and reweave."""
 
-import stat
+from dataclasses import replace
 
 from blake3 import blake3
 
@@ -10,7 +10,7 @@ from wardfs.errors import Refused
 from wardfs.gate.change import Change, Order
 from wardfs.gate.integrity import strands
 from wardfs.gate.landed import Landed
-from wardfs.gate.moves import meta_of
+from wardfs.gate.moves import as_found, can_be_surface, is_guarded
 from wardfs.messages import requests, views
 from wardfs.operations.call import Call, Done, changed
 from wardfs.operations.editing import land, no_surface
@@ -69,13 +69,13 @@ def reweave(call: Call, command: requests.Reweave) -> Done:
 def _restore(call: Call, surface: Surface, order: Order) -> Done:
     """Put the file back, and keep what stood there: it may be the only copy of something."""
     gate, store, path = call.gate, call.store, surface.path
-    data = strands.last_trusted(store, surface)
+    edit = strands.trusted_write(store, surface)
     differs = strands.vault_fault(store, surface) or path in store.bodies.unvouched
     kept = store.mirror.set_aside(path) if differs else None
     for folder in paths.folders_of(path):
         if kept and store.tensions.get(folder) and not store.catalog.get(folder):
             _forget_planted(call, folder)  # a link stood in the folder's place
-    change = Change((Write(path, data, Meta(mtime=surface.mtime)),), call.writer, order)
+    change = Change((edit,), call.writer, order)
     return changed(store, land(store, gate, change), path, kept)
 
 
@@ -91,10 +91,10 @@ def _forget_planted(call: Call, path: str) -> None:
 
 def _as_found(store: Store, policy: Policy, path: str, surface: Surface | None) -> Write:
     found = store.vault.lstat(path)
-    if found is None or not stat.S_ISREG(found.st_mode) or not policy.rule(path).guarded:
+    if found is None or not can_be_surface(found) or not is_guarded(policy, path, found):
         raise Refused(
-            f"The vault has no regular file at {visible(path)} to adopt. "
+            f"The vault has no regular file or symlink at {visible(path)} to adopt. "
             f"Run `wardfs repair {argument(path)}` without --adopt."
         )
-    data = store.vault.read(path, policy.limits.surface_bytes + 1)
-    return Write(path, data, Meta() if surface else meta_of(found))
+    edit = as_found(store.vault, path, found, policy.limits.surface_bytes + 1)
+    return replace(edit, meta=Meta()) if surface and not edit.is_link else edit

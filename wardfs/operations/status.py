@@ -8,6 +8,7 @@ from wardfs import __version__
 from wardfs.gate.gate import Gate
 from wardfs.gate.rules import invariants
 from wardfs.messages import replies, requests, timestamp
+from wardfs.operations import links
 from wardfs.operations.call import Call, Done, Steps, progress
 from wardfs.operations.weave import tension_of
 from wardfs.policy import Tier
@@ -21,10 +22,10 @@ def status(call: Call, query: requests.Status) -> Steps:
     gate, store, record = call.gate, call.store, call.record
     if not query.brief:
         yield from progress(gate.inspector.sweep(deep=False), len(store.catalog))
-    surfaces = []
+    surfaces, known = [], None if query.brief else links.links_of(call)
     for path in () if query.brief else _paths(store):
-        if store.catalog.get(path) or store.tensions.get(path):  # it may have gone meanwhile
-            surfaces.append(_surface(store, gate, path).model_dump())  # a dict is far smaller
+        if known and (store.catalog.get(path) or store.tensions.get(path)):  # it may have gone
+            surfaces.append(_surface(store, gate, path, known).model_dump())  # a dict is smaller
         yield len(store.catalog), len(store.catalog)
     waiting = store.proposals.pending()
     behind = [
@@ -36,6 +37,7 @@ def status(call: Call, query: requests.Status) -> Steps:
     failure = store.db.trouble()
     saved = [] if failure else rescue.warnings(store)
     warnings = list(filter(None, [failure, *saved, *call.warnings, *behind, short_of_it]))
+    warnings += links.warnings(each["unguarded"] for each in surfaces)
     found = replies.Status(
         version=__version__,
         directory=str(record.directory),
@@ -55,7 +57,8 @@ def status(call: Call, query: requests.Status) -> Steps:
 
 def explain(call: Call, query: requests.Explain) -> Done:
     store, gate, path = call.store, call.gate, query.path
-    rule, approval = gate.policy.rule(path), gate.policy.approval_path(path)
+    is_link = store.catalog.is_link(path)
+    rule, approval = gate.policy.rule(path, is_link=is_link), gate.policy.approval_path(path)
     if rule.tier is not Tier.REVIEWED or not rule.probes:
         approval = strictest(approval, HUMAN_REVIEW)
     found = replies.Explanation(
@@ -71,6 +74,7 @@ def explain(call: Call, query: requests.Explain) -> Done:
         probes=[probe.id for probe in rule.probes],
         exists=store.catalog.get(path) is not None,
         has_surfaces=bool(store.catalog.names_in(path)),
+        link=links.links_of(call).targets.get(path) if is_link else None,
     )
     return Done(found)
 
@@ -78,7 +82,7 @@ def explain(call: Call, query: requests.Explain) -> Done:
 def thread(call: Call, query: requests.Thread) -> Done:
     store, gate, wanted = call.store, call.gate, query.id
     for path in _paths(store):
-        rule = gate.policy.rule(path)
+        rule = gate.policy.rule(path, is_link=store.catalog.is_link(path))
         if any(
             str(gate.threads.thread_id(path, who)) == wanted for who in gate.threads.writers(rule)
         ):
@@ -94,9 +98,9 @@ def _paths(store: Store) -> list[str]:
     return sorted({*(surface.path for surface in store.catalog), *troubled})
 
 
-def _surface(store: Store, gate: Gate, path: str) -> replies.SurfaceStatus:
+def _surface(store: Store, gate: Gate, path: str, known: links.Links) -> replies.SurfaceStatus:
     surface, trouble = store.catalog.get(path), store.tensions.get(path)
-    rule = gate.policy.rule(path)
+    rule = gate.policy.rule(path, is_link=path in known.targets)
     return replies.SurfaceStatus(
         path=path,
         tier=rule.tier,
@@ -106,4 +110,6 @@ def _surface(store: Store, gate: Gate, path: str) -> replies.SurfaceStatus:
         size=surface.size if surface else None,
         keep=rule.keep,
         message=trouble.message if trouble else None,
+        link=known.targets.get(path),
+        unguarded=known.unguarded(path) if path in known.targets else None,
     )

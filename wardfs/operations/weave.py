@@ -55,7 +55,7 @@ def weave(call: Call, query: views.Weave) -> Steps:
         if not words or all(word in folded(path) for word in words):
             end = -1 if words or path in damaged else path.find("/", start)
             rows.setdefault((path, False) if end < 0 else (path[:end], True), []).append(path)
-            tiers[path] = gate.policy.rule(path).tier
+            tiers[path] = gate.policy.rule(path, is_link=store.catalog.is_link(path)).tier
         if not done % 50:
             yield done, len(names)
 

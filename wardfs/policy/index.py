@@ -68,6 +68,9 @@ class Index:
             return any(node.guards_git_below for node in self._reach(names))
         return any(node.guards_below for node in self._reach(names))
 
+    def protects_below(self, names: list[str]) -> bool:
+        return any(node.guards_below for node in self._both(names)[1])
+
     def matches_all_below(self, names: list[str]) -> bool:
         ends = (node.children.get(ANY_NAME) for node in self._reach(names) if node.spans)
         return any(end and end.matches for end in ends)

@@ -56,9 +56,15 @@ class Policy:
         self._cached_rule = lru_cache(_CACHED_PATHS)(self._find_rule)
         self._cached_leads = lru_cache(_CACHED_PATHS)(self._find_leads)
 
-    def rule(self, path: str) -> Rule:
-        """The rule for a file of this name, whether or not one exists."""
-        return self._cached_rule(path)
+    def rule(self, path: str, *, is_link: bool = False) -> Rule:
+        """The rule for a file of this name, or for a symlink, whether or not one exists."""
+        rule = self._cached_rule(path)
+        if not (is_link and self.leads_to_surface(path)):
+            return rule
+        # It may stand for a folder, and so for every guarded name below it.
+        tier = Tier.PROTECTED if self._index.protects_below(path.split("/")) else Tier.REVIEWED
+        is_enough = rule.tier <= tier or (rule.guarded and tier is Tier.REVIEWED)
+        return rule if is_enough else Rule(tier, why="a symlink on the way to guarded names")
 
     def leads_to_surface(self, folder: str) -> bool:
         """Whether a guarded name could lie below the folder. Errs only towards True."""

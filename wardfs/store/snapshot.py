@@ -12,6 +12,7 @@ import zstandard
 from wardfs import paths
 from wardfs.errors import DiskFull, Refused, StoreBroken
 from wardfs.store.database import connect
+from wardfs.store.modes import LINK_MODE
 from wardfs.store.schema import APPLICATION_ID, FORMAT, STEPS
 
 DATABASE = "store.db"
@@ -78,7 +79,8 @@ def admit(folder: Path, owner: tuple[int, int] | None) -> None:
         sql.execute("DELETE FROM unsettled")
         sql.execute("DELETE FROM unsettled_moves")
         for table in _MODES:
-            sql.execute(f"UPDATE {table} SET mode = mode & {0o1777} WHERE mode & ~{0o1777}")
+            is_odd = f"mode & ~{0o1777} AND mode != {LINK_MODE}"
+            sql.execute(f"UPDATE {table} SET mode = mode & {0o1777} WHERE {is_odd}")
         if owner:
             sql.execute("UPDATE surfaces SET uid = ?, gid = ?", owner)
         if found >= 2:  # the time spent in a backup is no part of a veto window

@@ -137,7 +137,7 @@ class Store:
         """Make one vault file what the database says that it is."""
         with self.mirror.following(path):
             if surface := self.catalog.get(path):
-                self.mirror.install(surface, self.mirror.prepare(self.bodies.of(surface).data))
+                self.mirror.write(surface, self.bodies.of(surface).data)
             else:
                 self.mirror.remove(path)
 

@@ -106,8 +106,8 @@ def _run(
 
 def _guarded(bench: Workbench, surfaces: set[str]) -> set[str]:
     """The changed paths that are guarded before the change, or after it."""
-    files = (step.path for step in bench.steps if step.after and step.after.kind == "file")
-    will_be = {path for path in files if bench.policy.rule(path).guarded}
+    kinds = {s.path: s.after.kind for s in bench.steps if s.after and s.after.kind != "folder"}
+    will_be = {p for p in kinds if bench.policy.rule(p, is_link=kinds[p] == "symlink").guarded}
     return will_be | surfaces.intersection(step.path for step in bench.steps)
 
 

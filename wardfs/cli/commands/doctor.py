@@ -186,6 +186,9 @@ def _of_status(record: Record, status: Status) -> Iterator[Note]:
     if damaged := [each.path for each in status.surfaces if each.tension != "Holds"]:
         fix = f"{record.command('status')} says how to mend each."
         yield Note("damage", f"Frayed or snapped: {some(damaged)}.", fix)
+    for problem in filter(None, (each.unguarded for each in status.surfaces)):
+        fix = "To guard it, put the real file or folder in the link's place, by `wardfs apply`."
+        yield Note("symlink", problem, fix, "warning")
     if status.version != __version__:
         problem = f"Its daemon is wardfs {visible(status.version)}, and this is {__version__}."
         yield Note("version", problem, "Unmount it, and mount it again.", "warning")

@@ -75,6 +75,10 @@ def edit(ctx: typer.Context, path: FilePath, as_json: AsJson = False) -> None:
     path = ward.path(path)
     ward.largest_file()  # no daemon is better news before the typing than after it
     rule = ward.explain(path)
+    if rule.link is not None:
+        raise BadInput(
+            f"{visible(path)} is a symlink to {visible(rule.link)}. Name the file that it leads to."
+        )
     if rule.is_free:
         editor.run(_on_mount(ward, path))
         return

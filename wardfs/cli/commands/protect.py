@@ -251,10 +251,18 @@ def _show(plan: survey.FolderPlan, *, as_json: bool, dry_run: bool) -> None:
     files = [path for path, found in plan.entries if not stat.S_ISDIR(found.st_mode)]
     if plan.preset:
         files.append(POLICY_FILE)
-    rules = {path: plan.policy.rule(path) for path in files}
+    rules = {path: plan.policy.rule(path, is_link=path in plan.links) for path in files}
     output.warnings(f"{POLICY_FILE}: {each}" for each in plan.policy.warnings)
     if as_json:
-        listed = [{"path": p, "tier": r.tier, "keep": r.keep} for p, r in sorted(rules.items())]
+        listed = [
+            {"path": p, "tier": r.tier, "keep": r.keep}
+            | (
+                {"link": plan.links[p], "unguarded": plan.unguarded.get(p)}
+                if p in plan.links
+                else {}
+            )
+            for p, r in sorted(rules.items())
+        ]
         output.print_json(
             {"directory": str(plan.directory), "preset": plan.preset, "files": listed}
         )
@@ -277,6 +285,7 @@ def _show(plan: survey.FolderPlan, *, as_json: bool, dry_run: bool) -> None:
         ),
     )
     if dry_run:
+        output.warnings(plan.warnings)
         say("\nNothing was changed. Run it without --dry-run to protect the folder.")
 
 

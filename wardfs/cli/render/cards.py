@@ -96,7 +96,8 @@ def show_carried(outcome: Outcome) -> None:
 
 
 def has_text(proposal: ProposalDetail) -> bool:
-    return proposal.action in ("create", "edit") and proposal.files == 1
+    is_one_file = proposal.action in ("create", "edit") and proposal.files == 1
+    return is_one_file and not proposal.edits[0].is_link
 
 
 def _cut(line: str) -> str:
@@ -116,6 +117,7 @@ def _verb(edit: ProposedFile) -> str:
     if edit.after is None:
         return "move" if edit.moves_to else "delete"
     kind = " program" if edit.mode is not None and edit.mode & 0o111 else ""
+    kind = " symlink" if edit.is_link else kind
     return f"{'create' if edit.before is None else 'edit'}{kind}"
 
 

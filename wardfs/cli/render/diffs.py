@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from itertools import groupby, islice
 
-from wardfs import diff
+from wardfs import diff, paths
 from wardfs.cli.render import output
 from wardfs.client import ProposedFile
 from wardfs.text import size, visible
@@ -45,9 +45,19 @@ def unified(old: bytes, new: bytes) -> Iterator[str]:
 def _lines(edit: ProposedFile) -> Iterator[tuple[str, str]]:
     yield f"--- {'(no file)' if edit.before is None else edit.path}", "bold"
     yield f"+++ {'(deleted)' if edit.after is None else edit.path}", "bold"
-    if edit.mode is not None and (edit.before is not None or edit.mode & 0o111):
+    if (
+        edit.mode is not None
+        and not edit.is_link
+        and (edit.before is not None or edit.mode & 0o111)
+    ):
         yield f"mode {edit.mode:o}", "bold"
-    before, after = edit.before or b"", edit.after or b""
+    # No line of a text can pass for one of these, since each of those starts with a sign.
+    if edit.was_link:
+        yield f"was a symlink to {paths.decode(edit.before or b'')}", "bold red"
+    if edit.is_link:
+        yield f"becomes a symlink to {paths.decode(edit.after or b'')}", "bold yellow"
+    before = b"" if edit.was_link else edit.before or b""
+    after = b"" if edit.is_link else edit.after or b""
     if b"\0" in before or b"\0" in after:
         yield f"It has NUL bytes: {size(len(before))} before, {size(len(after))} after.", "yellow"
     # Line ends are shown only where they are what differs.

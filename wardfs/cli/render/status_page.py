@@ -73,7 +73,7 @@ def show(record: Record, found: "Status") -> None:
 
 def _surface_row(surface: "SurfaceStatus") -> tuple[output.Cell, ...]:
     return (
-        surface.path,
+        surface.path if surface.link is None else f"{surface.path} -> {surface.link}",
         output.tier(surface.tier, surface.keep),
         (surface.tension.lower(), _TENSION_STYLES[surface.tension]),
         str(surface.version or ""),

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from wardfs.errors import WardError
 from wardfs.gate.rules.moved_lines import LARGEST, lines
+from wardfs.store.modes import LINK_MODE
 from wardfs.store.permit import Append, Edit
 from wardfs.store.proposals import Proposed
 from wardfs.store.store import Store
@@ -34,6 +35,9 @@ class Fulfilment:
         surface = self._store.catalog.get(proposed.path)
         if surface is None or proposed.hash is None:
             return "the file is gone" if surface is None and proposed.hash is None else None
+        if surface.is_link or proposed.mode == LINK_MODE:
+            is_same = (surface.mode, surface.hash) == (proposed.mode, proposed.hash)
+            return "the symlink has that target now" if is_same else None
         if proposed.mode not in (None, surface.mode) and (
             proposed.base_hash or proposed.mode & 0o111
         ):

@@ -16,6 +16,7 @@ from wardfs.gate.rules import words
 from wardfs.policy import Policy
 from wardfs.store.events.allowance import Allowance
 from wardfs.store.events.ledger import Entry
+from wardfs.store.modes import FILE_MODE
 from wardfs.store.permit import Append, Edit, Move, Remove, Restat, Write
 from wardfs.store.proposals import Closed, Origin, Proposal, Proposed
 from wardfs.store.store import Store
@@ -141,6 +142,8 @@ class Holds:
         data: Bytes | None = None
         mode = None
         match edit:
+            case Write() if edit.is_link or (surface and surface.is_link):
+                data, mode = edit.data, edit.meta.mode or FILE_MODE
             case Write():
                 # A temp file's own mode is an accident of the route, unless the file is new.
                 data, mode = edit.data, None if surface else edit.meta.mode

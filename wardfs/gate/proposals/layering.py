@@ -12,6 +12,7 @@ from wardfs import diff
 from wardfs.gate.change import Change
 from wardfs.gate.rules import names, words
 from wardfs.gate.rules.moved_lines import LARGEST, lines
+from wardfs.store.modes import LINK_MODE
 from wardfs.store.permit import Append, Edit, Restat
 from wardfs.store.proposals import Proposed
 from wardfs.store.store import Store
@@ -31,6 +32,8 @@ def over(
     first = store.proposals.read(earlier)
     if first is None or data is None:
         return Layered(edit, data, displaces=False)
+    if LINK_MODE in (earlier.mode, edit.mode):  # a target is no text to merge
+        return Layered(edit, data, displaces=True)
     base = bytes(store.text_of(edit.path) or b"")
     text = _text(change, made, edit, base, first, bytes(data))
     mode = earlier.mode if edit.mode is None else edit.mode

@@ -10,6 +10,7 @@ from wardfs.gate.decision import Case, Hold, Refuse
 from wardfs.gate.rules import tiers
 from wardfs.gate.rules.keep import Kept
 from wardfs.policy import Limits, Tier
+from wardfs.store.modes import LINK_MODE
 from wardfs.store.permit import ANY_EDIT, Edit, Meta, Permit, Remove, Restat, Write
 
 
@@ -81,7 +82,7 @@ def _is_disposable(change: Change, case: Case) -> bool:
 def _tamed(case: Case) -> Edit:
     """The edit less what no familiar may set: set-id bits, and a reviewed file's metadata."""
     edit = case.edit
-    if not isinstance(edit, Write | Restat):
+    if not isinstance(edit, Write | Restat) or edit.meta.mode == LINK_MODE:
         return edit
     if isinstance(edit, Write) and case.surface and (case.rule.tier < Tier.LOGGED or case.trouble):
         return replace(edit, meta=Meta())

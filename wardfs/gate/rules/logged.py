@@ -11,8 +11,8 @@ from wardfs.store.permit import Append, Remove, Write
 from wardfs.text import visible
 
 INSTEAD_OF_REMOVING = (
-    "To change a file, save over it. If a tool deletes files only to write them anew, as git "
-    "does, have the owner run it as `wardfs apply -- COMMAND`."
+    "To change a file, save over it. If a tool deletes files only to write them anew, have the "
+    "owner run it as `wardfs apply -- COMMAND`."
 )
 
 

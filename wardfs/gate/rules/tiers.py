@@ -10,7 +10,7 @@ from wardfs.errors import OverLimit, ReadOnly
 from wardfs.gate.authority import Promotion
 from wardfs.gate.change import Change, Conflicted, Proposing, Unfinished
 from wardfs.gate.decision import PLACEHOLDER, Case, Hold, Refuse
-from wardfs.gate.rules import checks, logged, names, words
+from wardfs.gate.rules import checks, links, logged, names, words
 from wardfs.gate.rules.keep import Kept
 from wardfs.policy import Limits, Tier
 from wardfs.store.permit import Append, Remove, Restat, Write
@@ -25,6 +25,8 @@ def judge(case: Case, change: Change, channel: Channel, limits: Limits) -> Answe
     edit, rule = case.edit, case.rule
     if not isinstance(channel, Channel):
         return Refuse(edit.path, "it came on an unknown channel", "Tell the owner.")
+    if links.is_involved(case) and (refusal := links.impossible(case)):
+        return refusal
     if change.writer.is_principal:
         refusal = None if change.mends else _by_core(case) or _while_frayed(case)
         return refusal or _too_large(case, limits) or Kept()
@@ -35,6 +37,8 @@ def judge(case: Case, change: Change, channel: Channel, limits: Limits) -> Answe
         return refusal
     if is_identical(case) and not isinstance(change.making, Conflicted):
         return Kept()
+    if links.is_involved(case):
+        return links.by_familiar(case)
     if isinstance(answer := _by_tier(case, change, channel), Refuse):
         return answer
     return checks.tightened(case, _by_making(case, change) or answer)
@@ -110,7 +114,7 @@ def is_identical(case: Case) -> bool:
     edit, surface = case.edit, case.surface
     if not isinstance(edit, Write) or not surface or len(edit.data) != surface.size:
         return False
-    return edit.data == case.committed()
+    return edit.data == case.committed() and edit.is_link == surface.is_link
 
 
 def over_limit(path: str, length: int, limits: Limits) -> Refuse | None:

@@ -23,6 +23,7 @@ from wardfs.operations.editing import land, owned_like_folder
 from wardfs.operations.review import admission, amending, carrying, leftovers, standing
 from wardfs.operations.review.amending import Landing
 from wardfs.policy import Policy, Tier
+from wardfs.store.modes import LINK_MODE
 from wardfs.store.permit import Edit, Meta, Move, Remove, Write
 from wardfs.store.proposals import Closed, Proposal, Proposed
 from wardfs.store.store import Store
@@ -65,7 +66,7 @@ def amend(call: Call, command: requests.Amend) -> Done:
     proposal, _ = _as_signed(store, gate.policy, command)
     proposed = one_text(store, proposal)
     scope = _scope(store, gate.policy, proposal) if command.always else None
-    refusal = _untouchable(gate.policy, proposal, proposed.path)
+    refusal = _untouchable(store, gate.policy, proposal, proposed)
     if isinstance(
         landing := refusal or amending.landing(store, gate.policy, proposed, command), Refuse
     ):
@@ -172,20 +173,22 @@ def reject(call: Call, command: requests.Reject) -> Done:
 
 def has_one_text(proposal: Proposal, proposed: list[Proposed]) -> bool:
     """Does it write just one file? Only such a proposal can be merged or edited."""
-    return len(proposed) == 1 and not proposal.move and proposed[0].hash is not None
+    is_text = proposed[0].hash is not None and proposed[0].mode != LINK_MODE
+    return len(proposed) == 1 and not proposal.move and is_text
 
 
 def one_text(store: Store, proposal: Proposal) -> Proposed:
     proposed = store.proposals.edits(proposal.id)
     if not has_one_text(proposal, proposed):
-        if not proposal.move and (texts := [each.path for each in proposed if each.hash]):
+        texts = [each.path for each in proposed if each.hash and each.mode != LINK_MODE]
+        if texts and not proposal.move:
             raise BadInput(
                 f"Proposal {proposal.id} changes {len(proposed):,} files. To merge or edit one, "
                 f"name it, as in `wardfs approve {argument(texts[0])} --edit`."
             )
         raise BadInput(
-            f"Proposal {proposal.id} moves or deletes files, so it has no text to merge or edit. "
-            "Approve it as it is, or reject it."
+            f"Proposal {proposal.id} moves or deletes files, or makes a symlink, so it has no text "
+            "to merge or edit. Approve it as it is, or reject it."
         )
     return proposed[0]
 
@@ -236,7 +239,7 @@ def _edits(
     store: Store, gate: Gate, by: Writer, proposal: Proposal, proposed: list[Proposed]
 ) -> tuple[Edit, ...]:
     for each in proposed:
-        refusal = _untouchable(gate.policy, proposal, each.path)
+        refusal = _untouchable(store, gate.policy, proposal, each)
         if refusal := refusal or _outdated(store, proposal, each, has_one_text(proposal, proposed)):
             gate.refuse(by, "approve", refusal)
     if proposal.move:
@@ -247,8 +250,9 @@ def _edits(
     )
 
 
-def _untouchable(policy: Policy, proposal: Proposal, path: str) -> Refuse | None:
-    rule = policy.rule(path)
+def _untouchable(store: Store, policy: Policy, proposal: Proposal, edit: Proposed) -> Refuse | None:
+    path = edit.path
+    rule = policy.rule(path, is_link=edit.mode == LINK_MODE or store.catalog.is_link(path))
     if not rule.guarded:
         return Refuse(path, "it is no longer guarded", _by_hand(proposal))
     if rule.tier is Tier.PROTECTED and not rule.admission:
@@ -294,7 +298,9 @@ def _replanned(
     edits = moves.edits_of(store, gate.policy, move)
     if not isinstance(edits, Refuse) and moves.has_room(store, move):
         now = {e.path: blake3(e.data).digest() if isinstance(e, Write) else None for e in edits}
-        if now == {each.path: each.hash for each in proposed}:
+        links = {edit.path for edit in edits if isinstance(edit, Write) and edit.is_link}
+        has_its_links = links == {each.path for each in proposed if each.mode == LINK_MODE}
+        if has_its_links and now == {each.path: each.hash for each in proposed}:
             shown = {each.path: each for each in proposed}
             return tuple(_as_shown(edit, shown[edit.path]) for edit in edits)
     raise Refused(
@@ -307,7 +313,8 @@ def _as_shown(edit: Edit, shown: Proposed) -> Edit:
     """The edit with the mode that was shown: its source's may have changed unproposed."""
     if not isinstance(edit, Write):
         return edit
-    return replace(edit, meta=Meta() if shown.base_hash else replace(edit.meta, mode=shown.mode))
+    meta = Meta() if shown.base_hash else edit.meta
+    return replace(edit, meta=replace(meta, mode=shown.mode))
 
 
 def checks(findings: list[Finding]) -> list[replies.Check]:

@@ -21,7 +21,7 @@ def copied(store: Store, policy: Policy, number: int, moves: Mapping[str, str]) 
     with ExitStack() as undo:
         for source, target in moves.items():
             try:
-                if policy.rule(target).guarded:
+                if policy.rule(target, is_link=store.catalog.is_link(source)).guarded:
                     raise FileExistsError(0, "that name is guarded now")
                 _copy(store, source, target, undo)
             except OSError as error:
@@ -37,6 +37,12 @@ def _copy(store: Store, source: str, target: str, undo: ExitStack) -> None:
     surface = store.catalog.get(source)
     assert surface
     store.mirror.make_folders(target, surface.uid, surface.gid)
+    if surface.is_link:
+        with store.vault.at(target) as (folder, name):
+            os.symlink(bytes(store.bodies.of(surface).data), name, dir_fd=folder)
+        undo.callback(_remove, store, target)
+        store.vault.sync(paths.split(target)[0])
+        return
     flags = os.O_WRONLY | os.O_CREAT | os.O_EXCL
     with open(store.vault.open(target, flags), "wb") as copy:
         undo.callback(_remove, store, target)

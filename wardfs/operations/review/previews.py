@@ -7,6 +7,7 @@ from wardfs.diff import shared_ends
 from wardfs.errors import WardError
 from wardfs.gate.rules import names
 from wardfs.gate.rules.moved_lines import lines
+from wardfs.store.modes import LINK_MODE
 from wardfs.store.proposals import Proposed
 from wardfs.store.store import Store
 
@@ -20,6 +21,9 @@ def line_of(store: Store, edits: Sequence[Proposed]) -> str | None:
     ranked = sorted(edits, key=lambda e: (not e.hash, names.name_of(e.path) != names.SKILL_FILE))
     for edit in ranked[:_TRIED]:
         with suppress(WardError):  # its text is pruned or damaged
+            if edit.mode == LINK_MODE:
+                target = (store.proposals.read(edit) or b"").decode(errors="replace")
+                return f"+ a symlink to {target[:_LONGEST]}"
             before = store.history.text(edit.path, edit.base_version) or b""
             if line := _difference(before, store.proposals.read(edit) or b""):
                 return line

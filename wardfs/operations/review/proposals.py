@@ -9,6 +9,7 @@ from wardfs.messages import replies, requests, timestamp
 from wardfs.operations.call import Call, Done, Steps
 from wardfs.operations.review import amending, approving, previews, standing
 from wardfs.policy import Policy
+from wardfs.store.modes import LINK_MODE
 from wardfs.store.proposals import Proposal, Proposed
 from wardfs.store.store import Store
 from wardfs.store.windows import JOURNAL, Window
@@ -42,6 +43,8 @@ def in_full(call: Call, found: Proposal) -> replies.ProposalDetail:
             after=store.proposals.read(edit),
             mode=edit.mode,
             moves_to=found.targets.get(edit.path),
+            was_link=_was_link(store, edit),
+            is_link=edit.mode == LINK_MODE,
         )
         for edit in edits
     ]
@@ -55,6 +58,11 @@ def in_full(call: Call, found: Proposal) -> replies.ProposalDetail:
     else:
         said |= {"note": store.ledger.closing_of(found.path, found.id).get("reason")}
     return replies.ProposalDetail(**said, digest=store.proposals.digest(found.id), edits=files)
+
+
+def _was_link(store: Store, edit: Proposed) -> bool:
+    base = store.history.version(edit.path, edit.base_version or 0)
+    return base is not None and base.is_link
 
 
 def sides_of(call: Call, query: requests.Sides) -> Done:

@@ -89,14 +89,22 @@ class SignedRequest:
         return before is None or before.removed is not None
 
     @cached_property
+    def _steps(self) -> list[apply.Step]:
+        said = paths.encode(self._plan or "")
+        is_signed = said and blake3(said).hexdigest() == self.asked["digest"]
+        return apply.Plan.model_validate(json.loads(said)).steps if is_signed else []
+
+    @cached_property
+    def links(self) -> set[str]:
+        """The symlinks that an `apply` changes. One is deleted if a free file takes its place."""
+        return {each.path for each in self._steps if each.before and each.before.kind == "symlink"}
+
+    @cached_property
     def hashes(self) -> dict[str, str | None]:
         """What an approval or an `apply` leaves at each path, if that is what the digest names."""
         digest, proposals = self.asked["digest"], self.store.proposals
         if self._plan is not None:
-            said = paths.encode(self._plan)
-            is_signed = blake3(said).hexdigest() == digest
-            steps = apply.Plan.model_validate(json.loads(said)).steps if is_signed else []
-            return {each.path: (each.after and each.after.hash) or None for each in steps}
+            return {each.path: (each.after and each.after.hash) or None for each in self._steps}
         number = self.asked.get("id", 0)
         edits = proposals.edits(number) if proposals.digest(number) == digest else []
         return {edit.path: edit.hash.hex() if edit.hash else None for edit in edits}
@@ -201,7 +209,8 @@ def _prune(request: SignedRequest, event: Event) -> bool:
 
 
 def _apply(request: SignedRequest, event: Event) -> bool:
-    is_listed = "path" not in event or _is_listed(request, event)
+    is_unlinked = "hash" not in event and event.get("path") in request.links
+    is_listed = "path" not in event or is_unlinked or _is_listed(request, event)
     return is_listed and event["reason"] == request.asked["command"]
 
 

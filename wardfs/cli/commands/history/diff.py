@@ -1,5 +1,6 @@
 """diff."""
 
+import stat
 import time
 from typing import Annotated, Any
 
@@ -67,7 +68,10 @@ def _texts(ward: Session, each: history.Difference) -> ProposedFile:
         for number in (each.before, each.after)
     )
     mode = None if each.mode_after == each.mode_before else each.mode_after
-    return ProposedFile(path=each.path, before=before, after=after, mode=mode)
+    was, now = (stat.S_ISLNK(bits or 0) for bits in (each.mode_before, each.mode_after))
+    return ProposedFile(
+        path=each.path, before=before, after=after, mode=mode, was_link=was, is_link=now
+    )
 
 
 def _show(each: history.Difference, texts: ProposedFile) -> None:

@@ -1,5 +1,6 @@
 """restore, undo."""
 
+import stat
 import time
 from typing import Annotated, Any
 
@@ -94,6 +95,9 @@ def _what(each: history.Difference) -> output.Cell:
         return "made since: deleted, and kept in history", "red"
     if each.before is None:
         return f"deleted since: back, as version {each.after} was", "green"
+    if stat.S_ISLNK(each.mode_before or 0) or stat.S_ISLNK(each.mode_after or 0):
+        kind = "symlink" if stat.S_ISLNK(each.mode_after or 0) else "file"
+        return f"version {each.before} to the {kind} of version {each.after}"
     mode = f"mode {each.mode_before:o} to {each.mode_after:o}"
     if each.before == each.after:
         return mode
