@@ -96,7 +96,11 @@ def parse_public(text: str) -> tuple[Ed25519PublicKey, str]:
     return key, "".join(rest[1:]).strip()[:_LONGEST_COMMENT]
 
 
+def blob(key: Ed25519PublicKey) -> bytes:
+    """The key as ssh sends it."""
+    return base64.b64decode(public_line(key).split()[1])
+
+
 def fingerprint(key: Ed25519PublicKey) -> str:
     """The name that `ssh-keygen -l` prints for this key."""
-    blob = base64.b64decode(public_line(key).split()[1])
-    return "SHA256:" + base64.b64encode(hashlib.sha256(blob).digest()).decode().rstrip("=")
+    return "SHA256:" + base64.b64encode(hashlib.sha256(blob(key)).digest()).decode().rstrip("=")

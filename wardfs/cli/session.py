@@ -4,6 +4,7 @@ import getpass
 import os
 import sys
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -12,9 +13,9 @@ import typer
 from wardfs import home, paths
 from wardfs.cli import workdir
 from wardfs.cli.render import output
-from wardfs.client import Outcome, Ward, connection
+from wardfs.client import Outcome, Ward, connection, status_checks
 from wardfs.control_socket import NotRunning, OnProgress
-from wardfs.errors import BadInput
+from wardfs.errors import BadInput, WardError
 from wardfs.home import Record
 from wardfs.messages import Message, history, replies, requests
 from wardfs.text import argument, visible
@@ -84,6 +85,15 @@ class Session(Ward):
             from wardfs.setup import offline
 
             return offline.exchange(self.record, query, None, on_progress)
+
+
+def trusted_anywhere() -> set[str]:
+    """The fingerprints of the keys that any of the user's wards trusts."""
+    found: set[str] = set()
+    for record in home.survey()[0]:
+        with suppress(WardError):
+            found.update(status_checks.trusted(Session(record).ask))
+    return found
 
 
 def at_terminal() -> bool:

@@ -16,8 +16,7 @@ from wardfs.cli.commands.edit import show_losses, show_new_tiers
 from wardfs.cli.render import apply_diff, output
 from wardfs.cli.render.output import say
 from wardfs.cli.session import Session
-from wardfs.client import BadInput, Outcome, Refused, WardError
-from wardfs.messages import keys
+from wardfs.client import BadInput, Outcome, Refused, WardError, status_checks
 from wardfs.messages.apply import Apply
 from wardfs.policy import load
 from wardfs.sandbox import agent, apply_copy, process
@@ -82,8 +81,7 @@ def _run(
     layout = Layout(ward.record, [*command, str(top), remotes])
     layout.bind(bench.copy, top, writable=True)
     if ssh_agent:
-        trusted = map(keys.Key.model_validate, ward.ask(keys.Keys()))
-        agent.lend(layout, (key.public_key for key in trusted if not key.removed))
+        agent.lend(layout, status_checks.trusted(ward.ask))
     output.warnings(process.gaps())
     if hooks := [p for p in bench.copied if p.startswith(".git/h") and apply_diff.is_run_by_git(p)]:
         output.warn(f"The agent can write these hooks, and git may run them: {some(hooks)}")

@@ -16,7 +16,7 @@ from wardfs.cli.arguments import AsJson, WardFolder
 from wardfs.cli.render import output, status_page
 from wardfs.cli.render.output import say
 from wardfs.cli.session import Session
-from wardfs.client import NoDaemon, Refused, Status, WardError, status_checks
+from wardfs.client import NoDaemon, Refused, Status, WardError, keyfile, ssh_agent, status_checks
 from wardfs.errors import StoreBroken
 from wardfs.exposure import Exposure
 from wardfs.home import Record
@@ -91,7 +91,8 @@ def of_machine() -> list[Note]:
     if why := preflight.missing() or preflight.mount_refused():
         notes.append(_split("fuse", f"FUSE cannot be used here: {why}"))
     with suppress(OSError):
-        if (file := home.key_file()).stat().st_mode & (stat.S_IRWXG | stat.S_IRWXO):
+        file = home.key_file()
+        if keyfile.is_secret(file) and file.stat().st_mode & (stat.S_IRWXG | stat.S_IRWXO):
             problem = f"The key {visible(str(file))} is open to other users."
             notes.append(Note("key", problem, f"Run `chmod 600 {argument(str(file))}`."))
     return notes
@@ -108,8 +109,9 @@ def of_ward(record: Record) -> WardNotes:
     notes += _of_strays(record, status)
     if status:
         notes += _of_status(record, status)
+    trusted = status_checks.trusted(ward.ask) if status else []
+    notes += _of_ssh_agent(record, trusted)
     if record.is_system:
-        trusted = status_checks.trusted(ward.ask) if status else []
         notes += (Note(*each) for each in exposure.of_ward(record, trusted))
     else:
         notes += _of_reach(record)
@@ -193,13 +195,32 @@ def _of_status(record: Record, status: Status) -> Iterator[Note]:
 
 def _of_reach(record: Record) -> Iterator[Note]:
     """The limits of the mount level, at which the familiar is usually the user."""
-    try:
-        uid = record.familiar
-    except OSError:
-        uid = os.geteuid()
+    uid = _familiar(record)
     yield from (Note(*each) for each in exposure.of_mounts(record.directory))
     found = [*exposure.of_key(uid, home.key_file()), *exposure.of_parents(uid, record.directory)]
     yield from map(_of_own_user if uid == os.geteuid() else lambda each: Note(*each), found)
+
+
+def _of_ssh_agent(record: Record, trusted: list[str]) -> Iterator[Note]:
+    """An ssh-agent serves its own user and root. It does not say which keys need a yes."""
+    held, uid = ssh_agent.one_of(trusted), _familiar(record)
+    if held and uid in (0, os.stat(held.address).st_uid):
+        problem = (
+            f"Your ssh-agent holds the key {held.fingerprint}, and an AI agent that runs as the "
+            "same user can reach it too, and could sign as you."
+        )
+        fix = (
+            "Add the key with `ssh-add -c`, if you have not, so that each use needs your yes. "
+            "`wardfs run` hides the ssh-agent from what it starts."
+        )
+        yield Note("ssh-agent", problem, fix, "warning")
+
+
+def _familiar(record: Record) -> int:
+    try:
+        return record.familiar
+    except OSError:
+        return os.geteuid()
 
 
 def _of_own_user(found: Exposure) -> Note:

@@ -12,7 +12,7 @@ from wardfs.cli.arguments import AsJson
 from wardfs.cli.render import output
 from wardfs.cli.render.output import say
 from wardfs.cli.session import Session
-from wardfs.client import BadInput, Refused, keyfile
+from wardfs.client import BadInput, Refused, keyfile, ssh_agent
 from wardfs.messages import keys
 from wardfs.text import visible
 
@@ -37,7 +37,11 @@ def list_keys(ctx: typer.Context, as_json: AsJson = False) -> None:
         return
     output.table(("KEY", "COMMENT", "ADDED", "STATE"), map(_row, found))
     if session.at_terminal():
-        say(f"\nYou sign with {home.key_file()}", "dim")
+        say()
+        if keyfile.is_secret(file := home.key_file()):
+            say(f"You sign with {file}", "dim")
+        if held := ssh_agent.one_of([each.fingerprint for each in found if not each.removed]):
+            say(f"Your ssh-agent can sign with {held.fingerprint}", "dim")
         say("If every trusted key is lost, see `wardfs key recover --help`.", "dim")
 
 
