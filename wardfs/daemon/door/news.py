@@ -4,16 +4,15 @@ import json
 from collections.abc import Callable
 from contextlib import suppress
 
+from wardfs.daemon.door.harness_processes import GO_BETWEENS
 from wardfs.errors import WardError
 from wardfs.gate.change import Writer
-from wardfs.gate.notices import Notices
+from wardfs.gate.notices import ASK_THE_OWNER, Notices
 from wardfs.store.events.ledger import Entry
 from wardfs.store.proposals import Proposal
 from wardfs.store.store import Store
 from wardfs.text import visible
 
-# What a harness starts its hooks by.
-_GO_BETWEENS = frozenset({"sh", "bash", "dash", "zsh", "fish", "ash", "env", "timeout"})
 _DECIDED = ("approved", "rejected", "vetoed")
 _AT_ONCE = 6000  # characters: harnesses cut longer texts. The rest waits for the next call
 _LONGEST = 1000
@@ -29,7 +28,7 @@ class News:
 
     def take(self, asker: Writer, is_at_home: bool) -> list[str]:
         """Give out the asker's news, once. A write is its own if its harness is behind it."""
-        harness = next((x for x in asker.chain[1:] if _name(x) not in _GO_BETWEENS), "")
+        harness = next((x for x in asker.chain[1:] if _name(x) not in GO_BETWEENS), "")
         untold, said = self._notices.untold, dict[str, None]()
         for _ in range(len(untold)):
             writer, message = untold.popleft()
@@ -38,6 +37,8 @@ class News:
                 said[message[:_LONGEST]] = None
             else:
                 untold.append((writer, message))
+        if said:
+            said[ASK_THE_OWNER] = None
         with suppress(WardError):  # a store that fails must not keep its failure from being told
             self._add_outcomes(asker.name, harness, _name if is_at_home else str, said)
         return list(said)

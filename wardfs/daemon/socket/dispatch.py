@@ -34,6 +34,7 @@ class Dispatcher:
         """The request, and who makes it: for a command, the principal or nobody."""
         envelope, request = _opened(line)
         if not isinstance(request, requests.Query):
+            signed.refuse_a_harness(self.store, self.gate, self.door.harnesses, caller, request)
             caller = signed.principal(self.store, self.gate, caller, nonce, envelope, request)
         return request, caller
 

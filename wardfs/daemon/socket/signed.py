@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from wardfs import signing
+from wardfs.daemon.door.harness_processes import HarnessProcesses
 from wardfs.errors import BadInput, Refused
 from wardfs.gate.authority import Principal
 from wardfs.gate.change import PRINCIPAL, Writer
@@ -11,6 +12,7 @@ from wardfs.messages import Envelope, Message
 from wardfs.messages.recorded import recorded
 from wardfs.store.keys import PrincipalKey
 from wardfs.store.store import Store
+from wardfs.text import visible
 
 
 def principal(
@@ -28,17 +30,39 @@ def principal(
         return replace(caller, name=PRINCIPAL, authority=Principal(proof))
     else:
         cause = "its signature is not for this request, on this ward, now"
+    # The familiar reads this too, and does as it is told: `key recover` is not named here.
+    for_owner = (
+        "The owner names a key file in WARDFS_KEY, or has the key in ssh-agent; "
+        "`wardfs key list` shows the keys that count."
+    )
+    raise _refusal(store, gate, caller, command, cause, for_owner)
+
+
+def refuse_a_harness(
+    store: Store, gate: Gate, harnesses: HarnessProcesses, caller: Writer, command: Message
+) -> None:
+    """Refuse a command from a harness or its descendants, if the policy says so. No key helps."""
+    if gate.policy.document.wardfs.harness_may_sign:
+        return
+    if harness := harnesses.behind(caller.process.pid):
+        cause = f"it came from inside an agent's harness, {visible(harness)}"
+        for_owner = "The owner runs it in a terminal that the harness did not start."
+        raise _refusal(store, gate, caller, command, cause, for_owner)
+
+
+def _refusal(
+    store: Store, gate: Gate, caller: Writer, command: Message, cause: str, for_owner: str
+) -> Refused:
     proposal = store.proposals.get(getattr(command, "id", 0))
     path = proposal.path if proposal else getattr(command, "path", "")
     op = command.model_dump(include={"op"})["op"]
-    # The familiar reads this too, and does as it is told: `key recover` is not named here.
     message = (
         f"The request to {op} was refused: {cause}.\n"
-        "Only the owner can do that. If that is you, name your key file in WARDFS_KEY; "
-        "`wardfs key list` shows the keys that count."
+        "Only the owner can do that. If you are the agent, ask your owner, and do not look for "
+        f"another way.\n{for_owner}"
     )
     gate.note_refusal(caller, op, path, cause, message)
-    raise Refused(message)
+    return Refused(message)
 
 
 def _proof(
