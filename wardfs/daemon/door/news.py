@@ -1,6 +1,7 @@
 """What a harness has not yet been told: of its writes that did not land, and of its proposals."""
 
 import json
+from collections import deque
 from collections.abc import Callable
 from contextlib import suppress
 
@@ -24,6 +25,7 @@ class News:
         self._store, self._notices = store, notices
         self._told: set[int] | None = None  # kept in the store: a decision may take days
         self._decided: list[Proposal] | None = None
+        self._warned: deque[tuple[str, str, int]] = deque(maxlen=_REMEMBERED)
         store.ledger.listeners.append(self._notice)
 
     def take(self, asker: Writer, is_at_home: bool) -> list[str]:
@@ -37,11 +39,22 @@ class News:
                 said[message[:_LONGEST]] = None
             else:
                 untold.append((writer, message))
+        if is_at_home or said:
+            self._add_reverts(harness, said)
         if said:
             said[ASK_THE_OWNER] = None
         with suppress(WardError):  # a store that fails must not keep its failure from being told
             self._add_outcomes(asker.name, harness, _name if is_at_home else str, said)
         return list(said)
+
+    def _add_reverts(self, harness: str, said: dict[str, None]) -> None:
+        """Warn each harness that might commit, whoever it was that ran git."""
+        git = self._notices.git
+        for path, time in git.stopped().items():
+            is_due = (harness, path, time) not in self._warned and _has_room(said)
+            if is_due and (warning := git.warning(path)):
+                said[warning[:_LONGEST]] = None
+                self._warned.append((harness, path, time))
 
     def _notice(self, entry: Entry) -> None:
         if entry.event == "proposal":
