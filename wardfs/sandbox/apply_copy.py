@@ -23,7 +23,8 @@ from wardfs.messages.apply import BOX_PREFIX, PARCEL, PLAN, Apply, Plan, State, 
 from wardfs.operations import applying
 from wardfs.policy import Policy
 from wardfs.sandbox import layout
-from wardfs.setup import transfer
+from wardfs.sandbox.apply_worktree import WorktreeCopy
+from wardfs.setup import repository, transfer
 from wardfs.steps import at_once
 from wardfs.store.files.vault import Stamp, Vault, stamp_of
 from wardfs.store.parcel import state_of
@@ -72,6 +73,12 @@ class Workbench:
             for each in (record.directory, record.vault, self.copy, box / PARCEL)
         )
         self.user = layout.other_user(record)
+        self.worktree: WorktreeCopy | None = None
+        found = repository.linked(record.directory)
+        is_outside = found and not found.shared.is_relative_to(record.directory)
+        # Or root would write, for the familiar, where that may not.
+        if found and is_outside and (not self.user or found.shared.stat().st_uid == self.user[0]):
+            self.worktree = WorktreeCopy(found, box / "git", stack)
 
     def fill(self, surfaces: list[str], on_progress: OnProgress) -> None:
         """Copy surfaces through the mount, as committed, the rest quicker from the vault."""
@@ -85,7 +92,10 @@ class Workbench:
             is_free = stat.S_ISDIR(found.st_mode) or not (is_link or self.policy.rule(path).guarded)
             if is_free and path != paths.NOTICE_FOLDER:
                 sources.setdefault(path, self._vault)
+        weight += self.worktree.weight() if self.worktree else 0
         self._must_fit(weight, "a copy of the ward")
+        if self.worktree:
+            self.worktree.fill(self.user)
         for done, path in enumerate(sorted(sources)):
             with suppress(FileNotFoundError, NotADirectoryError):  # it has gone since
                 self._take(sources[path], path)
@@ -99,6 +109,10 @@ class Workbench:
     @property
     def copied(self) -> list[str]:
         return list(self._was)
+
+    @property
+    def has_changes(self) -> bool:
+        return bool(self.steps or (self.worktree and self.worktree.changed))
 
     def text_of(self, path: str) -> str:
         """The start of a file in the copy, if there is one."""
@@ -119,6 +133,8 @@ class Workbench:
             if after and after.kind != "folder":
                 os.rename(transfer.at(self.copy, path), self._box / PARCEL / str(len(self.steps)))
             self.steps.append(Step(path=path, before=before, after=after))
+        if self.worktree:
+            self.worktree.pack()
         self.policy = applying.policy_after(self.policy, self.steps, self._parcel)
 
     def sides(self, number: int, most: int) -> tuple[bytes | None, bytes | None] | None:

@@ -10,17 +10,19 @@ from typing import Annotated
 
 import typer
 
+from wardfs import paths
 from wardfs.cli import session, workdir
 from wardfs.cli.arguments import AsJson
 from wardfs.cli.commands.edit import show_losses, show_new_tiers
-from wardfs.cli.render import apply_diff, output
+from wardfs.cli.render import apply_diff, diffs, output
 from wardfs.cli.render.output import say
 from wardfs.cli.session import Session
-from wardfs.client import BadInput, Outcome, Refused, WardError, status_checks
+from wardfs.client import BadInput, Outcome, ProposedFile, Refused, WardError, status_checks
 from wardfs.messages.apply import Apply
 from wardfs.policy import load
 from wardfs.sandbox import agent, apply_copy, process
 from wardfs.sandbox.apply_copy import Workbench
+from wardfs.sandbox.apply_worktree import CONFIG, WorktreeCopy
 from wardfs.sandbox.layout import Layout
 from wardfs.text import counted, some, visible
 
@@ -62,10 +64,12 @@ def apply(
         bench.pack()
         output.warnings(f"{visible(p)} is a special file, and is left out." for p in bench.left_out)
         guarded = _guarded(bench, set(surfaces))
+        if bench.worktree:
+            _show_records(bench.worktree, as_json)
         if bench.steps and not as_json:
             apply_diff.show(bench, guarded)
         shown = _losses(ward, bench)
-        outcome = _commit(ward, bench, command, yes) if bench.steps else Outcome()
+        outcome = _commit(ward, bench, command, yes) if bench.has_changes else Outcome()
     output.warnings(each for each in outcome.warnings if each not in shown)
     if as_json:
         files = [apply_diff.described(step, step.path in guarded) for step in bench.steps]
@@ -78,7 +82,11 @@ def _run(
     ward: Session, bench: Workbench, command: list[str], ssh_agent: bool, as_json: bool
 ) -> None:
     top, remotes = ward.record.directory, bench.text_of(".git/config")
+    if bench.worktree:
+        remotes = paths.decode(bench.worktree.settings()[0])
     layout = Layout(ward.record, [*command, str(top), remotes])
+    if bench.worktree:
+        layout.bind(bench.worktree.copy, bench.worktree.place, writable=True)
     layout.bind(bench.copy, top, writable=True)
     if ssh_agent:
         agent.lend(layout, status_checks.trusted(ward.ask))
@@ -99,7 +107,24 @@ def _run(
         error = WardError(f"Nothing was changed: `{visible(command[0])}` {how}.")
         if not ssh_agent and re.search(r"url = (ssh://|[^/\s]+:(?!//))", remotes):
             error.add_note("It cannot read ~/.ssh. For a remote over ssh, add --ssh-agent.")
+        if not bench.worktree and bench.text_of(".git"):
+            error.add_note(
+                "The repository that .git names was read-only to it, since that does not list "
+                "this folder as a worktree. If either has moved, run `git worktree repair` here."
+            )
         raise error
+
+
+def _show_records(worktree: WorktreeCopy, as_json: bool) -> None:
+    place = visible(str(worktree.place))
+    if worktree.left_out:
+        output.warn(f"The changes to these, in {place}, are left out: {some(worktree.left_out)}")
+    if worktree.changed and not as_json:
+        say(f"git's own records: {counted(len(worktree.changed), 'change')} in {place}", "dim")
+        if CONFIG in worktree.changed:
+            before, after = worktree.settings()
+            path = str(worktree.place / CONFIG)
+            diffs.show(ProposedFile(path=path, before=before, after=after, mode=None))
 
 
 def _guarded(bench: Workbench, surfaces: set[str]) -> set[str]:
@@ -124,15 +149,21 @@ def _commit(ward: Session, bench: Workbench, command: list[str], yes: bool) -> O
             raise Refused("Nothing was changed.")
     # The ledger is for ever, and a URL may hold a token.
     request = bench.sealed(_LOGIN.sub("...@", visible(shlex.join(command)))[:_LONGEST_COMMAND])
+    if bench.worktree:
+        bench.worktree.must_be_as_copied()
     # From here the daemon decides, and an interrupt would only hide how.
     signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT, signal.SIGTERM, signal.SIGHUP})
-    return ward.order(request)
+    outcome = ward.order(request)
+    if bench.worktree:
+        bench.worktree.carry_back()
+    return outcome
 
 
 def _report(bench: Workbench, guarded: set[str], outcome: Outcome) -> None:
-    if not bench.steps:
+    if not bench.has_changes:
         say("The command changed nothing.")
         return
-    others = counted(len(bench.steps) - len(guarded), "other change")
+    records = len(bench.worktree.changed) if bench.worktree else 0
+    others = counted(len(bench.steps) + records - len(guarded), "other change")
     say(f"Applied: {counted(len(guarded), 'guarded file')}, and {others}.", "green")
     show_new_tiers(outcome)
