@@ -77,7 +77,7 @@ def probe(directory: Path, patience: float) -> int:
     """0 if the mount answers, or else an errno. A daemon that hangs holds only another process."""
     quiet = [(os.POSIX_SPAWN_OPEN, each, os.devnull, os.O_RDWR, 0) for each in range(3)]
     pid = os.posix_spawn(sys.executable, probe_command(directory), {}, file_actions=quiet)
-    with open(os.pidfd_open(pid), "rb", buffering=0) as ended:
+    with open(libc.pidfd_open(pid), "rb", buffering=0) as ended:
         (waiting := select.poll()).register(ended, select.POLLIN)
         if waiting.poll(patience * 1000):
             return os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1])
