@@ -21,7 +21,8 @@ from wardfs.errors import StoreBroken
 from wardfs.exposure import Exposure
 from wardfs.home import Record
 from wardfs.messages.history import RESCUED
-from wardfs.setup import preflight
+from wardfs.sandbox import process
+from wardfs.setup import preflight, survey
 from wardfs.setup.service import autostart
 from wardfs.text import argument, counted, some, visible
 
@@ -46,7 +47,9 @@ def doctor(ctx: typer.Context, folder: WardFolder = None, as_json: AsJson = Fals
     """Find what is wrong with the set-up, and say how to mend it. It changes nothing."""
     home.must_be_in_sight()
     machine = of_machine()
-    reports = [of_ward(record) for record in _wards(ctx, folder)]
+    unfit = [] if folder is None else _of_plain_folder(session.starting_point(ctx, folder))
+    machine += (note for note in unfit if note not in machine)
+    reports = [] if unfit else [of_ward(record) for record in _wards(ctx, folder)]
     notes = [*machine, *(note for report in reports for note in report.notes)]
     is_ok = not any(note.severity == "fault" for note in notes)
     if as_json:
@@ -57,13 +60,13 @@ def doctor(ctx: typer.Context, folder: WardFolder = None, as_json: AsJson = Fals
         output.print_json({"ok": is_ok, "wards": wards, "findings": [n._asdict() for n in notes]})
         raise typer.Exit(int(not is_ok))
     say("This machine", "bold")
-    _show(machine, "FUSE works.")
+    _show(machine, "FUSE and the sandbox work.")
     for report in reports:
         say(f"\n{report.record.directory}", "bold")
         if report.status:
             say(f"  level    {status_page.level(report.record, report.status)}")
         _show(report.notes, "It is mounted, answers, and returns after a reboot.")
-    if not reports:
+    if not reports and not unfit:
         say("\nThere is no ward yet. Make one with `wardfs protect DIR`.")
     raise typer.Exit(int(not is_ok))
 
@@ -90,12 +93,26 @@ def of_machine() -> list[Note]:
     notes = [_split("record", str(error)) for error in home.survey()[1]]
     if why := preflight.missing() or preflight.mount_refused():
         notes.append(_split("fuse", f"FUSE cannot be used here: {why}"))
+    if why := process.missing() or preflight.sandbox_refused():
+        note = _split("sandbox", f"`wardfs run` and `wardfs apply` cannot start: {why}")
+        notes.append(note._replace(severity="warning"))
     with suppress(OSError):
         file = home.key_file()
         if keyfile.is_secret(file) and file.stat().st_mode & (stat.S_IRWXG | stat.S_IRWXO):
             problem = f"The key {visible(str(file))} is open to other users."
             notes.append(Note("key", problem, f"Run `chmod 600 {argument(str(file))}`."))
     return notes
+
+
+def _of_plain_folder(directory: Path) -> list[Note]:
+    """Why `protect` could not mount on a folder that is no ward."""
+    is_plain = os.path.isdir(directory) and survey.unfit(directory, "") is None
+    return list(_of_place(directory)) if is_plain else []
+
+
+def _of_place(directory: Path) -> Iterator[Note]:
+    if why := preflight.missing() or preflight.mount_refused(directory):
+        yield _split("fuse", f"FUSE cannot be used here: {why}")
 
 
 def of_ward(record: Record) -> WardNotes:
@@ -140,6 +157,9 @@ def _of_mount(record: Record, is_running: bool) -> Iterator[Note]:
         yield Note("dead", problem, f"{mount} No file is lost. {record.log} may have the cause.")
     else:
         yield Note("unmounted", "It is not mounted, so the agent cannot reach its files.", mount)
+        if os.geteuid() and not record.is_system and os.path.isdir(record.directory):
+            with record.locked():  # so that no daemon mounts there meanwhile
+                yield from _of_place(record.directory)
 
 
 def _of_failure(record: Record, error: WardError) -> Note:
