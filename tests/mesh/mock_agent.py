@@ -53,9 +53,10 @@ for line in sys.stdin:
     elif "DIE" in text:
         break
     else:
-        say(
-            id="ask", method="session/request_permission", params={"options": [{"optionId": "yes"}]}
-        )
+        kinds = {"yes": "allow_once", "never": "reject_always", "no": "reject_once"}
+        options = [{"optionId": option, "kind": kind} for option, kind in kinds.items()]
+        for count in (3, 2, 1):
+            say(id="ask", method="session/request_permission", params={"options": options[:count]})
         say(id="read", method="fs/read_text_file", params={"path": "/x"})
         update("agent_message_chunk", content={"type": "text", "text": "Done.\x1b[2J"})
         say(id=id, result={"stopReason": "end_turn"})

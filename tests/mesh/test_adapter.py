@@ -79,11 +79,13 @@ def test_only_an_accepted_suggestion_is_offered_and_only_once(pair):
     assert (own, mark, canonical.text(said)) == ("mine", mail.UNTRUSTED, text)
     assert (said["envelope"]["messageId"], said["admission"]["decision"]) == (chosen, "accepted")
     assert inspect(pair, chosen)["disposition"]["delivery"] == "adapter-submitted"
-    permission, reading = heard(pair)[:2]
-    assert (permission["result"], reading["error"]["code"]) == (
-        {"outcome": {"outcome": "cancelled"}},
-        -32601,
-    )
+    *permissions, reading = heard(pair)[:4]
+    assert [each["result"]["outcome"] for each in permissions] == [
+        {"outcome": "selected", "optionId": "no"},
+        {"outcome": "selected", "optionId": "never"},
+        {"outcome": "cancelled"},
+    ]
+    assert reading["error"]["code"] == -32601
 
 
 @pytest.mark.parametrize(("title", "sessions"), [("Gemini CLI", 1), ("Coven Code", 2)])

@@ -107,6 +107,8 @@ def test_a_claim_lasts_a_minute_and_is_acknowledged_once(mesh):
     def ack(how, claim, who="b"):
         return how(who, "mailbox.ack", **now, claimToken=claim["claimToken"], decision="deferred")
 
+    unknown = now | {"messageId": "msg_unknown0001", "claimToken": first["claimToken"]}
+    assert mesh.error("b", "mailbox.ack", **unknown, decision="accepted") == "mailbox_claim_invalid"
     assert ack(mesh.error, first, "a") == "authenticated_principal_mismatch"
     mesh.minutes = 1
     assert ack(mesh.error, first) == "mailbox_claim_expired"

@@ -38,6 +38,7 @@ class Agent:
         self.snapshot = ""  # the digest of what it says of itself
         self.tool_calls: dict[str, str] = {}  # of the current turn, with their status
         self._needs_new_sessions = False
+        self._is_cancelled = False  # the current turn
         self._number = 0  # of the last request
         self._heard: queue.Queue[dict[str, Any] | None] = queue.Queue(64)
         self._to_say: queue.SimpleQueue[bytes] = queue.SimpleQueue()
@@ -74,10 +75,11 @@ class Agent:
         self._open_session()
 
     def prompt(self, text: str) -> None:
-        self.tool_calls = {}
+        self.tool_calls, self._is_cancelled = {}, False
         self._ask("session/prompt", sessionId=self.session, prompt=[{"type": "text", "text": text}])
 
     def cancel(self) -> None:
+        self._is_cancelled = True
         self._send(method="session/cancel", params={"sessionId": self.session})
 
     def recover(self) -> None:
@@ -121,7 +123,7 @@ class Agent:
     def _serve(self, said: dict[str, Any]) -> None:
         if "id" in said:
             if said["method"] == "session/request_permission":  # nobody here has that authority
-                self._send(id=said["id"], result={"outcome": {"outcome": "cancelled"}})
+                self._send(id=said["id"], result={"outcome": self._denial(_part(said, "params"))})
             else:
                 self._send(id=said["id"], error={"code": _NO_SUCH_METHOD, "message": "not offered"})
             return
@@ -133,6 +135,16 @@ class Agent:
             self.tool_calls[tool] = str(
                 update.get("status") or self.tool_calls.get(tool, "pending")
             )
+
+    def _denial(self, request: dict[str, Any]) -> dict[str, object]:
+        """Choose the option that rejects. `cancelled` says that the whole turn is over."""
+        options = request.get("options")
+        offered = [o for o in options if isinstance(o, dict)] if isinstance(options, list) else []
+        for kind in () if self._is_cancelled else ("reject_once", "reject_always"):
+            for option in offered:
+                if option.get("kind") == kind and isinstance(option.get("optionId"), str):
+                    return {"outcome": "selected", "optionId": option["optionId"]}
+        return {"outcome": "cancelled"}
 
     def _call(self, method: str, **params: object) -> dict[str, Any]:
         self._ask(method, **params)

@@ -91,7 +91,8 @@ def claim(call: Call, asked: methods.Claim) -> results.Claimed:
 
 
 def ack(call: Call, asked: methods.Ack) -> results.State:
-    message = Message.named(call, asked)
+    if (message := Message.lookup(call, asked.sender_incarnation_id, asked.message_id)) is None:
+        raise MeshError("mailbox_claim_invalid")
     row = message.row
     is_open = row["claim_state"] == "claimed" and row["claim_revision"] == asked.expected_revision
     is_ours = is_open and secrets.compare_digest(row["claim_token"], asked.claim_token)
