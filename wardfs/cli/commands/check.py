@@ -10,11 +10,13 @@ from wardfs.cli.arguments import AsJson
 from wardfs.cli.render import output
 from wardfs.cli.render.output import say
 from wardfs.errors import BadInput
-from wardfs.policy import MAX_POLICY_BYTES, PolicyError, load
+from wardfs.policy import MAX_POLICY_BYTES, Policy, PolicyError, load
+from wardfs.policy.parsing import parse
+from wardfs.policy.problems import Report, key_name
 from wardfs.text import counted, visible
 
 PolicyFile = Annotated[Path, typer.Argument(metavar="FILE", help="A ward.toml.")]
-Strict = Annotated[bool, typer.Option("--strict", help="Treat warnings as errors.")]
+Strict = Annotated[bool, typer.Option("--strict", help="Fail on warnings and unknown keys.")]
 
 
 def check(
@@ -24,7 +26,9 @@ def check(
     name = visible(str(file))
     try:
         with (session.starting_point(ctx) / file).open("rb") as source:
-            policy = load(source.read(MAX_POLICY_BYTES + 1), strict=strict)
+            policy = load(data := source.read(MAX_POLICY_BYTES + 1), strict=strict)
+        if strict:
+            _refuse_unknown_keys(data, policy)
     except OSError as error:
         raise BadInput(f"{name} cannot be read: {error.strerror}. Name a ward.toml.") from error
     except PolicyError as error:
@@ -39,3 +43,13 @@ def check(
     output.warnings(policy.warnings)
     warned = f", with {counted(len(policy.warnings), 'warning')}" if policy.warnings else ""
     say(f"{name} is a valid policy in dialect {policy.dialect}{warned}.", "green")
+
+
+def _refuse_unknown_keys(data: bytes, policy: Policy) -> None:
+    """Both dialects leave room at the top for other programs' keys, so a ward loads with them."""
+    report, known = Report(), type(policy.document).model_fields
+    for key in parse(data, MAX_POLICY_BYTES):
+        if key not in known:
+            told = f"is no key of dialect {policy.dialect}, and wardfs ignores it"
+            report.error(key_name(key), f"{told}; remove it, or check without --strict")
+    report.close(strict=True)
