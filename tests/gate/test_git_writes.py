@@ -52,6 +52,14 @@ def test_after_a_checkout_all_say_that_a_commit_would_revert_it_and_how_to_finis
     assert (ward.read(path), warnings(ward)) == ("other\n", [])
 
 
+def test_a_file_that_the_branch_deletes_is_warned_of_too(ward):
+    branch(ward, "git rm -q AGENTS.md")
+    ward.shell("git checkout feat")
+    (warning,) = eventually(lambda: warnings(ward))
+    sh(ward, warning.split("`")[1])
+    assert (sh(ward, "git status --porcelain"), warnings(ward)) == ("", [])
+
+
 @pytest.mark.parametrize("init", ["", "--object-format=sha256"])
 def test_the_warning_lasts_as_long_as_it_is_true(ward, init):
     branch(ward, "echo other > AGENTS.md", init)
@@ -67,9 +75,9 @@ def test_the_warning_lasts_as_long_as_it_is_true(ward, init):
 
 def test_nothing_is_said_where_a_commit_would_revert_nothing(ward):
     branch(ward, "echo other > AGENTS.md")
-    sh(ward, "seq 99 >> MEMORY.md; cp MEMORY.md memory/new.md")
+    sh(ward, "seq 99 >> MEMORY.md; seq 500 600 > memory/new.md")
     ward.shell("git clean -fq; git checkout -- MEMORY.md")
-    eventually(lambda: len(ward.proposals()) == 2)
+    eventually(lambda: ward.proposed("MEMORY.md") and ward.proposed("memory/new.md"))
     assert warnings(ward) == []
     assert REVERTS not in news(ward)
 

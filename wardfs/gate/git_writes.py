@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from wardfs import paths
 from wardfs.errors import WardError
-from wardfs.gate.change import PRINCIPAL
+from wardfs.gate.change import PRINCIPAL, Writer
 from wardfs.policy import POLICY_FILE
 from wardfs.store.events.ledger import Entry
 from wardfs.store.failures import logged
@@ -22,6 +22,7 @@ from wardfs.text import argument, visible
 _KEY = "git_writes"
 _GIT = ".git"
 _MOST_KEPT = 50
+_LARGEST_KEPT_INDEX = 2 << 20
 _UNCHECKED_FOR = 24 * 3600 * 10**9
 
 
@@ -38,7 +39,15 @@ class GitWrites:
     def __init__(self, store: Store) -> None:
         self._store = store
         self._loaded: dict[str, _Write] | None = None
+        self._replaced = "", b""  # a process, and the index as it was before that replaced it
         store.ledger.listeners.append(self._notice)
+
+    def keep_index(self, git: Writer) -> None:
+        """Remember the index that git is replacing: a deletion is judged only after git is done."""
+        vault = self._store.vault
+        if git.chain[0] != self._replaced[0] and (found := vault.lstat(f"{_GIT}/index")):
+            old = git_folder.read_index(vault, _GIT) if found.st_size < _LARGEST_KEPT_INDEX else b""
+            self._replaced = git.chain[0], old or b""
 
     def stopped(self) -> dict[str, int]:
         """The files that may need a warning, each with the time at which git was stopped."""
@@ -89,14 +98,16 @@ class GitWrites:
         with logged("A write by git could not be noted"):
             writes = self._writes()
             if is_git and entry.decision in ("held", "refused"):
-                self._note(path, entry.proposal)
+                self._note(path, entry.chain[0], entry.proposal)
             elif entry.version and path in writes:
                 self._save({other: each for other, each in writes.items() if other != path})
 
-    def _note(self, path: str, proposal: int | None) -> None:
+    def _note(self, path: str, git: str, proposal: int | None) -> None:
         """If git tries again, what counts is still the index from before its first try."""
         writes = self._writes()
         entry = writes[path].entry if self.warning(path) else self._entry(path)
+        if entry == "" and git == self._replaced[0]:
+            entry = git_folder.entry(self._replaced[1], path)
         others = [(other, each) for other, each in writes.items() if other != path]
         newest = _Write(entry, self._version(path), proposal, self._store.clock())
         self._save(dict([*others, (path, newest)][-_MOST_KEPT:]))
@@ -130,7 +141,10 @@ class GitWrites:
 
 
 def exclude_policy(store: Store, is_guarded: Callable[[str], bool]) -> str:
-    """Have the ward's own repository ignore ward.toml. Returns the file that may have changed."""
+    """Have the ward's own repository ignore ward.toml. Returns the file that may have changed.
+
+    This waits until git has made an index, so that a first `git add -A` still takes ward.toml in.
+    """
     if not is_guarded(file := paths.join(_GIT, git_folder.EXCLUDE)):
         with suppress(OSError):
             git_folder.exclude(store.vault, _GIT, POLICY_FILE)
