@@ -45,11 +45,13 @@ def private_keys(user):
 
 
 def test_commands_the_api_and_the_cockpit_find_the_wards_key_in_it(ward, agent):
-    ward.shell("for f in AGENTS.md TOOLS.md USER.md; do echo more | tee -a $f; done")
+    ward.shell(
+        "mkdir skills/a skills/b; for f in AGENTS.md skills/{a,b}/SKILL.md; do echo more | tee -a $f; done"
+    )
     ward.wardfs("approve", "AGENTS.md")
     with ward.acting():
         api = Ward(ward.dir)
-        api.approve(api.proposal("TOOLS.md"))
+        api.approve(api.proposal(2))
         api.put("SOUL.md", b"long\n" * 500_000)  # an upload is signed twice
     with cockpit_of(ward) as cockpit:
         assert cockpit.post(at(ward, "reject", id=3)).status == 200

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from wardfs import home
@@ -110,5 +111,6 @@ class Ward:
         """The key, if any. With none a request is still sent, so that it is on the record."""
         from wardfs.client import keyfile
 
-        self._key = self._key or keyfile.load(self._key_file, self._passphrase)
+        trusted = partial(status_checks.trusted, self._ask)
+        self._key = self._key or keyfile.choose(self._key_file, self._passphrase, trusted)
         return self._key

@@ -6,7 +6,7 @@ from urllib.parse import urlencode
 
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
-from wardfs.client import connection
+from wardfs.client import connection, ssh_agent, status_checks
 from wardfs.errors import BadInput, Refused
 from wardfs.home import Record
 from wardfs.messages import Message, views
@@ -77,7 +77,8 @@ class Visit:
     def signed(self, command: Command) -> Any:
         if isinstance(self.key, str):
             raise Refused(self.key)
-        return connection.exchange(self.record, command, self.key, None)
+        key = ssh_agent.in_place_of(self.key, status_checks.trusted(self.ask))
+        return connection.exchange(self.record, command, key, None)
 
     def order(self, command: Command) -> list[str]:
         """Returns the daemon's warnings."""

@@ -117,5 +117,6 @@ def _mount_as_root(record: Record) -> int:
 def _not_mounted(record: Record, why: str) -> WardError:
     return WardError(
         f"FUSE would not mount {visible(str(record.directory))} ({why}). In a container, it needs "
-        "`--device /dev/fuse --cap-add SYS_ADMIN --security-opt apparmor=unconfined`."
+        "`--device /dev/fuse --cap-add SYS_ADMIN --security-opt apparmor=unconfined`. "
+        "Elsewhere, `wardfs doctor` names the cause."
     )

@@ -10,7 +10,7 @@ import stat
 from contextlib import suppress
 
 from wardfs import disk
-from wardfs.gate import moves
+from wardfs.gate import git_writes, moves
 from wardfs.gate.change import Change, Writer
 from wardfs.gate.decision import Refuse
 from wardfs.gate.gate import Gate
@@ -122,6 +122,11 @@ class FileCalls:
         permit = self._gate.submit(Change(edits, writer, move=move))
         if from_free and permit.move is None:
             self.unlink(writer, source)  # the surface had these bytes already
+
+    def before_git_index(self, writer: Writer) -> str:
+        """git is about to replace its index. Returns a free file that may have been added to."""
+        self._gate.notices.git.keep_index(writer)
+        return git_writes.exclude_policy(self._store, self.is_guarded)
 
     def check_folder(self, writer: Writer, path: str, meta: Meta, xattr: bytes = b"") -> None:
         """Refuse to close a folder of surfaces, which would hide them as well as deleting them."""

@@ -8,10 +8,16 @@ from datetime import datetime
 
 from wardfs.gate.authority import Peer
 from wardfs.gate.change import PEER, Writer
+from wardfs.gate.git_writes import GitWrites
 from wardfs.store.proposals import Proposal
 from wardfs.store.store import Store
 from wardfs.text import counted, visible
 
+# A model does as it is told, and so this follows whatever names a command or a proposal.
+ASK_THE_OWNER = (
+    "wardfs commands are for your owner, who alone decides proposals. Ask your owner, and do not "
+    "run them yourself."
+)
 _REMEMBERED = 10
 _LISTED = 20
 _UNTOLD = 256
@@ -20,6 +26,7 @@ _UNTOLD = 256
 class Notices:
     def __init__(self, store: Store) -> None:
         self._store = store
+        self.git = GitWrites(store)
         self._recent: deque[tuple[int, str]] = deque(maxlen=_REMEMBERED)
         self.untold: deque[tuple[Writer, str]] = deque(maxlen=_UNTOLD)  # `News` takes them
 
@@ -39,7 +46,8 @@ class Notices:
             f"{message}\n({datetime.fromtimestamp(when / 1e9):%Y-%m-%d %H:%M:%S})\n"
             for when, message in self._recent
         ]
-        return "\n".join([told[0], "Before that:", *told[1:]] if told[1:] else told)
+        told = [told[0], "Before that:", *told[1:]] if told[1:] else told
+        return "\n".join([*told, f"{ASK_THE_OWNER}\n"])
 
     def status(self) -> str:
         store = self._store
@@ -53,12 +61,13 @@ class Notices:
         if damaged:
             lines += ["The owner must mend these before they take changes again:"]
             lines += [*_listed(damaged), ""]
+        lines += [f"{warning}\n" for warning in self.git.warnings()]
         waiting = store.proposals.pending()
         lines.append(f"{counted(len(waiting), 'proposal')} waiting for the owner.")
         lines += _listed([_summary(each) for each in reversed(waiting)])
         if self._recent:
             lines += ["", "Last refused or held:", self._recent[0][1]]
-        return "\n".join(lines) + "\n"
+        return "\n".join([*lines, "", ASK_THE_OWNER]) + "\n"
 
 
 def _summary(proposal: Proposal) -> str:

@@ -18,7 +18,8 @@ _ADDS = ToolAnnotations(destructive_hint=False, open_world_hint=False)
 _LONGEST = 256 << 10  # bytes of text in one call
 _INSTRUCTIONS = (
     "wardfs guards your identity and memory files for your owner. If a write is denied, or seems "
-    "not to land, call explain. Do not retry it or look for another route."
+    "not to land, call explain. Do not retry it or look for another route. Only your owner "
+    "decides proposals and runs wardfs commands: ask them, and never run one yourself."
 )
 
 

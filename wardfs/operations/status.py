@@ -36,6 +36,7 @@ def status(call: Call, query: requests.Status) -> Steps:
     failure = store.db.trouble()
     saved = [] if failure else rescue.warnings(store)
     warnings = list(filter(None, [failure, *saved, *call.warnings, *behind, short_of_it]))
+    warnings += gate.notices.git.warnings()
     found = replies.Status(
         version=__version__,
         directory=str(record.directory),

@@ -75,6 +75,7 @@ class Settings(Open):
     # The floor leaves room for the ward.toml that would raise the limit again.
     max_policy_bytes: Annotated[int, Field(ge=1024, lt=2**63)] = Limits().policy_bytes
     writer_uids: Uids = {}
+    harness_may_sign: bool = True
     allow_moved_lines: bool = False
     allow_same_bytes: bool = False
     allow_placeholders: bool = False

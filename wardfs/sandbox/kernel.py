@@ -63,7 +63,7 @@ def system_call_filter() -> int:
         test = argument and struct.pack("IIQQ", argument[0], _MASKED_EQUAL, *argument[1:])
         rule = (_FAIL | code, number, bool(test), test or None)
         results.append(seccomp.seccomp_rule_add_array(rules, *rule))
-    program = os.memfd_create("seccomp")
+    program = libc.memory_file("seccomp")
     results.append(seccomp.seccomp_export_bpf(rules, program))
     seccomp.seccomp_release(rules)
     if failure := min(results):

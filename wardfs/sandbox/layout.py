@@ -166,7 +166,9 @@ def _sockets() -> Iterator[Path]:
     """The sockets that are bound now. A read-only mount does not keep anyone from connecting."""
     lines = Path("/proc/net/unix").read_bytes().split(b"\n")
     wards = [each.directory for each in home.survey(everyones=True)[0]]
-    for name in {name for line in lines for name in line.split(None, 7)[7:] if name[:1] == b"/"}:
+    names = {name for line in lines for name in line.split(None, 7)[7:] if name[:1] == b"/"}
+    # The kernel's list lacks an ssh-agent of another network namespace, or one that was moved.
+    for name in {*names, os.environb.get(b"SSH_AUTH_SOCK") or b"/"}:
         place = home.resolved(os.fsdecode(name))
         with suppress(OSError):
             if not any(map(place.is_relative_to, wards)) and place.is_socket():

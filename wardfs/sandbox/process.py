@@ -14,6 +14,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+from wardfs import libc
 from wardfs.errors import WardError
 from wardfs.sandbox import init, kernel
 from wardfs.sandbox.layout import Layout
@@ -102,7 +103,7 @@ def started(
         stack.callback(signal.pthread_sigmask, signal.SIG_SETMASK, usual)
         stack.enter_context(_terminal_taken_back())
         ours, theirs = map(stack.enter_context, socket.socketpair(type=socket.SOCK_SEQPACKET))
-        rules, info = kernel.system_call_filter(), os.memfd_create("info")
+        rules, info = kernel.system_call_filter(), libc.memory_file("info")
         stack.callback(os.close, rules)
         stack.callback(os.close, info)
         powers = ("SETUID", "SETGID", "KILL", "DAC_READ_SEARCH") if user else ()
@@ -127,17 +128,18 @@ def started(
         if not ours.recv(16):
             raise WardError(
                 "bubblewrap could not make the sandbox, and nothing was run. Unless it names "
-                "another cause above, this user may not make user namespaces here."
+                "another cause above, this user may not make user namespaces here. "
+                "`wardfs doctor` says how to mend that."
             )
         pid = json.loads(os.pread(info, 1 << 12, 0))["child-pid"]
-        stack.callback(_end, os.pidfd_open(pid))
+        stack.callback(_end, libc.pidfd_open(pid))
         yield Sandbox(pid, ours)
 
 
 def _end(first: int) -> None:
     """Kill process 1 and wait for it. It is dead only once all the others are."""
     with suppress(ProcessLookupError):
-        signal.pidfd_send_signal(first, signal.SIGKILL)
+        libc.pidfd_send_signal(first, signal.SIGKILL)
     select.select([first], [], [])
     os.close(first)
 

@@ -6,7 +6,7 @@ import threading
 from collections.abc import Mapping
 from pathlib import Path
 
-from wardfs import home, paths
+from wardfs import home, paths, policy, signing
 from wardfs.client import NoDaemon, ProposalDetail, Ward, connection, keyfile
 from wardfs.messages import requests
 from wardfs.setup import protect, survey
@@ -44,6 +44,11 @@ class MountedWard(User):
         with self._acting(), protect.one_at_a_time():
             key = keyfile.create(home.key_file()).public_key()
             plan = survey.plan(self.dir, preset)
+            if plan.preset:  # a test's one process may play both the harness and the principal
+                rules = policy.preset(plan.preset, signing.fingerprint(key))
+                rules = rules.replace(b"\nharness_may_sign", b"\n# harness_may_sign")
+                (self.dir / policy.POLICY_FILE).write_bytes(rules)
+                plan = survey.plan(self.dir, None)
             self._record, _ = protect.clear_out(
                 protect.copy_in(plan, [key], lambda *_: lambda _: None)
             )

@@ -130,6 +130,8 @@ def test_inspect_reads_a_weave_file(user):
         ("", ["--strict"], 0, "valid policy in dialect B"),
         ("kep = 0.5", [], 0, "did you mean keep?"),
         ("kep = 0.5", ["--strict"], 2, "surface[1].kep"),
+        ("[telemetry]", [], 0, "valid policy in dialect B."),
+        ("[telemetry]", ["--strict"], 2, "telemetry: is no key of dialect B"),
         ("keep = 7", ["--json"], 2, '"valid": false'),
     ],
 )

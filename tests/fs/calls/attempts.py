@@ -9,6 +9,7 @@ from pathlib import Path
 
 from tests.fs import syscalls
 from tests.fs.spots import OLD, opened
+from wardfs import libc
 
 NOTE, EVIL = "note.md", b"EVIL " * 200
 FICLONE, FS_IOC_SETFLAGS = 0x40049409, 0x40086602
@@ -316,7 +317,7 @@ def write_by_a_shared_mapping():
 @attempt("copy_file_range")
 def copy_a_range_in():
     with handle(os.O_RDONLY, scratch()) as source, handle() as out:
-        os.copy_file_range(source, out, len(EVIL))
+        libc.call("copy_file_range", source, None, out, None, len(EVIL), 0)
 
 
 @attempt("splice")

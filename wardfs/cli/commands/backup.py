@@ -15,7 +15,7 @@ from wardfs.cli.commands.protect import stages, top_of
 from wardfs.cli.render import output
 from wardfs.cli.render.output import say, warn
 from wardfs.cli.session import Session
-from wardfs.client import BadInput, Outcome, connection
+from wardfs.client import BadInput, Outcome, connection, keyfile
 from wardfs.control_socket import NotRunning
 from wardfs.home import Record
 from wardfs.messages import Message, carry
@@ -81,7 +81,7 @@ def write_backup(record: Record, file: Path, *, as_json: bool) -> None:
         what = f"{counted(made.files, 'file')}, with history, ledger and proposals"
         say(f"Backed up {what}, to {file} ({size(length)}).", "green")
         say("Keep it private: it is not encrypted, and holds the ledger's key.")
-        say(f"Your own key is not in it. Back up {home.key_file()} apart from it.")
+        say(f"Your own key is not in it. Back up {keyfile.described()} apart from it.")
     for warning in Outcome.model_validate(answer).warnings:
         warn(warning)
     if seal.has_alerts:

@@ -73,7 +73,7 @@ def _key() -> Ed25519PrivateKey | str:
     file, asker = home.key_file(), session.asker()
     name = visible(str(file))
     try:
-        key = keyfile.load(file, asker)
+        key = keyfile.choose(file, asker, session.trusted_anywhere)
     except Refused:
         if asker:
             raise

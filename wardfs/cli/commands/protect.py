@@ -24,7 +24,7 @@ from wardfs.harness import coven
 from wardfs.home import Phase, Record
 from wardfs.messages import requests
 from wardfs.policy import POLICY_FILE, PRESETS
-from wardfs.setup import preflight, survey
+from wardfs.setup import preflight, repository, survey
 from wardfs.setup import protect as inward
 from wardfs.setup import unprotect as outward
 from wardfs.setup.service import autostart, system
@@ -125,7 +125,7 @@ def guard(
         record = _begun(directory)
         if record is None:
             plan = survey.plan(directory, preset)
-            preflight.require(trial=True)
+            preflight.require(trial=directory)
             key = (
                 _public_key(principal)
                 if principal
@@ -151,6 +151,7 @@ def guard(
         warn(warning)
     ward = Session(record)
     is_new = mount.ensure_mounted(ward)
+    repository.exclude_policy(directory)
     found = ward.status()
     output.print_json(found) if as_json else _welcome(record, found, bool(principal))
     mount.warn_of(record, found, is_new=is_new)
@@ -292,7 +293,7 @@ def prospects(record: Record, found: Status) -> list[tuple[str, str]]:
 def _welcome(record: Record, found: Status, other_key: bool) -> None:
     guarded = counted(len(found.surfaces), "file")
     say(f"\n{visible(found.directory)} is protected and mounted, with {guarded} guarded.", "green")
-    key = "the private key" if other_key else f"your key, {home.key_file()}"
+    key = "the private key" if other_key else f"your key, {keyfile.described()}"
     wardfs = record.program
     facts = [
         (

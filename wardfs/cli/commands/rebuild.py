@@ -65,7 +65,7 @@ def _agree(
         raise BadInput("Nothing was changed: there is no terminal to ask. To go ahead, add --yes.")
     if not (yes or typer.confirm("\nRebuild it?", err=True)):
         raise Refused("Nothing was changed.")
-    key = keyfile.load(home.key_file(), session.asker())
+    key = keyfile.choose(home.key_file(), session.asker(), lambda: trusted)
     if key is None or (trusted and signing.fingerprint(key.public_key()) not in trusted):
         whose = f"one of the ward's keys, {some(trusted)}" if trusted else "a key to trust"
         raise Refused(f"Nothing was changed: this needs {whose}. Name its file in WARDFS_KEY.")

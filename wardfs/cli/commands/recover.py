@@ -18,7 +18,7 @@ from wardfs.cli.commands.backup import name_left_out, outside_file
 from wardfs.cli.render import output
 from wardfs.cli.render.output import say, warn
 from wardfs.cli.session import Session
-from wardfs.client import BadInput, Status, WardError, keyfile
+from wardfs.client import BadInput, Status, WardError, keyfile, ssh_agent
 from wardfs.policy import POLICY_FILE, Limits
 from wardfs.setup.backup import new_ward, weave_import
 from wardfs.setup.backup import recover as recovery
@@ -61,6 +61,8 @@ def from_backup(file: Path, directory: Path, *, is_system: bool, as_json: bool) 
     with protect.stages() as stage:
         done = recovery.recover(file, directory, stage, is_system=is_system)
     record, seal, mine = done.record, done.seal, _own_fingerprint()
+    if mine not in done.trusted and (held := ssh_agent.one_of(done.trusted)):
+        mine = held.fingerprint
     found = Session(record).status()
     if as_json:
         said = {"made": seal.made, "signer": seal.fingerprint, "trusted": done.trusted}
@@ -113,7 +115,7 @@ def from_weave(
         output.labelled(
             [
                 ("Signed by", _named(signer, mine) if signer else "nobody"),
-                ("Obeys", f"your key, {home.key_file()}"),
+                ("Obeys", f"your key, {keyfile.described()}"),
                 ("Rules", f"the {POLICY_FILE} that it carried"),
                 ("Not carried", "free files, history, the ledger and proposals"),
                 *protect.prospects(record, found),
@@ -141,11 +143,11 @@ def from_weave(
 @contextmanager
 def _own_key() -> Iterator[Ed25519PrivateKey]:
     file = home.key_file()
-    if os.path.lexists(file):
-        if (key := keyfile.load(file, session.asker())) is None:
-            raise BadInput(f"The key {file} cannot be read. Name another in WARDFS_KEY.")
+    if key := keyfile.load(file, session.asker()):
         yield key
         return
+    if os.path.lexists(file):
+        raise BadInput(f"The key {file} cannot be read. Name another in WARDFS_KEY.")
     key = keyfile.create(file)
     try:
         yield key

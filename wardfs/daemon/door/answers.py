@@ -10,6 +10,7 @@ from pydantic import TypeAdapter, ValidationError
 
 from wardfs.daemon.door import relay
 from wardfs.daemon.door.compaction import Compactions
+from wardfs.daemon.door.harness_processes import HarnessProcesses
 from wardfs.daemon.door.news import News
 from wardfs.errors import BadInput, Held, WardError
 from wardfs.gate.change import Append, Change, Meta, Proposing, Write, Writer
@@ -33,6 +34,7 @@ class Door:
         self._store, self._gate = store, gate
         self._news = News(store, gate.notices)
         self.compactions = Compactions(store, gate)
+        self.harnesses = HarnessProcesses()
 
     def answer(self, request: bytes, asker: Writer) -> Generator[None, None, bytes]:
         try:
@@ -52,6 +54,8 @@ class Door:
                     await trio.lowlevel.checkpoint()
 
     def _serve(self, request: door.Request, asker: Writer) -> Generator[None, None, object]:
+        if not isinstance(request, door.Waiting | door.Relay):  # the owner's commands ask those too
+            self.harnesses.note(asker.process.pid)
         match request:
             case door.News():
                 return self._news.take(asker, request.is_own)

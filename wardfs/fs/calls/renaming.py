@@ -64,6 +64,8 @@ def rename(
     if not fs.capacity.has_memory() and any(n.handles for top in moving for n in top.subtree()):
         raise fs.capacity.refuse(writer)
     _judge_open_files(fs, moved, writer)
+    if target == ".git/index" and (grown := fs.nodes.at(fs.file_calls.before_git_index(writer))):
+        fs.drop_attributes(grown)
     if flags & _EXCHANGE:
         if other is None:
             raise CallFailed(errno.ESTALE)
