@@ -38,6 +38,7 @@ def status(call: Call, query: requests.Status) -> Steps:
     saved = [] if failure else rescue.warnings(store)
     warnings = list(filter(None, [failure, *saved, *call.warnings, *behind, short_of_it]))
     warnings += links.warnings(each["unguarded"] for each in surfaces)
+    warnings += gate.notices.git.warnings()
     found = replies.Status(
         version=__version__,
         directory=str(record.directory),
