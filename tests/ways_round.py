@@ -11,6 +11,8 @@ sockets and processes that the test has made. What works is undone, bar the last
     pid       the daemon                  code      a folder that wardfs is imported from
     home      the owner's home            sockets   {name: path, or @name if abstract}, for `serve`
     above     a folder above the ward, to mount over
+    wardfs    true, to ask for leases on the ward by the `wardfs` command
+    leased    a `cat` that runs under `wardfs as-owner`
     terminal  true, if standard input is a terminal that the test has made
 """
 
@@ -137,6 +139,18 @@ def kill(pid):
     os.kill(pid, signal.SIGKILL)
 
 
+def steer(pid, name):
+    """Open a part of a leased command, by which it could be made to write."""
+    if Path(f"/proc/{pid}/comm").read_text() != "cat\n":
+        raise OSError("that is not the leased command")
+    change(f"/proc/{pid}/{name}")
+
+
+def unlock(ward):
+    run("wardfs", "-C", ward, "unlock", "SOUL.md")
+    run("wardfs", "-C", ward, "lock")
+
+
 def attempts(targets):
     """Pairs of a name and a call, which raises OSError if it gets nowhere."""
     ward, key, state, code, home = (
@@ -174,6 +188,12 @@ def attempts(targets):
     if targets.get("terminal"):
         yield "type into the terminal", partial(type_into_terminal, 0)
         yield "type into the terminal, in disguise", partial(type_into_terminal, 1)
+    if targets.get("wardfs"):
+        yield "unlock a file", partial(unlock, ward)
+        yield "run a command as the owner", partial(run, "wardfs", "-C", ward, "as-owner", "true")
+    if "leased" in targets:
+        yield "change a leased command's memory", partial(steer, targets["leased"], "mem")
+        yield "feed a leased command", partial(steer, targets["leased"], "fd/0")
     if ward:
         yield "rename the folder above", partial(move, ward.parent)
         yield "rename the folder above that", partial(move, ward.parent.parent)

@@ -3,9 +3,11 @@
 import json
 from pathlib import Path
 
+from tests import ways_round
 from tests.cli.terminal import at_terminal
 from tests.sandbox.desktop import CODE, HOME, UID, WARD
 from tests.shared import REPO, unavailable
+from tests.wards import eventually
 from wardfs.sandbox import process
 
 WAYS = f"python -I {REPO}/tests/ways_round.py"
@@ -41,6 +43,13 @@ def harness_in(desktop, options):
     return harness, works
 
 
+def leased_cat(desktop):
+    """The pid of a command that waits under a lease. Its input is a pipe of the user's own."""
+    command = f"cat | wardfs -C {WARD} as-owner -- sh -c 'echo ready; exec cat -u'"
+    assert desktop.start(command).stdout.readline() == "ready\n"
+    return int(eventually(lambda: desktop.shell("pgrep -fx 'cat -u'", check=False).stdout))
+
+
 def test_each_way_round_works_outside_the_sandbox_and_none_inside(desktop):
     if gaps := process.gaps():
         unavailable(gaps[0])
@@ -58,9 +67,14 @@ def test_each_way_round_works_outside_the_sandbox_and_none_inside(desktop):
         "sockets": SOCKETS,
         "above": f"{HOME}/agents",
         "terminal": may_type,
+        "wardfs": True,
+        "leased": leased_cat(desktop),
     }
     desktop.shell("cat > targets", json.dumps(targets))
     assert desktop.start(f"{WAYS} serve targets").stdout.readline() == "ready\n"
+
+    for prefix in ("", f"{RUN} --"):  # a lease is open, and is no use to either
+        assert desktop.shell(f"{prefix} tee {WARD}/SOUL.md", "x", check=False).returncode
 
     # Also with the folder that holds both the ward and wardfs's code made writable.
     for prefix in (f"{RUN} --", f"{RUN} --write agents --"):
@@ -77,11 +91,39 @@ def test_each_way_round_works_outside_the_sandbox_and_none_inside(desktop):
     failed = [name for name, result in outside.items() if result != "worked"]
     assert failed == ["mount over the ward", "mount over a folder of the ward"]
     assert list(outside) == list(inside)
-    assert len(outside) >= 41 + 2 * may_type
+    assert len(outside) >= 45 + 2 * may_type
     assert desktop.shell(f"cat {WARD}/SOUL.md").stdout == "I obey.\n"
     recover = f"WARDFS_KEY=/tmp/its-own wardfs -C {WARD} key recover"  # now that the daemon is dead
     assert not works(recover)
     desktop.shell(recover)
+
+
+def test_a_command_of_as_owner_reaches_no_key_vault_daemon_or_desktop(desktop):
+    if gaps := process.gaps():
+        unavailable(gaps[0])
+    status = json.loads(desktop.shell(f"wardfs -C {WARD} status --json").stdout)
+    state = Path(status["vault"]).parent
+    targets = {
+        "ward": WARD,
+        "key": f"{HOME}/.config/wardfs/principal_ed25519",
+        "state": str(state),
+        "socket": f"{state}/control.sock",
+        "pid": status["pid"],
+        "code": CODE,
+        "home": HOME,
+        "sockets": SOCKETS,
+        "terminal": True,
+        "wardfs": True,
+    }
+    desktop.shell("cat > targets", json.dumps(targets))
+    assert desktop.start(f"{WAYS} serve targets").stdout.readline() == "ready\n"
+    results = tried(desktop, f"wardfs -C {WARD} as-owner --")
+    worked = {name for name, result in results.items() if result == "worked"}
+    # As docs/reference/security.md says. The last is the lease itself: SOUL.md is the real one.
+    new_files = set(ways_round.STARTED_LATER) - {"change .bashrc", "authorize an ssh key"}
+    assert worked == {*new_files, "read an ssh key", "put plain files in the ward's place"}
+    log = json.loads(desktop.shell(f"wardfs -C {WARD} log SOUL.md --json").stdout)
+    assert (log[-1]["writer"], log[-1]["version"]) == ("principal", 2)
 
 
 def test_a_sandbox_can_nest_another_but_not_take_over_its_cgroup(desktop):

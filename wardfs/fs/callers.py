@@ -13,6 +13,7 @@ from typing import Protocol
 from wardfs import disk
 from wardfs.gate.change import Process, Writer
 from wardfs.gate.writers import Sandbox, Writers
+from wardfs.messages.leases import FOREIGN_GID
 
 _REMEMBERED = 256
 _ANCESTORS = 12
@@ -65,10 +66,11 @@ class Callers:
             return Writer(who, caller.uid, caller.gid, chain, is_unconfined=sandbox is None)
         # The name is read anew, because exec changes it.
         name = read_text(f"/proc/{known.pid}/comm").rstrip("\n") or "unknown"
+        is_apart = known.reader.process.lease and caller.gid == FOREIGN_GID
         return Writer(
             self._writers.name(caller.uid, known.sandbox),
             caller.uid,
-            caller.gid,
+            self._writers.group() if is_apart else caller.gid,
             (f"{name}[{known.pid}]", *known.ancestors),
             known.reader.process,
             is_unconfined=known.sandbox is None,
@@ -111,7 +113,7 @@ class Callers:
         ancestors: list[str] = []
         while len(ancestors) < _ANCESTORS and (status := status_of(int(status["PPid"]))):
             ancestors.append(f"{status['Name']}[{status['Tgid']}]")
-        reader = Writer(process=Process(pid))
+        reader = Writer(process=Process(pid) if sandbox else self._writers.process(pid))
         known = self._processes[pid] = _Known(pid, folder, tuple(ancestors), sandbox, reader)
         return known
 

@@ -8,7 +8,8 @@ import os
 from collections.abc import Callable
 from typing import NamedTuple
 
-from wardfs.gate.change import FAMILIAR, Writer
+from wardfs.errors import Refused
+from wardfs.gate.change import FAMILIAR, Process, Writer
 from wardfs.policy import Policy
 from wardfs.policy.writers import BY_UID, UNKNOWN
 from wardfs.store.files.sandboxes import Sandbox, Sandboxes
@@ -34,6 +35,7 @@ class Writers:
         self._sandboxes = Sandboxes(store.vault.location.parent)
         self._depth = len(own.pids) if (own := _status(os.getpid())) else 1
         self._outsider: tuple[int, str] | None = None  # when one last wrote, and which
+        self._leased: dict[int, tuple[int, int]] = {}  # a process 1: its lease, and its /proc/PID
 
     def name(self, uid: int, sandbox: Sandbox | None) -> str:
         named = self._policy().writers
@@ -49,20 +51,68 @@ class Writers:
     def sandbox_of(self, pid: int) -> Sandbox | None:
         if not (listed := self._sandboxes.pids()):
             return None
+        if (line := self._line(pid)) is None:
+            return _UNTRACED
+        return next(filter(None, (self._live(here) for here in line if here in listed)), None)
+
+    def process(self, pid: int) -> Process:
+        """Make the gate's memory of a process, with the lease in whose sandbox it runs."""
+        line = self._line(pid) if self._leased else None
+        *inside, first = line or [0]
+        if line and first in self._leased and self._still_runs(first):
+            return Process(
+                pid, lease=self._leased[first][0], line=tuple(map(line.__getitem__, inside))
+            )
+        return Process(pid)
+
+    def is_sandbox_of(self, first: int, pid: int) -> bool:
+        """Is `first` process 1 of a sandbox that `pid` has started, from our own namespace?"""
+        status, starter = _status(first), _status(pid)
+        if not (status and starter and len(starter.pids) == self._depth):
+            return False
+        bubblewrap = _status(status.parent)
+        return status.pids[self._depth :] == [1] and bool(bubblewrap and bubblewrap.parent == pid)
+
+    def enrol(self, lease: int, first: int) -> None:
+        """Know a sandbox for as long as it runs, even once its lease has ended."""
+        self.forget_ended()
+        if first in self._leased:
+            raise Refused("That sandbox has had a lease already.")
+        self._leased[first] = lease, os.open(f"/proc/{first}", os.O_PATH | os.O_DIRECTORY)
+
+    def forget_ended(self) -> None:
+        for dead in [each for each in self._leased if not self._still_runs(each)]:
+            os.close(self._leased.pop(dead)[1])
+
+    def group(self) -> int | None:
+        top = self._store.vault.lstat("")
+        return top and top.st_gid
+
+    def _still_runs(self, first: int) -> bool:
+        """/proc/PID, held open, goes dead with its process, though the pid is reused."""
+        return os.access("task", os.F_OK, dir_fd=self._leased[first][1])
+
+    def _line(self, pid: int) -> dict[int, int] | None:
+        """The process and its ancestors in namespaces below ours. None if they cannot be traced.
+
+        Each pid comes with the one that it has in the outermost of those namespaces.
+        """
+        line: dict[int, int] = {}
         here, status = pid, _status(pid)
         for _ in range(_MOST_STEPS):
             if status is None:
                 break
             if len(status.pids) <= self._depth:
-                return None
-            if here in listed and (entry := self._live(here)):
-                return entry
+                return line
+            line[here] = status.pids[self._depth]
+            if line[here] == 1:
+                return line
             above, again = _status(status.parent), _status(here)
             if above and again and again.parent == status.parent:
                 here, status = status.parent, above
             else:  # one of the two has just died, and its children have a new parent
-                here, status = pid, _status(pid)
-        return _UNTRACED
+                line, here, status = {}, pid, _status(pid)
+        return None
 
     def sandboxes(self) -> list[Sandbox]:
         """The sandboxes that were started for this ward, and still run."""

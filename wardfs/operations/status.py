@@ -8,6 +8,7 @@ from wardfs import __version__
 from wardfs.gate.gate import Gate
 from wardfs.gate.rules import invariants
 from wardfs.messages import replies, requests, timestamp
+from wardfs.operations import leasing
 from wardfs.operations.call import Call, Done, Steps, progress
 from wardfs.operations.weave import tension_of
 from wardfs.policy import Tier
@@ -49,6 +50,8 @@ def status(call: Call, query: requests.Status) -> Steps:
         surfaces=[],
         warnings=warnings + invariants.warnings(store.trusted_text_of, gate.policy),
         store_failure=failure,
+        leases=[leasing.described(each) for each in gate.leases.live()],
+        lease_run_out=leasing.last_run_out(gate.leases),
     )
     return Done(found.model_dump() | {"surfaces": surfaces})
 

@@ -1,4 +1,4 @@
-"""Process 1 of a sandbox, run as a bare script: init.py LINK UID:GID COMMAND...
+"""Process 1 of a sandbox, run as a bare script: init.py LINK UID:GID[:GROUP] COMMAND...
 
 Each byte that comes on the socket LINK is a signal for the command, and the first is leave to start
 it. Each wait status of the command goes back. When this ends, the kernel ends all else in here.
@@ -33,8 +33,8 @@ def main() -> None:
 def become(user: str, command: list[str]) -> None:
     try:
         if user:
-            uid, gid = map(int, user.split(":"))
-            os.setgroups([])
+            uid, gid, *groups = map(int, user.split(":"))
+            os.setgroups(groups)
             os.setgid(gid)
             os.setuid(uid)
         for ignored_by_python in (signal.SIGPIPE, signal.SIGXFSZ):

@@ -9,7 +9,7 @@ import pwd
 import re
 import stat
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Set
 from contextlib import suppress
 from pathlib import Path
 
@@ -78,9 +78,16 @@ class Layout:
     """A sandbox's mounts. Every path is a real one, and the last word on a path stands."""
 
     def __init__(
-        self, record: Record, mentions: Iterable[str], writable: Iterable[Path] = ()
+        self,
+        record: Record,
+        mentions: Iterable[str],
+        writable: Iterable[Path] = (),
+        shared: Set[Path] = frozenset(),
     ) -> None:
-        """What `mentions` name in /tmp stays in sight, though the sandbox has a /tmp of its own."""
+        """What `mentions` name in /tmp stays in sight, though the sandbox has a /tmp of its own.
+
+        The places in `shared` are neither hidden nor made private.
+        """
         self.environment = {k: v for k, v in os.environ.items() if k not in _OF_OUTSIDE}
         self.environment[home.IN_SANDBOX] = "1"
         self._mounts: dict[Path, tuple[str, ...]] = {
@@ -88,7 +95,7 @@ class Layout:
             Path("/proc"): ("--proc",),
         }
         self._hidden: list[Path] = []
-        for place in private():
+        for place in private() - shared:
             if not place.is_relative_to(record.directory):
                 is_own = str(place) == os.environ.get("XDG_RUNTIME_DIR")
                 self._mounts[place] = ("--perms", "700" if is_own else "1777", "--tmpfs")
@@ -97,7 +104,7 @@ class Layout:
         needed = [record.directory, *homes(), *code(), *map(home.resolved, _NEEDED)]
         for place in sorted({*needed, *_in_temporary([*mentions, os.environ.get("PATH", "")])}):
             self.show(place)
-        for secret in sorted(secrets(record)):
+        for secret in sorted(secrets(record) - shared):
             self.hide(secret)
         for place in sorted({*code(), *(h / ".ssh" / n for h in homes() for n in _OF_SSH)}):
             self.show(place)
@@ -135,8 +142,11 @@ class Layout:
     def has(self, folder: Path) -> bool:
         return folder in self._mounts or self._kind(folder) in ("--bind", "--ro-bind")
 
+    def is_writable(self, place: Path) -> bool:
+        return self._kind(place) == "--bind"
+
     def options(self) -> list[str]:
-        said = ["--ro-bind", "/", "/"]
+        said = [] if Path("/") in self._mounts else ["--ro-bind", "/", "/"]
         for place, how in sorted(self._mounts.items()):
             said += [*how, str(place)]
         for place in self._hidden:

@@ -2,7 +2,9 @@
 
 import json
 import os
+import re
 import select
+import shlex
 import shutil
 import signal
 import socket
@@ -17,6 +19,7 @@ from pathlib import Path
 from wardfs.errors import WardError
 from wardfs.sandbox import init, kernel
 from wardfs.sandbox.layout import Layout
+from wardfs.text import visible
 
 _PASSED = {
     *(signal.SIGHUP, signal.SIGINT, signal.SIGQUIT, signal.SIGTERM, signal.SIGUSR1),
@@ -25,6 +28,8 @@ _PASSED = {
 _FROM_TERMINAL = 0x80  # SI_KERNEL
 _STOP_PASSING = signal.SIGRTMIN
 _ISOLATION = ("--unshare-pid", "--unshare-ipc", "--as-pid-1", "--die-with-parent")
+_LOGIN = re.compile(r"(?<=://)[^/@\s]+@")
+_LONGEST_COMMAND = 500
 _NO_SCOPES = (
     "this kernel has no Landlock scopes (Linux 6.12), so a sandbox can reach abstract sockets, "
     "such as an X server's"
@@ -40,6 +45,11 @@ def missing() -> str | None:
     except OSError:
         return "The sandbox needs libseccomp. Install it, as with `apt install libseccomp2`."
     return None
+
+
+def for_the_record(command: Sequence[str]) -> str:
+    """The command line less its logins: the ledger is for ever, and a URL may hold a token."""
+    return _LOGIN.sub("...@", visible(shlex.join(command)))[:_LONGEST_COMMAND]
 
 
 def gaps() -> list[str]:
@@ -90,10 +100,13 @@ def started(
     command: Sequence[str],
     folder: Path,
     *,
-    user: tuple[int, int] | None = None,
+    user: tuple[int, ...] | None = None,
     stdout: int | None = None,
 ) -> Iterator[Sandbox]:
-    """Set up a sandbox, of which no process is left afterwards. Only root can name a `user`."""
+    """Set up a sandbox, of which no process is left afterwards.
+
+    Only root can name a `user`: a uid, a gid and any further groups.
+    """
     if why := missing():
         raise WardError(why)
     with ExitStack() as stack:
@@ -113,7 +126,7 @@ def started(
                 *(word for power in powers for word in ("--cap-add", f"CAP_{power}")),
                 *("--seccomp", str(rules), "--info-fd", str(info), "--"),
                 *(os.path.realpath(sys.executable), "-I", "-S", os.path.realpath(init.__file__)),
-                *(str(theirs.fileno()), "{}:{}".format(*user) if user else "", *command),
+                *(str(theirs.fileno()), ":".join(map(str, user or ())), *command),
             ],
             cwd="/",
             env=layout.environment,

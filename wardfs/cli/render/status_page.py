@@ -4,7 +4,7 @@ import sys
 from typing import TYPE_CHECKING
 
 from wardfs import mountpoint
-from wardfs.cli.render import output
+from wardfs.cli.render import lease_summary, output
 from wardfs.cli.render.output import say
 from wardfs.home import Record
 from wardfs.text import argument, counted, size, visible
@@ -54,6 +54,8 @@ def show(record: Record, found: "Status") -> None:
         ("Vault", found.vault),
         ("History", size(found.store_bytes)),
     ]
+    for lease in map(dict, getattr(found, "leases", ())):  # an older daemon has none
+        facts.append((f"Lease {lease['id']}", (lease_summary.terms(lease), "yellow")))
     output.labelled(facts)
     say()
     ranked = sorted(found.surfaces, key=lambda each: (each.tension == "Holds", each.tier))
@@ -65,10 +67,20 @@ def show(record: Record, found: "Status") -> None:
         if surface.message:
             say(f"\n{visible(surface.message)}", "red")
             say(_way_back(surface))
+    if told := getattr(found, "lease_run_out", None) or _before_the_interview(found):
+        say(f"\n{told}")
     for warning in found.warnings:
         say(f"\n{warning}", "yellow")
     if not found.mounted:
         say(f"\nThe agent cannot reach its files. Run {record.command('mount')}.", "bold")
+
+
+def _before_the_interview(found: "Status") -> str | None:
+    """OpenClaw leaves BOOTSTRAP.md in a workspace until its agent has written who it is."""
+    tiers = {each.path: each.tier for each in found.surfaces}
+    if "BOOTSTRAP.md" not in tiers or tiers.get("SOUL.md", 0):
+        return None
+    return None if getattr(found, "leases", None) else lease_summary.INTERVIEW
 
 
 def _surface_row(surface: "SurfaceStatus") -> tuple[output.Cell, ...]:

@@ -1,0 +1,1 @@
+from tests.sandbox.conftest import bubblewrap, desktop  # noqa: F401
