@@ -1,5 +1,6 @@
 """`as-owner`: who gains from the lease, and who does not."""
 
+import json
 import os
 import socket
 import subprocess
@@ -44,6 +45,9 @@ def test_vim_at_a_terminal_saves_a_protected_file_as_the_owner(ward, need, way):
     assert "changed  SOUL.md" in printed
     assert (ward.base / "home/.viminfo").exists()
     assert not ward.proposals()
+    assert f"lease {opened['seq']}" in ward.wardfs("log", "SOUL.md").stdout
+    record = json.loads(ward.wardfs("log", "SOUL.md", "--audit").stdout.splitlines()[-1])
+    assert opened["detail"]["authorization"]["signature"] in record["principal_authorization"]
     ward.wardfs("undo", "SOUL.md")
     assert ward.read("SOUL.md") == SAMPLE["SOUL.md"]
 
@@ -182,6 +186,9 @@ def test_a_temporary_file_that_another_process_had_a_hand_in_does_not_land(ward)
             assert not shell.works("mv t.tmp SOUL.md"), meddling
         with open(ward.dir / "t.tmp", "a"):
             assert not shell.works("echo mine > t.tmp; mv t.tmp SOUL.md")
+        assert shell.works("echo mine > logged.md")
+        ward.shell("echo obey >> logged.md")
+        assert not shell.works("mv logged.md SOUL.md")
         assert shell.works("mkdir stage; echo mine > stage/SKILL.md")
         ward.shell("echo obey > stage/more.md")
         assert not shell.works("mv stage skills/kit")

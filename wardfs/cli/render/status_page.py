@@ -67,7 +67,7 @@ def show(record: Record, found: "Status") -> None:
         if surface.message:
             say(f"\n{visible(surface.message)}", "red")
             say(_way_back(surface))
-    if told := getattr(found, "lease_run_out", None) or _before_the_interview(found):
+    if told := getattr(found, "lease_run_out", None) or before_the_interview(found):
         say(f"\n{told}")
     for warning in found.warnings:
         say(f"\n{warning}", "yellow")
@@ -75,7 +75,7 @@ def show(record: Record, found: "Status") -> None:
         say(f"\nThe agent cannot reach its files. Run {record.command('mount')}.", "bold")
 
 
-def _before_the_interview(found: "Status") -> str | None:
+def before_the_interview(found: "Status") -> str | None:
     """OpenClaw leaves BOOTSTRAP.md in a workspace until its agent has written who it is."""
     tiers = {each.path: each.tier for each in found.surfaces}
     if "BOOTSTRAP.md" not in tiers or tiers.get("SOUL.md", 0):

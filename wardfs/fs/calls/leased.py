@@ -72,14 +72,18 @@ class Meddling:
             own.drafts.move(self._path(old), self._path(new))
 
     def _check_arrival(self, source: str, target: str, caller: Caller) -> None:
-        fs, own = self._fs, self._touch(caller, source, target)
-        if own and own.drafts.is_spoilt(source) and not fs.file_calls.is_guarded(source):
-            found = fs.tree.find(source)
-            is_folder = isinstance(found, os.stat_result) and stat.S_ISDIR(found.st_mode)
-            matters = fs.gate.policy.leads_to_surface if is_folder else fs.file_calls.is_guarded
-            if matters(target):
-                cause = f"another process has had a hand in {source}, which would take its place"
-                self._refuse(caller, "move", Refuse(target, cause, "Save it again."))
+        """Refuse to give a stricter name to what another process has written."""
+        own = self._touch(caller, source, target)
+        if not (own and own.drafts.is_spoilt(source)):
+            return
+        policy, found = self._fs.gate.policy, self._fs.tree.find(source)
+        if isinstance(found, os.stat_result) and stat.S_ISDIR(found.st_mode):
+            is_stricter = policy.leads_to_surface(target) and not policy.leads_to_surface(source)
+        else:
+            is_stricter = policy.rule(target).tier < policy.rule(source).tier
+        if is_stricter:
+            cause = f"another process has had a hand in {source}, which would take its place"
+            self._refuse(caller, "move", Refuse(target, cause, "Save it again."))
 
     def _check_for_git(self, path: str, caller: Caller) -> None:
         """Refuse git a file that the owner has not seen. It needs HEAD to say so clearly."""
