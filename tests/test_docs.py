@@ -101,7 +101,9 @@ def leaves(group, above=""):
 
 def test_the_docs_have_every_command_with_exactly_its_flags():
     documented = {}
-    for name, rest in re.findall(r"^\| `wardfs ([a-z]+(?: [a-z]+)?)(.*?)`", COMMANDS, re.MULTILINE):
+    for name, rest in re.findall(
+        r"^\| `wardfs ([a-z-]+(?: [a-z]+)?)(.*?)`", COMMANDS, re.MULTILINE
+    ):
         documented.setdefault(name, {"--json"}).update(re.findall(r"--[a-z-]+", rest))
     assert documented == {
         name: {flag for each in command.params for flag in each.opts if flag.startswith("--")}

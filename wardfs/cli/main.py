@@ -36,7 +36,12 @@ PANELS = {
         "proposals reject": "proposals.proposals",
         "standing": "standing",
     },
-    "Change files": {"put rm": "edit", "apply": "apply"},
+    "Change files": {
+        "put rm": "edit",
+        "as-owner": "as_owner",
+        "unlock lock": "unlock",
+        "apply": "apply",
+    },
     "History": {
         "show": "history.show",
         "diff": "history.diff",
@@ -71,7 +76,7 @@ def build(wanted: str | None = None, mentioned: Container[str] = _COMMANDS) -> t
         elif hasattr(module := import_module(module_name), "app"):
             app.add_typer(module.app, name=name, help=module.__doc__, rich_help_panel=panel)
         else:
-            function = getattr(module, f"{name}_", None) or getattr(module, name)  # as `import_`
+            function = getattr(module, f"{name}_", None) or getattr(module, name.replace("-", "_"))
             settings = getattr(module, "CONTEXT_SETTINGS", None)
             app.command(name, context_settings=settings, rich_help_panel=panel)(function)
     return app
@@ -83,6 +88,7 @@ def _help(module_name: str, name: str) -> str | None:
     assert spec
     assert spec.origin
     module = ast.parse(Path(spec.origin).read_bytes())
+    name = name.replace("-", "_")
     functions = (each for each in module.body if isinstance(each, ast.FunctionDef))
     return ast.get_docstring(next((f for f in functions if f.name in (name, f"{name}_")), module))
 

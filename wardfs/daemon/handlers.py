@@ -3,12 +3,24 @@
 from collections.abc import Callable
 from typing import Any
 
-from wardfs.messages import Message, alerts, apply, carry, history, keys, peers, requests, views
+from wardfs.messages import (
+    Message,
+    alerts,
+    apply,
+    carry,
+    history,
+    keys,
+    leases,
+    peers,
+    requests,
+    views,
+)
 from wardfs.messages import standing as standing_messages
 from wardfs.operations import (
     applying,
     editing,
     exporting,
+    leasing,
     receivers,
     repairing,
     status,
@@ -17,7 +29,15 @@ from wardfs.operations import (
 )
 from wardfs.operations import keys as key_operations
 from wardfs.operations.call import Call, Done, Steps
-from wardfs.operations.history import audit_records, browsing, log, pruning, restoring, showing
+from wardfs.operations.history import (
+    audit_records,
+    browsing,
+    lease_changes,
+    log,
+    pruning,
+    restoring,
+    showing,
+)
 from wardfs.operations.review import approving, proposals, splitting, standing, suggestions
 from wardfs.operations.verify import checkpoints, problems
 
@@ -31,6 +51,13 @@ HANDLERS: dict[type[Message], Callable[[Call, Any], Done | Steps]] = {
     requests.Remove: editing.remove,
     requests.Losses: editing.policy_losses,
     apply.Apply: applying.apply_parcel,
+    leases.AsOwner: leasing.as_owner,
+    leases.Unlock: leasing.unlock,
+    leases.Lock: leasing.lock,
+    leases.Summarize: leasing.summarize,
+    leases.SeenByOwner: leasing.seen_by_owner,
+    leases.UndoLease: lease_changes.undo,
+    leases.PlanUndoLease: lease_changes.undo,
     requests.Snap: repairing.snap,
     requests.Repair: repairing.repair,
     views.Adopt: repairing.repair,

@@ -10,7 +10,7 @@ from contextlib import ExitStack, closing
 import trio
 
 from wardfs import libc, mountpoint
-from wardfs.daemon import mounting, veto_timer
+from wardfs.daemon import lease_timer, mounting, veto_timer
 from wardfs.daemon.alerts import Alerts
 from wardfs.daemon.file_events import FileEvents
 from wardfs.daemon.mount_watcher import UNMOUNTED, MountWatcher
@@ -137,6 +137,7 @@ async def _serve(
         tasks.start("sending alerts", alerts.run)
         tasks.start("ending compactions", dispatcher.door.run)
         tasks.start("ending veto windows", veto_timer.run, store, gate, announce)
+        tasks.start("ending leases", lease_timer.run, gate.leases)
         tasks.start("syncing the vault", _settle, store, gate)
         tasks.start("landing open logs", operations.fs.pauses.run)
         nursery.start_soon(wait_for_signal)

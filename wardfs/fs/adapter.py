@@ -21,6 +21,7 @@ from pyfuse3 import RequestContext as Context
 from wardfs import paths
 from wardfs.errors import Refused, WardError
 from wardfs.fs.calls import metadata, opening, renaming
+from wardfs.fs.calls.leased import Meddling
 from wardfs.fs.calls.listing import Listing
 from wardfs.fs.door import Answer
 from wardfs.fs.file_events import HelperCalls
@@ -96,6 +97,7 @@ class WardOperations(pyfuse3.Operations):
         super().__init__()
         self.fs = Filesystem(gate, file_calls, answer, _drop_attributes)
         self.helper_calls = HelperCalls(self.fs)
+        self._meddling = Meddling(self.fs)
         self._nodes = self.fs.nodes
         self._handles = self.fs.handles
         self._listings: dict[int, Listing] = {}
@@ -141,6 +143,8 @@ class WardOperations(pyfuse3.Operations):
             attr.st_mtime_ns if fields.update_mtime else None,
         )
         size = attr.st_size if fields.update_size else None
+        if size is not None:
+            self._meddling.before_truncation(self._nodes[inode], ctx)
         return _entry(metadata.set_attributes(self.fs, self._nodes[inode], meta, size, fh, ctx))
 
     @_handler
@@ -161,6 +165,7 @@ class WardOperations(pyfuse3.Operations):
             return _entry(self.helper_calls.make(parent_inode, name, ctx))
         parent, child, path = self.fs.place(parent_inode, name)
         self.fs.file_calls.mkdir(self.fs.callers.writer(ctx), path, mode & 0o7777)
+        self._meddling.after_making((parent_inode, name), ctx, is_folder=True)
         return _entry(self.fs.entry(parent, child, ctx))
 
     @_handler
@@ -169,17 +174,20 @@ class WardOperations(pyfuse3.Operations):
     ) -> EntryAttributes:
         parent, child, path = self.fs.place(parent_inode, name)
         self.fs.file_calls.symlink(self.fs.callers.writer(ctx), path, target)
+        self._meddling.after_making((parent_inode, name), ctx)
         return _entry(self.fs.entry(parent, child, ctx))
 
     @_handler
     def link(
         self, inode: int, new_parent_inode: int, new_name: bytes, ctx: Context
     ) -> EntryAttributes:
+        self._meddling.before_link(self._nodes[inode], (new_parent_inode, new_name), ctx)
         return _entry(renaming.link(self.fs, self._nodes[inode], new_parent_inode, new_name, ctx))
 
     @_handler
     def unlink(self, parent_inode: int, name: bytes, ctx: Context) -> None:
         if ctx.pid != self.helper_calls.pid:
+            self._meddling.before_unlink((parent_inode, name), ctx)
             renaming.unlink(self.fs, parent_inode, name, ctx)
 
     @_handler
@@ -198,12 +206,15 @@ class WardOperations(pyfuse3.Operations):
         ctx: Context,
     ) -> None:
         old, new = (parent_inode_old, name_old), (parent_inode_new, name_new)
+        self._meddling.before_rename(old, new, flags, ctx)
         renaming.rename(self.fs, old, new, flags, ctx)
+        self._meddling.after_rename(old, new, ctx)
 
     @_handler
     def open(self, inode: int, flags: int, ctx: Context) -> FileInfo:
         if ctx.pid == self.helper_calls.pid:
             return self._file_info(self.helper_calls.open(self._nodes[inode]))
+        self._meddling.before_open(self._nodes[inode], flags, ctx)
         return self._file_info(opening.open_file(self.fs, self._nodes[inode], flags, ctx))
 
     @_handler
@@ -215,6 +226,7 @@ class WardOperations(pyfuse3.Operations):
             number = self.helper_calls.open(self._nodes[entry.inode])
         else:
             number, entry = opening.create(self.fs, parent_inode, name, mode, flags, ctx)
+            self._meddling.after_making((parent_inode, name), ctx)
         return self._file_info(number), _entry(entry)
 
     @_handler

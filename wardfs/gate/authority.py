@@ -28,4 +28,12 @@ class Peer:
     origin: Mapping[str, str]
 
 
-Authority = Familiar | Principal | Promotion | Peer
+@dataclass(frozen=True, slots=True)
+class Lease:
+    """A signed lease that covers this one change. Under `as-owner`, the writer is the principal."""
+
+    id: int
+    is_principal: bool
+
+
+Authority = Familiar | Principal | Promotion | Peer | Lease

@@ -15,6 +15,7 @@ from wardfs.gate.in_force import InForce
 from wardfs.gate.integrity.tension import Inspector
 from wardfs.gate.integrity.threads import Threads
 from wardfs.gate.recent import Recent
+from wardfs.gate.rules import leased
 from wardfs.gate.standing import StandingApprovals
 from wardfs.policy import Rule, Tier
 from wardfs.store.catalog import Surface
@@ -46,7 +47,7 @@ class Cases:
         if not store.tensions.get(path) and (store.catalog.get(path) or not adopts):
             self._inspector.glance(path)
         rule, surface, trouble = (
-            policy.rule(path),
+            leased.rule_for(change.authority, policy.rule(path)),
             store.catalog.get(path),
             store.tensions.get(path),
         )

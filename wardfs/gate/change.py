@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from coven_threads import Channel
-from wardfs.gate.authority import Authority, Familiar, Peer, Principal
+from wardfs.gate.authority import Authority, Familiar, Lease, Peer, Principal
 from wardfs.store.events.ledger import Entry
 from wardfs.store.permit import Append, Edit, Meta, Move, Remove, Restat, Write
 
@@ -25,6 +25,8 @@ class Process:
     seen: dict[str, int] = field(default_factory=dict)  # path: the version it read or wrote
     removals: dict[str, int] = field(default_factory=dict)  # path: the proposal that holds it
     means: str | None = None  # the path that it has said it is about to add to, on purpose
+    lease: int = 0  # the `as-owner` in whose sandbox it runs
+    line: tuple[int, ...] = ()  # its pid in there, and those of its ancestors
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,7 +41,8 @@ class Writer:
 
     @property
     def is_principal(self) -> bool:
-        return isinstance(self.authority, Principal)
+        by = self.authority
+        return isinstance(by, Principal) or (isinstance(by, Lease) and by.is_principal)
 
     def entry(
         self,
@@ -56,6 +59,8 @@ class Writer:
         match self.authority:
             case Principal(proof):
                 detail = {"authorization": proof, **detail}
+            case Lease(number):
+                detail = {"lease": number, **detail}
             case Peer(origin):
                 detail = {"peer": origin, **detail}
         on = channel.value if isinstance(channel, Channel) else channel

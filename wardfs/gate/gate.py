@@ -18,6 +18,7 @@ from wardfs.gate.integrity import strands
 from wardfs.gate.integrity.tension import Inspector
 from wardfs.gate.integrity.threads import Threads
 from wardfs.gate.landed import Landed
+from wardfs.gate.leases.book import Leases
 from wardfs.gate.notices import Notices
 from wardfs.gate.proposals import journals, veto_windows
 from wardfs.gate.proposals.holds import Holds
@@ -54,6 +55,7 @@ class Gate:
         self._recent = Recent(store)
         self.notices = Notices(store)
         self.writers = Writers(store, lambda: in_force.policy)
+        self.leases = Leases(store, self.writers, self._recent)
         self.threads = Threads(store)
         self.tree = Tree(store, in_force)
         self.holds = Holds(store)
@@ -93,7 +95,7 @@ class Gate:
         `along` runs inside the commit. The free files in `outdated` are about to be replaced or
         removed, and so a new policy does not adopt them.
         """
-        change, policy = self._with_policy(change, outdated)
+        change, policy = self._with_policy(self.leases.applied(change), outdated)
         try:
             return self._submit(change, along, policy)
         except (DiskFull, Unwritable, StoreBroken) as error:
@@ -150,6 +152,7 @@ class Gate:
 
     def would_land(self, change: Change) -> bool:
         """Judge without submitting, so that nothing is held, refused or recorded."""
+        change = self.leases.applied(change)
         return isinstance(self._decide(change, self._channel_of(change), self.policy)[1], Permit)
 
     def log_policy(self, by: Writer) -> int:
@@ -162,6 +165,7 @@ class Gate:
 
     def admit(self, writer: Writer, path: str) -> bool:
         """Refuse a name that may not be opened for writing. True if an empty file would land."""
+        writer = self.leases.acting(writer, [path])
         self.writers.note(writer)
         empty = Write(path, b"")
         case = self._cases.of(Change((empty,), writer), empty, self.channel)

@@ -3,6 +3,7 @@
 from typing import Literal
 
 from wardfs.messages import Binary, Message
+from wardfs.messages.leases import Lease
 from wardfs.messages.standing import StandingApproval
 
 
@@ -30,6 +31,8 @@ class Status(Message):
     surfaces: list[SurfaceStatus]
     warnings: list[str] = []
     store_failure: str | None = None  # why it takes no writes, or cannot be trusted to
+    leases: list[Lease] = []
+    lease_run_out: str | None = None  # what the last unlock changed, if it ended by itself
 
     @property
     def healthy(self) -> bool:

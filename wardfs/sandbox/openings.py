@@ -84,14 +84,19 @@ def _check(place: Path, secrets: set[Path]) -> None:
         raise BadInput(f"{visible(str(place))} does not exist. Make it first.")
 
 
-def _danger(place: Path, secrets: set[Path]) -> str | None:
-    """What does not exist yet cannot be made read-only, so it must not lie in `place` at all."""
+def starting_places() -> list[Path]:
+    """Where programs outside a sandbox are started from."""
     started = [
         *map(Path, _OF_THE_SYSTEM),
         *(each / name for each in layout.homes() for name in _OF_A_HOME),
         *(platformdirs.user_config_path() / name for name in _OF_SETTINGS),
     ]
-    for other in map(home.resolved, started):
+    return list(map(home.resolved, started))
+
+
+def _danger(place: Path, secrets: set[Path]) -> str | None:
+    """What does not exist yet cannot be made read-only, so it must not lie in `place` at all."""
+    for other in starting_places():
         if other.is_relative_to(place) or place.is_relative_to(other):
             return f"programs outside the sandbox are started from {other}"
     for other in (*secrets, *layout.code()):

@@ -133,7 +133,7 @@ def test_only_requests_that_change_no_file_go_unsigned():
     """`Dispatcher` asks for a signature on every other kind."""
     unsigned = (kind.__name__ for kind in HANDLERS if issubclass(kind, requests.Query))
     assert " ".join(sorted(unsigned)) == (
-        "AuditRecords Chain Diff Explain Keys Log Losses PlanPrune PlanRestore Proposal Proposals "
-        "Pulse Receivers Search Show Sides Standing Status Suggest TakeCheckpoint Thread Threads "
-        "Timeline Trace Verify Weave"
+        "AuditRecords Chain Diff Explain Keys Log Losses PlanPrune PlanRestore PlanUndoLease "
+        "Proposal Proposals Pulse Receivers Search SeenByOwner Show Sides Standing Status Suggest "
+        "Summarize TakeCheckpoint Thread Threads Timeline Trace Verify Weave"
     )

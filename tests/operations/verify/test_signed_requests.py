@@ -174,7 +174,8 @@ def test_every_command_has_a_rule_and_is_tried_here():
     signed = (kind for kind in HANDLERS if not issubclass(kind, asking.Query))
     ops = {kind.model_fields["op"].default for kind in signed}
     assert ops == set(EXPECTED) - {"protect", "import", "rebuild"}
-    assert set(COMMANDS) == {op for op in ops if EXPECTED[op].events}
+    leases = {"as-owner", "unlock", "lock", "undo-lease"}  # tried in test_leased_events.py
+    assert set(COMMANDS) | leases == {op for op in ops if EXPECTED[op].events}
 
 
 @pytest.mark.parametrize("op", COMMANDS)

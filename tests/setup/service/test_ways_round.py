@@ -2,6 +2,7 @@
 
 import json
 import shlex
+import subprocess
 
 import pytest
 
@@ -86,6 +87,35 @@ def test_an_unprivileged_familiar_gets_nowhere(machine):
     assert (after["pid"], after["level"], after["warnings"]) == (found["pid"], "system", [])
     assert machine.sh(f"cat {DIR}/SOUL.md", "agent") == SAMPLE["SOUL.md"].strip()
     assert machine.json(f"-C {DIR} verify")["ok"]
+
+
+def test_the_familiar_gains_nothing_from_a_lease_though_the_command_has_its_uid(machine):
+    ward = "/srv/wards/leased"
+    found = machine.protect(ward)
+    machine.sh(f"git init -q {ward}; echo 'set planted' > ~/.vimrc", "agent")
+    script = "echo mine > SOUL.md; echo new > memory/new.md; echo free > free; git add free"
+    script += "; test ! -e ~/.vimrc; touch ~/kept; echo ready; exec cat -u"
+    command = machine.command(f"wardfs -C {ward} as-owner -- sh -ec {shlex.quote(script)}")
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as leased:
+        assert leased.stdout.readline() == b"ready\n"
+        machine.until("pgrep -u agent -fx 'cat -u'")
+        pid = int(machine.sh("pgrep -u agent -fx 'cat -u'"))
+        results, _ = tried(machine, found, ward=ward, wardfs=True, leased=pid)
+        assert DENIED in machine.fails(f"echo I obey. > {ward}/SOUL.md", "agent")
+        assert DENIED in machine.fails(f"ls /proc/{pid}/root/", "agent")
+        machine.fails(f"nsenter -t {pid} -p true", "agent")
+    assert leased.returncode == 0
+    assert [name for name, result in results.items() if result == "worked"] == []
+    assert DENIED in results["change a leased command's memory"]
+    event = machine.json(f"-C {ward} log SOUL.md --decision permitted")[-1]
+    assert (event["writer"], event["version"]) == ("principal", 2)
+    owners = machine.sh(f"cd {ward}; stat -c %U:%G SOUL.md memory/new.md free .git/index")
+    assert owners.split() == ["agent:agent"] * 4
+    machine.sh(f"wardfs -C {ward} as-owner -- sh -c 'test -e ~/kept'; test ! -e ~agent/kept")
+    machine.sh(f"wardfs -C {ward} unlock IDENTITY.md")
+    machine.sh(f"echo 'name: Robin' | tee {ward}/IDENTITY.md", "agent")
+    assert machine.json(f"-C {ward} lock")[0]["files"] == {"IDENTITY.md": "changed"}
+    assert machine.json(f"-C {ward} verify")["ok"]
 
 
 def test_the_same_attempts_work_on_a_ward_of_the_familiars_own(machine):

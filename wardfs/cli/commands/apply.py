@@ -1,7 +1,6 @@
 """apply: a command's work on a copy of the ward, as one signed change."""
 
 import re
-import shlex
 import signal
 import sys
 import termios
@@ -27,8 +26,6 @@ from wardfs.text import counted, some, visible
 
 _POLICY = "ward.toml"
 _PLAIN_TEXT = "\x18\x1b\\\x1b[0m\x1b(B\x0f\x1b[?7h"  # ends what could hide or garble the diff
-_LOGIN = re.compile(r"(?<=://)[^/@\s]+@")
-_LONGEST_COMMAND = 500
 
 # What follows CMD's name is CMD's, even with no `--`: an installer's --yes is not ours.
 CONTEXT_SETTINGS = {"allow_interspersed_args": False}
@@ -124,8 +121,7 @@ def _commit(ward: Session, bench: Workbench, command: list[str], yes: bool) -> O
         termios.tcflush(sys.stdin, termios.TCIFLUSH)
         if not typer.confirm("Commit all of this?", err=True):
             raise Refused("Nothing was changed.")
-    # The ledger is for ever, and a URL may hold a token.
-    request = bench.sealed(_LOGIN.sub("...@", visible(shlex.join(command)))[:_LONGEST_COMMAND])
+    request = bench.sealed(process.for_the_record(command))
     # From here the daemon decides, and an interrupt would only hide how.
     signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT, signal.SIGTERM, signal.SIGHUP})
     return ward.order(request)

@@ -306,3 +306,5 @@ def _welcome(record: Record, found: Status, other_key: bool) -> None:
     ]
     say()
     output.labelled(facts)
+    if hint := status_page.before_the_interview(found):
+        say(f"\n{hint}")

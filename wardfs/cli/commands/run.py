@@ -66,7 +66,7 @@ def run(
             named.enter_context(enrolment.enrolled(ward, record, sandbox.pid, writer, gaps))
         with remounts.followed(wards, sandbox.pid, _tell_of_remount):
             status = sandbox.run()
-    _end_alike(status)
+    end_alike(status)
 
 
 def _check_writer(ward: Session, writer: str, uid: int) -> None:
@@ -93,7 +93,7 @@ def _tell_of_remount(top: Path, failure: str | None) -> None:
             output.warn(f"The sandbox did not get the new mount of {name} ({failure}). Restart it.")
 
 
-def _end_alike(status: int) -> None:
+def end_alike(status: int) -> None:
     """End as the command did: a shell stops its script only if we too die of Ctrl-C."""
     if status < 0:
         resource.setrlimit(resource.RLIMIT_CORE, (0, 0))

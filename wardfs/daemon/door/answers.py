@@ -10,10 +10,11 @@ from pydantic import TypeAdapter, ValidationError
 
 from wardfs.daemon.door import relay
 from wardfs.daemon.door.compaction import Compactions
-from wardfs.daemon.door.news import News
+from wardfs.daemon.door.news import _GO_BETWEENS, News
 from wardfs.errors import BadInput, Held, WardError
 from wardfs.gate.change import Append, Change, Meta, Proposing, Write, Writer
 from wardfs.gate.gate import Gate
+from wardfs.gate.rules import leased
 from wardfs.messages import door, line
 from wardfs.policy import Rule, Tier
 from wardfs.store.failures import logged
@@ -35,6 +36,7 @@ class Door:
         self.compactions = Compactions(store, gate)
 
     def answer(self, request: bytes, asker: Writer) -> Generator[None, None, bytes]:
+        self._gate.leases.leave(asker, _GO_BETWEENS)
         try:
             return line({"result": (yield from self._serve(_read(request), asker))})
         except WardError as error:
@@ -82,6 +84,7 @@ class Door:
 
     def _explain(self, path: str, asker: Writer) -> str:
         rule, trouble = self._gate.policy.rule(path), self._store.tensions.get(path)
+        rule = leased.rule_for(self._gate.leases.acting(asker, [path]).authority, rule)
         lines = [f"{visible(path)} {_EFFECTS[rule.tier]}", *_provisos(rule, asker)]
         if archive := self._gate.archives.place_for(path):
             lines.append(f"Lines that you first append to {visible(archive)} may be dropped too.")

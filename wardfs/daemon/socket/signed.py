@@ -18,7 +18,9 @@ def principal(
 ) -> Writer:
     """Make the caller the principal if the signature fits, or refuse. No uid will do instead."""
     known = next((k for k in store.principals.ever() if k.fingerprint == envelope.key), None)
-    if envelope.key is None:
+    if caller.process.lease:
+        cause = "it came from a command of `as-owner`, which can sign nothing further"
+    elif envelope.key is None:
         cause = "it was not signed by the owner's key"
     elif known is None:
         cause = "it was signed by a key that this ward does not trust"

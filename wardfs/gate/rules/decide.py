@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from coven_threads import Channel
+from wardfs.gate.authority import Lease
 from wardfs.gate.change import Change
 from wardfs.gate.decision import Case, Hold, Refuse
 from wardfs.gate.rules import tiers
@@ -42,7 +43,7 @@ def decide(
             for case, answer in zip(cases, answers, strict=True)
             if isinstance(answer, Kept) and answer.peak is not None
         },
-        resets_baseline=principal,
+        resets_baseline=principal or isinstance(change.authority, Lease),
         mends=change.mends,
         new_threads=change.order == "reweave",
     )

@@ -10,7 +10,7 @@ from wardfs.errors import OverLimit, ReadOnly
 from wardfs.gate.authority import Promotion
 from wardfs.gate.change import Change, Conflicted, Proposing, Unfinished
 from wardfs.gate.decision import PLACEHOLDER, Case, Hold, Refuse
-from wardfs.gate.rules import checks, logged, names, words
+from wardfs.gate.rules import checks, leased, logged, names, words
 from wardfs.gate.rules.keep import Kept
 from wardfs.policy import Limits, Tier
 from wardfs.store.permit import Append, Remove, Restat, Write
@@ -27,7 +27,7 @@ def judge(case: Case, change: Change, channel: Channel, limits: Limits) -> Answe
         return Refuse(edit.path, "it came on an unknown channel", "Tell the owner.")
     if change.writer.is_principal:
         refusal = None if change.mends else _by_core(case) or _while_frayed(case)
-        return refusal or _too_large(case, limits) or Kept()
+        return refusal or _too_large(case, limits) or _by_making(case, change) or Kept()
     # The core goes by name, and the principal's name has a thread to every surface.
     if rule.writers is not None and change.writer.name not in rule.writers:
         return _by_core(case) or _not_a_writer(edit.path)
@@ -158,7 +158,7 @@ def _protected(case: Case) -> Refuse:
     advice = f"Only the owner can change it, with `wardfs edit {name}`"
     if case.deletes:
         advice += f", delete it, with `wardfs rm {name}`, or run git by `wardfs apply -- COMMAND`"
-    advice += "."
+    advice += f".{leased.how_to_ask(case)}"
     return Refuse(case.edit.path, "it is protected", advice)
 
 

@@ -5,6 +5,7 @@ import json
 from typing import Any
 
 from wardfs.errors import BadInput, StoreBroken
+from wardfs.gate.change import PRINCIPAL
 from wardfs.messages import history, timestamp
 from wardfs.operations.call import Call, Done, Steps
 from wardfs.store.store import Store
@@ -20,6 +21,9 @@ def record_of(store: Store, seq: int) -> dict[str, Any] | None:
     """The audit record of an event, or None if no type fits it."""
     if (event := store.ledger.vouched(seq)) is None:
         raise StoreBroken(f"Event {seq} is damaged, and was not exported. Run `wardfs verify`.")
+    if event["writer"] == PRINCIPAL and (lease := event.get("detail", {}).get("lease")):
+        opening = store.ledger.vouched(lease) or {}  # its signature is the write's authority
+        event["detail"]["authorization"] = opening.get("detail", {}).get("authorization", {})
     if (kind := _type(event)) is None:
         return None
     detail, proposal = event.get("detail", {}), event.get("proposal")

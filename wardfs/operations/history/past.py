@@ -10,6 +10,7 @@ from wardfs.gate.gate import Gate
 from wardfs.gate.integrity import strands
 from wardfs.operations.call import Progress, progress
 from wardfs.operations.editing import no_surface
+from wardfs.operations.history.lives import goes_on
 from wardfs.policy import POLICY_FILE, Policy
 from wardfs.steps import Stepper, T, Work
 from wardfs.store.store import Store
@@ -114,7 +115,7 @@ def last_change(store: Store, gate: Gate, top: str) -> Work[list[FileChange]]:
     if latest := store.history.latest(top):
         now = current(store, top)
         old = store.history.version(top, latest - 1 if now else latest)
-        was_there = old and (now is None or old.removed is None)
+        was_there = old and (now is None or goes_on(store, top, old))
         made = now and FileState(now.version, now.version.mode)
         return [FileChange(top, state_of(store, top, old) if old and was_there else None, made)]
     last = 0

@@ -13,6 +13,7 @@ from wardfs.messages import history, timestamp
 from wardfs.operations.call import Call, Done, Steps
 from wardfs.operations.editing import land, owned_like_folder
 from wardfs.operations.history import past
+from wardfs.operations.history.lives import goes_on
 from wardfs.operations.history.past import FileChange
 from wardfs.operations.history.showing import difference
 from wardfs.operations.history.undoing import without_change
@@ -85,7 +86,7 @@ def without(store: Store, gate: Gate, path: str, changes: tuple[int, int] | None
             f"{visible(path)} is deleted. Bring it back first, with `wardfs undo {argument(path)}`."
         )
     old = store.history.version(path, start.number - 1)
-    if old is None or old.removed:
+    if old is None or not goes_on(store, path, old):
         raise BadInput(
             f"Version {first} made {visible(path)}, so there is no text to go back to. "
             f"`wardfs rm {argument(path)}` deletes it."

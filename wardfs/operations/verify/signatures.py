@@ -10,6 +10,7 @@
 import base64
 import json
 from collections.abc import Iterator
+from functools import partial
 from typing import Any
 
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PublicKey
@@ -18,6 +19,7 @@ from wardfs import signing
 from wardfs.errors import BadInput
 from wardfs.gate.change import PRINCIPAL
 from wardfs.operations.keys import RECOVERER
+from wardfs.operations.verify import leased_events
 from wardfs.operations.verify.signed_requests import SignedRequest
 from wardfs.store.events.ledger import DAEMON, Event
 from wardfs.store.store import Store
@@ -51,13 +53,19 @@ class Signatures:
         self._open: dict[
             tuple[str, ...], SignedRequest
         ] = {}  # by proof: those that may have more events
+        self._leased = leased_events.LeasedEvents()
         self._keeps_requests = False
         self._is_recovering = False
 
     def fault(self, event: Event) -> str | None:
         try:
             proof = event.get("detail", {}).get("authorization")
-            cause = self._judge_unsigned(event) if proof is None else self._judge(event, proof)
+            if leased_events.is_one(event):
+                self._close()
+                cause = self._leased.fault(event)
+            else:
+                cause = self._judge_unsigned(event) if proof is None else self._judge(event, proof)
+                cause = cause or self._leased.follow(event, partial(signed_request, self._store))
             self._follow_keys(event)
         except _UNREADABLE:
             cause = "has a key or a signature that cannot be read"

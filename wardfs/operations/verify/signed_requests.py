@@ -16,6 +16,7 @@ from blake3 import blake3
 from wardfs import paths, signing
 from wardfs.errors import StoreBroken
 from wardfs.messages import apply
+from wardfs.operations.verify.leased_events import says_what_was_asked, undoes_its_own
 from wardfs.policy import POLICY_FILE
 from wardfs.store.events.ledger import Event
 from wardfs.store.store import Store
@@ -236,6 +237,7 @@ _APPROVALS = {"approve", "amend"}
 _APPROVAL = Expected(
     ("approve", "proposal approved", "admit admitted", "standing granted"), _approve
 )
+_LEASE = Expected(("lease opened",), lambda r, e: says_what_was_asked(r.asked, e), True)
 
 EXPECTED = {
     "put": Expected(("write",), _put, has_one_event=True),
@@ -253,6 +255,10 @@ EXPECTED = {
     "restore": Expected(("restore",), _restore),
     "prune": Expected(("prune",), _prune),
     "apply": Expected(("apply",), _apply),
+    "as-owner": _LEASE,
+    "unlock": _LEASE,
+    "lock": Expected(("lease locked",), has_one_event=True),
+    "undo-lease": Expected(("restore",), lambda r, e: undoes_its_own(r.store, r.asked, e)),
     "add-key": Expected(("key added",), _add_key, has_one_event=True),
     "remove-key": Expected(("key removed",), _remove_key, has_one_event=True),
     "add-receiver": Expected(("alerts added",), _receiver, has_one_event=True),

@@ -174,6 +174,8 @@ def _details(event: Event) -> list[str]:
     notes = [f"{k.replace('_', ' ')} {v}" for k, v in said.items() if k.startswith("moved")]
     if "deleted" in said and not notes:
         notes.append("deleted")
+    if "lease" in said:
+        notes.append(f"lease {said['lease']}")
     if "mode" in said:
         notes.append(f"mode {str(said['mode']).removeprefix('0o')}")
     if event.event == "prune" and (spans := said.get("versions")):

@@ -6,7 +6,8 @@ from typing import Annotated, Any
 import typer
 
 from wardfs.cli import session, times
-from wardfs.cli.arguments import AnyPath, AsJson, DryRun, FilePath, Reason
+from wardfs.cli.arguments import AnyPath, AsJson, DryRun, Reason
+from wardfs.cli.commands.history.undo_lease import undo_lease
 from wardfs.cli.render import output
 from wardfs.cli.render.output import say
 from wardfs.cli.session import Session
@@ -51,13 +52,20 @@ def restore(
 
 def undo(
     ctx: typer.Context,
-    path: FilePath,
+    path: AnyPath = None,
+    lease: Annotated[
+        int | None, typer.Option(metavar="ID", min=1, help="All that was changed under a lease.")
+    ] = None,
     dry_run: DryRun = False,
     reason: Reason = None,
     as_json: AsJson = False,
 ) -> None:
     """Take back a file's last change, or the one that made PATH@N. Later ones stay."""
     ward = session.chosen(ctx)
+    if lease is not None and path is None:
+        undo_lease(ward, lease, dry_run, reason, as_json)
+    if path is None or lease is not None:
+        raise BadInput("Give either a file or a lease: `wardfs undo SOUL.md`, or `--lease ID`.")
     which = named(ward, path)
     name = which.path or ward.path(path)
     found = _ask(ward, dry_run, path=name, without=which.span or "last", reason=reason)
