@@ -15,6 +15,7 @@ from wardfs.gate.in_force import InForce
 from wardfs.gate.integrity.tension import Inspector
 from wardfs.gate.integrity.threads import Threads
 from wardfs.gate.recent import Recent
+from wardfs.gate.rules import leased
 from wardfs.gate.standing import StandingApprovals
 from wardfs.policy import Rule, Tier
 from wardfs.store.catalog import Surface
@@ -47,7 +48,7 @@ class Cases:
             self._inspector.glance(path)
         is_link = store.catalog.is_link(path) or (isinstance(edit, Write) and edit.is_link)
         rule, surface, trouble = (
-            policy.rule(path, is_link=is_link),
+            leased.rule_for(change.authority, policy.rule(path, is_link=is_link)),
             store.catalog.get(path),
             store.tensions.get(path),
         )

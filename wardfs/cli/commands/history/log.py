@@ -176,6 +176,8 @@ def _details(event: Event) -> list[str]:
         notes.append("deleted")
     if "symlink" in said:
         notes.append("a symlink")
+    if "lease" in said:
+        notes.append(f"lease {said['lease']}")
     if "mode" in said:
         notes.append(f"mode {str(said['mode']).removeprefix('0o')}")
     if event.event == "prune" and (spans := said.get("versions")):
