@@ -56,7 +56,7 @@ def test_the_default_preset_sorts_a_workspace(expected):
 def test_the_default_preset_leaves_code_folders_alone():
     policy = load(preset("default", "k"))
     assert all(map(policy.leads_to_surface, ["", "memory", "memory/x", "skills/a/b", ".claude"]))
-    assert not any(map(policy.leads_to_surface, [".git", "node_modules", "src"]))
+    assert not any(map(policy.leads_to_surface, [".git/objects", "node_modules", "src"]))
 
 
 def test_strict_differs_from_default_only_in_reviewing_memory():

@@ -41,7 +41,8 @@ Preset = Annotated[
     str | None,
     typer.Option(
         metavar="NAME",
-        help="For a folder with no ward.toml: default, strict or claude-memory.",
+        help=f"For a folder with no ward.toml: {', '.join(PRESETS)}. "
+        "Left out, it is a harness's own for that harness's folder, and otherwise default.",
         autocompletion=lambda: list(PRESETS),
     ),
 ]
