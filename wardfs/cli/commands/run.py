@@ -14,7 +14,7 @@ from wardfs.cli import session, workdir
 from wardfs.cli.render import output
 from wardfs.cli.session import Session
 from wardfs.client import BadInput, Refused
-from wardfs.sandbox import enrolment, harnesses, layout, openings, process, remounts
+from wardfs.sandbox import enrolment, harnesses, layout, openings, process, remounts, warded_homes
 from wardfs.text import some, visible
 
 CONTEXT_SETTINGS = {"allow_interspersed_args": False}  # what follows CMD's name is CMD's
@@ -61,7 +61,11 @@ def run(
     if session.at_terminal() and not any(map(folder.is_relative_to, writable)):
         output.warn(f"{visible(str(folder))} is read-only in the sandbox: see --write.", "dim")
     # The name is given up last, when no process is left that could write without it.
-    with ExitStack() as named, process.started(seen, command, folder, user=user) as sandbox:
+    with (
+        warded_homes.closed(seen, wards, user, output.warn),
+        ExitStack() as named,
+        process.started(seen, command, folder, user=user) as sandbox,
+    ):
         if not record.is_out_of_reach:
             named.enter_context(enrolment.enrolled(ward, record, sandbox.pid, writer, gaps))
         with remounts.followed(wards, sandbox.pid, _tell_of_remount):
