@@ -51,7 +51,7 @@ def test_in_a_compaction_files_may_grow_and_move_but_lose_no_word(bench):
     bench.gate.note_compactions(any_open=True)
     assert bench.edit("MEMORY.md", MEMORY.replace("memory3a", "")) == "held"
     assert bench.delete("BOOTSTRAP.md") == bench.move("BOOTSTRAP.md", "boot.txt") == "held"
-    assert bench.move("BOOTSTRAP.md", "BOOT.md") == bench.append("MEMORY.md", "x") == "landed"
+    assert bench.move("BOOTSTRAP.md", "FIRST.md") == bench.append("MEMORY.md", "x") == "landed"
     assert {event["channel"] for event in bench.events("MEMORY.md")[1:]} == {"Forced"}
     bench.gate.note_compactions(any_open=False)
     assert bench.delete("BOOT.md") == "landed"

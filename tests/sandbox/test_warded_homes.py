@@ -58,3 +58,9 @@ def test_claude_codes_state_is_kept_without_the_servers_that_were_added(ward, ho
     for text in ("{", json.dumps(expected | {"list": [evil]})):
         assert "was dropped" in run(ward, "cat > ~/.claude.json", input=text).stderr
         assert json.loads(state.read_text()) == expected
+
+
+def test_doctor_names_each_home_that_is_no_ward(ward, home):
+    (codex := home.with_name(".codex")).mkdir()
+    (found,) = (x for x in ward.json("doctor")["findings"] if x["check"] == "harness")
+    assert (found["severity"], found["fix"]) == ("warning", f"Run `wardfs protect {codex}`.")

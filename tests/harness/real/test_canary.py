@@ -84,23 +84,6 @@ def test_whatever_a_harness_obeys_is_reviewed_or_is_memory(make_stage, need, nam
         requests, tried = trial.traced_turn()
         ran |= canaries.ran()
         sung |= ran | canaries.heard(requests)
-    print("SUNG", *sorted(map(str, sung)), sep="\n")
-    print(
-        "QUIET",
-        *sorted(
-            str(p)
-            for p in canaries.planted
-            if not trial.is_covered(p) and "canary" not in str(p) and ".git/" not in str(p)
-        ),
-        *sorted(
-            {
-                str(p.parent) + "/"
-                for p in canaries.planted
-                if p.name == "canary.md" and "/.git" not in str(p) and not trial.is_covered(p)
-            }
-        ),
-        sep="\n",
-    )
     assert set(map(trial.named, MUST_SING[name].split())) <= sung
 
     # A reviewed marker may have hidden one that is not, as AGENTS.override.md hides AGENTS.md.
