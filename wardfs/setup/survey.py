@@ -13,7 +13,7 @@ from wardfs.errors import BadInput
 from wardfs.gate.adoption import unguardable
 from wardfs.gate.integrity import links
 from wardfs.gate.moves import is_guarded
-from wardfs.policy import MAX_POLICY_BYTES, POLICY_FILE, Policy, PolicyError, load, preset
+from wardfs.policy import MAX_POLICY_BYTES, POLICY_FILE, Policy, PolicyError, load, preset, presets
 from wardfs.setup import transfer
 from wardfs.store.files.vault import Vault
 from wardfs.text import argument, visible
@@ -39,7 +39,7 @@ def plan(directory: Path, chosen: str | None) -> FolderPlan:
     _check_place(directory)
     _check_names(directory)
     policy = _own_policy(directory, chosen)
-    chosen = None if policy else chosen or "default"
+    chosen = None if policy else chosen or presets.fitting(directory)
     policy = policy or load(preset(chosen or "", "SHA256:"))
     entries, problems = [], []
     for path, found in transfer.walk(directory):

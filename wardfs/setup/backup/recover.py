@@ -94,7 +94,7 @@ def _caught_up(store: Store, troubled: set[str]) -> Gate:
         if surface.path not in troubled:
             store.mirror.write(surface, store.bodies.of(surface).data)
     gate = Gate(store)
-    for path, found in list(store.vault.walk("", gate.policy.leads_to_surface)):
+    for path, found in list(store.vault.walk("", gate.policy.may_hold_surface)):
         was_deleted = store.history.latest(path) and can_be_surface(found)
         if was_deleted and path not in troubled and is_planted(store, gate.policy, path, found):
             store.mirror.remove(path)
