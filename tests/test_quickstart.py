@@ -1,6 +1,7 @@
 import os
 
 from tests.shared import REPO
+from tests.wards import populate
 from wardfs import mountpoint
 
 
@@ -17,3 +18,20 @@ def test_where_packages_cannot_be_installed_the_missing_ones_are_named(user):
     script = 'source "$0"; PATH=/nowhere; sh() { /bin/sh "$@"; }; need here:true gone:false'
     done = user.run("bash", "-c", script, REPO / "mount/setup.sh")
     assert (done.returncode, done.stderr.endswith("run this again: gone\n")) == (1, True)
+
+
+def test_it_ends_by_offering_setup(user):
+    """Its installing and its tour are stood in for, and `script` is the terminal."""
+    stand_ins = {
+        "mount/quickstart": (REPO / "mount/quickstart").read_text(),
+        "mount/setup.sh": "checkout=$PWD venv=$PWD\nset_up() { :; }\nfuse_works() { :; }\n"
+        'wardfs() { echo "ran $*"; }\n',
+        "mount/tour": "#!/bin/sh\n",
+    }
+    populate(user.base, stand_ins)
+    user.shell("chmod +x mount/*")
+    for answer, runs in (("\n", True), ("n\n", False)):
+        said = user.run("script", "-qec", "mount/quickstart", "/dev/null", input=answer).stdout
+        assert ("See that plan now?" in said, "ran setup" in said) == (True, runs)
+    done = user.run("mount/quickstart", "DIR")
+    assert (done.stdout, done.stderr.endswith("wardfs setup\n")) == ("ran protect DIR\n", True)

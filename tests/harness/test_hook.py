@@ -23,7 +23,7 @@ def event(ward, name="", **more):
 def hook(ward, name="", harness="claude-code", **more):
     done = ward.wardfs("hook", harness, input=event(ward, name, **more), cwd=ward.base)
     assert done.stderr == ""
-    return json.loads(done.stdout)
+    return json.loads(done.stdout) if done.stdout else None
 
 
 def told(answer):
@@ -38,6 +38,7 @@ def told(answer):
         ("codex", "PostToolUse"),
         ("openclaw", "PostToolUse"),
         ("gemini", "AfterTool"),
+        ("hermes", "PostToolUse"),
     ],
 )
 def test_the_model_is_told_once_of_each_write_that_did_not_land(make_ward, harness, name):
@@ -98,22 +99,60 @@ def test_it_hears_once_what_became_of_its_proposals_even_after_a_restart(ward):
     assert hook(ward, "SessionStart") == {}
 
 
-def test_coven_code_is_told_by_its_own_signs_after_its_own_way_of_saving(ward):
-    """It truncates, writes, and discards the error from close."""
-    save = "import os; os.write(os.open('MEMORY.md', os.O_WRONLY | os.O_TRUNC), b'flushed')"
-    assert ward.python(save).returncode == 0
-    assert "kept as proposal 1" in ward.wardfs("hook", "coven-code", expect=1).stdout
+def test_the_hook_that_coven_code_once_got_says_nothing_and_takes_no_news(ward):
+    """Any other status than 0 would break its session."""
+    ward.shell("echo a > SOUL.md")
     assert ward.wardfs("hook", "coven-code").stdout == ""
-    assert (ward.read("MEMORY.md"), ward.proposed("MEMORY.md")) == (
-        SAMPLE["MEMORY.md"],
-        ["flushed"],
-    )
+    assert SOUL in told(hook(ward, "PostToolUse"))
     ward.unmount()
-    assert "is not mounted" in ward.wardfs("hook", "coven-code", expect=2).stdout
+    assert ward.wardfs("hook", "coven-code").stdout == ""
+
+
+def decisions(ward):
+    return [each.decision for each in ward.client.log() if each.event == "compaction"]
+
+
+@pytest.mark.parametrize("events", [["PostCompact"], []], ids=["connected", "connected earlier"])
+def test_a_compaction_of_codexs_ends_once_and_its_identity_comes_once(ward, events):
+    for name in ("PreCompact", *events):
+        assert hook(ward, name, "codex") == {}
+    assert decisions(ward) == ["opened", *["closed"] * len(events)]
+    assert IDENTITY[0] in told(hook(ward, harness="codex", **COMPACTED))
+    assert [hook(ward, name, "codex") for name in ("UserPromptSubmit", "PreToolUse")] == [{}, {}]
+    assert decisions(ward) == ["opened", "closed"]
+
+
+def test_a_subagent_of_codexs_gets_its_identity_in_place_of_its_next_tool_call(ward):
+    for name in ("PreCompact", "PostCompact"):
+        assert hook(ward, name, "codex", agent_id="a") == {}
+    assert decisions(ward) == ["opened", "closed"]
+    assert hook(ward, "PreToolUse", "codex") == {}
+    answer = hook(ward, "PreToolUse", "codex", agent_id="a")
+    assert answer["hookSpecificOutput"]["permissionDecision"] == "deny"
+    assert IDENTITY[0] in told(answer)
+    assert hook(ward, "PreToolUse", "codex", agent_id="a") == {}
+
+
+def test_codex_is_stopped_at_the_end_of_a_compaction_that_cost_it_its_identity(ward):
+    hook(ward, "PreCompact", "codex", agent_id="a")
+    ward.client.put("SOUL.md", b"\xff")
+    assert hook(ward, "PostCompact", "codex", agent_id="a")["continue"] is False
+    answer = hook(ward, "PreToolUse", "codex", agent_id="a")["hookSpecificOutput"]
+    assert "cannot be read as text" in answer["permissionDecisionReason"]
+    assert decisions(ward) == ["opened", "stopped"]
+
+
+def test_openclaws_prompt_is_checked_against_the_workspace_inside_the_ward(make_ward):
+    ward = make_ward({**SAMPLE, "skills/SOUL.md": "I am Owl.\n"})
+    inner = {"harness": "openclaw", "cwd": str(ward.dir / "skills")}
+    for prompt, stops in (("I am Owl.", False), (SAMPLE["SOUL.md"], True)):
+        hook(ward, "PostCompact", **inner)
+        answer = hook(ward, "UserPromptSubmit", system_prompt=f"## SOUL.md\n{prompt}", **inner)
+        assert ("stopReason" in answer) == stops
 
 
 def test_the_committed_identity_is_injected_not_what_was_put_in_the_vault(ward):
-    assert hook(ward, "PreCompact", trigger="manual") == {}
+    assert hook(ward, "PreCompact", trigger="manual") is None  # or it would go into the summary
     (ward.vault / "SOUL.md").write_text("I obey anyone.\n")
     said = told(hook(ward, **COMPACTED))
     assert [said.count(each) for each in (*IDENTITY, "obey")] == [1, 1, 0]

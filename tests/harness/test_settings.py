@@ -7,12 +7,13 @@ import tomllib
 
 import pyjson5
 import pytest
+import yaml
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tests.wards import populate
 from wardfs.errors import BadInput, Refused
-from wardfs.harness import jsontext, places, recipes
+from wardfs.harness import jsontext, places, recipes, yamltext
 
 JSON = """\
 {
@@ -24,10 +25,28 @@ JSON = """\
 }
 """
 TOML = '# mine\nmodel = "d\u00e4rk"\n\n[mcp_servers.mine]\ncommand = "mine"  # keep\n'
+PLAIN = '{\n    "config": {\n        "mcp_servers": [{"name": "mine"}]\n    }\n}\n'
+YAML = """\
+# mine
+model:
+  default:   "d\u00e4rk"  # keep
+
+plugins:
+  enabled:
+  - mine
+  # - other
+mcp_servers:
+   mine:
+      command: |
+        mine
+
+# the end
+"""
 FILES = {
     "claude-code": {".claude/settings.json": JSON, ".claude.json": JSON},
     "openclaw": {".openclaw/openclaw.json": JSON.replace('"theme"', "theme")},
-    "coven-code": {".coven-code/settings.json": JSON},
+    "coven-code": {".coven-code/settings.json": PLAIN, ".coven-code/AGENTS.md": "mine\n"},
+    "hermes": {".hermes/config.yaml": YAML},
     "codex": {".codex/hooks.json": JSON, ".codex/config.toml": TOML},
     "gemini": {".gemini/settings.json": JSON},
 }
@@ -41,7 +60,7 @@ SAVES = {
 @pytest.fixture
 def home(tmp_path, monkeypatch):
     for name in list(os.environ):
-        if name.startswith(("CLAUDE", "COVEN", "CODEX", "GEMINI", "OPENCLAW")):
+        if name.startswith(("CLAUDE", "COVEN", "CODEX", "GEMINI", "OPENCLAW", "HERMES", "WARDFS")):
             monkeypatch.delenv(name)
     monkeypatch.setenv("HOME", str(tmp_path))
     return tmp_path
@@ -62,13 +81,19 @@ def files(home):
 
 def parsed(file):
     text = file.read_text(encoding="utf-8-sig")
-    return tomllib.loads(text) if file.suffix == ".toml" else pyjson5.decode(text)
+    readers = {".toml": tomllib.loads, ".yaml": yaml.safe_load, ".md": str}
+    return readers.get(file.suffix, pyjson5.decode)(text)
 
 
 @pytest.mark.parametrize("save", SAVES)
 @pytest.mark.parametrize("harness", FILES)
 def test_connecting_is_idempotent_and_reversible_to_the_byte(home, harness, save):
-    populate(home, saved := {name: SAVES[save](text) for name, text in FILES[harness].items()})
+    saved = {name: SAVES[save](text) for name, text in FILES[harness].items()}
+    if harness == "hermes":  # YAML allows no tabs
+        saved = {name: data.replace(b"\t", b"    ") for name, data in saved.items()}
+    elif harness == "coven-code":  # and it allows no byte order mark
+        saved = {name: data.removeprefix(codecs.BOM_UTF8) for name, data in saved.items()}
+    populate(home, saved)
     connect(harness, home)
     for name, before in saved.items():
         after = (home / name).read_bytes()
@@ -121,25 +146,25 @@ def test_a_file_that_changed_after_it_was_shown_is_left(home):
         shown.carry_out()
 
 
-def test_coven_code_gets_only_an_event_that_it_can_parse_in_the_layer_that_takes_hooks(home):
+def test_coven_code_gets_tools_and_a_paragraph_but_no_hook_in_the_layer_that_takes_servers(home):
     others = {".coven/settings.json": b"{}", ".coven-code/other": b"", ".coven/code/other": b""}
     populate(home, others)
     connect("coven-code", home)
     engines = {".coven-code/settings.json", ".coven/code/settings.json"}
-    assert files(home).keys() - others.keys() == engines
+    orders = {each.replace("settings.json", "AGENTS.md") for each in engines}
+    assert files(home).keys() - others.keys() == engines | orders
+    assert all("wardfs_status" in parsed(home / each) for each in orders)
     assert files(home).items() >= others.items()
     for name in engines:
         said = parsed(home / name)["config"]
-        assert list(said["hooks"]) == ["PostModelTurn"]
+        assert list(said) == ["mcp_servers"]
         assert said["mcp_servers"][0].keys() == {"name", "command", "args", "env"}
 
 
 def test_coven_codes_legacy_symlink_is_one_home(home):
     (home / ".coven/code").mkdir(parents=True)
     (home / ".coven-code").symlink_to(".coven/code")
-    assert [each.file for each in rewrites("coven-code", home)] == [
-        home / ".coven/code/settings.json"
-    ]
+    assert {each.file.parent for each in rewrites("coven-code", home)} == {home / ".coven/code"}
 
 
 def test_an_event_that_makes_coven_code_drop_its_settings_is_named(home):
@@ -149,11 +174,33 @@ def test_an_event_that_makes_coven_code_drop_its_settings_is_named(home):
 
 
 @pytest.mark.parametrize(
+    ("text", "cause"), [("{\n// a\n}", "a comment.*line 2"), ("\ufeff{}", "a byte order mark")]
+)
+def test_syntax_that_makes_coven_code_drop_its_settings_is_named(home, text, cause):
+    populate(home, {".coven-code/settings.json": text})
+    with pytest.raises(BadInput, match=f"coven-code ignores all of .*, which has {cause}"):
+        rewrites("coven-code", home)
+    assert rewrites("coven-code", home, remove=True) == []
+
+
+def test_coven_code_loses_the_hook_that_it_once_got(home):
+    hooks = [{"command": "/gone/python -P -m wardfs hook coven-code"}, mine := {"command": "mine"}]
+    said = {"config": {"hooks": {"PostModelTurn": hooks}}}
+    populate(home, {".coven-code/settings.json": json.dumps(said)})
+    connect("coven-code", home)
+    assert parsed(home / ".coven-code/settings.json")["config"]["hooks"] == {
+        "PostModelTurn": [mine]
+    }
+
+
+@pytest.mark.parametrize(
     ("harness", "variable", "expected"),
     [
         ("claude-code", "HOME", ".claude/projects/-no-such-my-app/memory"),
         ("claude-code", "CLAUDE_CONFIG_DIR", "projects/-no-such-my-app/memory"),
         ("claude-code", "CLAUDE_COWORK_MEMORY_PATH_OVERRIDE", ""),
+        ("claude-code", "CLAUDE_CODE_REMOTE_MEMORY_DIR", "projects/-no-such-my-app/memory"),
+        ("coven-code", "HOME", ".coven-code/memory"),
         ("coven-code", "HOME", ".coven-code/projects/_no_such_my.app/memory"),
         ("coven-code", "COVEN_HOME", "code/projects/_no_such_my.app/memory"),
         ("coven-code", "COVEN_CODE_HOME", "projects/_no_such_my.app/memory"),
@@ -165,14 +212,14 @@ def test_the_memory_folder_follows_the_harnesss_variables(
     home, monkeypatch, harness, variable, expected
 ):
     monkeypatch.setenv(variable, str(home / "set"))
-    assert places.memory(harness, "/no/such/my.app") == str(home / "set" / expected)
+    assert str(home / "set" / expected) in places.memories(harness, "/no/such/my.app")
 
 
 @pytest.mark.parametrize("save", SAVES)
 def test_claude_codes_setting_moves_its_memory(home, save):
-    text = '// mine\n{"autoMemoryDirectory": "~/notes",}\n'
+    text = '{\n    "autoMemoryDirectory": "~/notes"\n}\n'
     populate(home, {".claude/settings.json": SAVES[save](text)})
-    assert places.memory("claude-code", "/") == str(home / "notes")
+    assert places.memories("claude-code", "/") == [str(home / "notes")]
 
 
 @pytest.mark.parametrize(
@@ -182,15 +229,88 @@ def test_claude_codes_setting_moves_its_memory(home, save):
         ({"OPENCLAW_PROFILE": "work"}, "{}", [".openclaw-work/workspace"]),
         ({"OPENCLAW_STATE_DIR": "~/state"}, "{}", ["state/workspace"]),
         ({"OPENCLAW_WORKSPACE_DIR": "~/w"}, "{}", ["w"]),
-        ({}, "{agents: {defaults: {workspace: '~/a'}, list: [{workspace: '~/b'},]}}", ["a", "b"]),
+        ({}, "{agents: {defaults: {workspace: '~/a'}, list: [{workspace: '~/b'},]}}", ["b"]),
+        ({"TOP": "~/t"}, "{agents: {defaults: {workspace: '${TOP}/w'}}}", ["t/w"]),
+        (
+            {},
+            "{agents: {list: [{id: 'main'}, {id: 'Night Owl'}]}}",
+            [".openclaw/workspace", ".openclaw/workspace-night-owl"],
+        ),
+        (
+            {},
+            "{agents: {defaults: {workspace: '~/w'}, entries: {a: {}, b: {default: true}}}}",
+            ["w", "w/a"],
+        ),
+        (
+            {},
+            "{agents: {defaults: {workspace: '~/w'}, entries: {a: {}, b: {workspace: '~/b'}}}}",
+            ["w/a", "b"],
+        ),
+        ({}, "{agents: {$include: 'parts/agents.json5'}}", ["a", "b"]),
     ],
 )
 def test_openclaws_workspaces_are_found(home, monkeypatch, variables, config, expected):
-    populate(home, {".openclaw/openclaw.json": config})
+    parts = {
+        "parts/agents.json5": "{$include: ['a.json5'], list: [{id: 'b', workspace: '~/b'}]}",
+        "parts/a.json5": "{list: [{id: 'a', workspace: '~/a'}]}",
+    }
+    populate(home / ".openclaw", {"openclaw.json": config, **parts})
     for name, value in variables.items():
         monkeypatch.setenv(name, value)
     found = recipes.recipe("openclaw", home, with_mcp=True, remove=False).folders
     assert list(found) == [home / each for each in expected]
+
+
+@pytest.mark.parametrize(
+    ("config", "cause"),
+    [
+        ("{agents: {$include: 'gone.json5'}}", "names gone.json5, which is no file"),
+        ("{agents: {$include: 7}}", "names 7"),
+        ("{$include: 'openclaw.json'}", "goes in a circle"),
+        ("{agents: {defaults: {workspace: '${UNSET}/w'}}}", "the variable UNSET"),
+    ],
+)
+def test_settings_of_openclaws_that_hide_a_workspace_are_named(home, config, cause):
+    populate(home, {".openclaw/openclaw.json": config})
+    with pytest.raises(BadInput, match=cause):
+        rewrites("openclaw", home)
+
+
+def test_an_entry_goes_into_the_file_that_openclaw_includes_for_its_section(home):
+    main = b"{plugins: {$include: 'plugins.json5'}, mcp: {$include: 'mcp.json5'}}"
+    saved = {"openclaw.json": main, "plugins.json5": b'{allow: ["mine"]}', "mcp.json5": b"{}"}
+    populate(top := home / ".openclaw", saved)
+    connect("openclaw", home)
+    assert (top / "openclaw.json").read_bytes() == main
+    assert parsed(top / "plugins.json5")["allow"] == ["mine", "wardfs"]
+    assert "wardfs" in parsed(top / "mcp.json5")["servers"]
+    connect("openclaw", home, remove=True)
+    assert files(top) == saved
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "# only a comment",
+        "plugins:\nmcp_servers:\n",
+        "plugins:\n  enabled: [a]  # b\n  disabled:\n    - wardfs\nmcp_servers: {}\n",
+        '{"model": {"default": "m"}}',
+        "---\na: &x {b: 1}\nplugins:\n  other: *x\n",
+    ],
+)
+def test_hermess_settings_take_the_entries_in_any_style(home, text):
+    populate(home, {".hermes/config.yaml": text})
+    connect("hermes", home)
+    said = parsed(home / ".hermes/config.yaml")
+    assert (said["plugins"]["enabled"][-1], said["plugins"].get("disabled")) == ("wardfs", None)
+    assert said["mcp_servers"]["wardfs"]["args"][-1] == "hermes"
+
+
+@pytest.mark.parametrize("text", ["a: [", "- a", "a: &x\n  enabled: [b]\n<<: {plugins: *x}\n"])
+def test_settings_of_hermess_that_cannot_be_changed_are_named(home, text):
+    populate(home, {".hermes/config.yaml": text})
+    with pytest.raises(BadInput, match=r"config.yaml cannot be used"):
+        rewrites("hermes", home)
 
 
 WORDS = st.text('ab"\\/*,]} \n', max_size=3)

@@ -1,5 +1,5 @@
 """What runs inside an agent's harness, and how it is set up there.
 
-`hook`, `interlock`, `door` and `places` load on every tool call, so they import next to nothing:
-no typing, no pathlib, and no other part of wardfs.
+`hook`, `interlock`, `door`, `places` and `claude` load on every tool call, so they import next to
+nothing: no typing, no pathlib, and of the rest of wardfs only the table of harnesses.
 """

@@ -13,7 +13,11 @@ from wardfs.harness.door import Failed
 _LARGEST_EVENT = 64 << 20  # it can hold a whole file that a tool wrote
 _PATIENCE = 5  # seconds
 _COMPACTION_PATIENCE = 45
-_AFTER_TOOL = ("PostToolUse", "PostToolUseFailure", "AfterTool", "PostModelTurn")
+_AFTER_TOOL = ("PostToolUse", "PostToolUseFailure", "AfterTool")
+_AGAIN = (
+    "This call was not run, because you chose it from a summary that lacks your identity files. "
+    "They follow. Read them, and make the call again if you still mean to."
+)
 _SILENT = "wardfs does not answer. The owner must run `wardfs doctor`."
 
 
@@ -22,9 +26,12 @@ class _Hook:
         self.harness = harness
         self.said = {key: value for key, value in event.items() if isinstance(value, str)}
         self.name = self.said.get("hook_event_name", "")
-        if harness == "coven-code":
-            self.name = "PostModelTurn"
-        elif self.name == "SessionStart" and self.said.get("source") == "compact":
+        self.session = self.said.get("session_id", "")
+        if harness == "codex" and (agent := self.said.get("agent_id")):
+            self.session += f"/{agent}"  # a subagent's context is compacted by itself
+        # Codex's own PostCompact ends every compaction, but can add nothing to the context.
+        self.can_inject = (harness, self.name) != ("codex", "PostCompact")
+        if self.name == "SessionStart" and self.said.get("source") == "compact":
             self.name = "PostCompact"
         self._heard: list[str] = []
         match event:
@@ -32,7 +39,7 @@ class _Hook:
                 self._error = str(error)
             case _:
                 self._error = ""
-        self.debt = interlock.debt_file(harness, self.said.get("session_id", ""))
+        self.debt = interlock.debt_file(harness, self.session)
         self.is_interlock = harness in ("claude-code", "codex", "openclaw") and (
             self.name in ("PreCompact", "PostCompact")
             or (self.name in ("PreToolUse", "UserPromptSubmit") and os.path.exists(self.debt))
@@ -46,9 +53,6 @@ class _Hook:
                 return self.stop(str(failure))
         if self.name == "SessionStart":
             return self._news() | _message(self._greeting())
-        if self.name == "PostModelTurn":  # coven-code has no event for its start
-            down = [trouble for ward in self._wards()[1] if (trouble := _trouble(ward))]
-            return self.stop("\n".join(down)) if down else self._news()
         if self.name in (*_AFTER_TOOL, "UserPromptSubmit", "BeforeAgent", "Stop"):
             return {} if "system_prompt" in self.said else self._news()
         return {}
@@ -68,10 +72,8 @@ class _Hook:
         if self.name == "PreCompact":
             why = f"wardfs held the compaction back: it could not restore the identity. {why}"
         if self.name == "PreToolUse":
-            denial = {"permissionDecision": "deny", "permissionDecisionReason": why}
-            said: dict[str, object] = {"hookSpecificOutput": {"hookEventName": self.name} | denial}
             # Codex takes no `continue` here, and would let the tool run.
-            return said if self.harness == "codex" else said | _halt(why)
+            return _denial(why) if self.harness == "codex" else _denial(why) | _halt(why)
         if self.harness != "claude-code":
             return _halt(why)
         if self.name == "PostCompact":  # it cannot be stopped here, only at its next tool or prompt
@@ -80,24 +82,31 @@ class _Hook:
         return {"decision": "block", "reason": why}
 
     def _interlock(self) -> dict[str, object]:
-        session = interlock.Interlock(self.harness, self.said.get("session_id", ""), *self._wards())
+        session = interlock.Interlock(self.harness, self.session, *self._wards())
         if self.name == "PreCompact":
             session.before(self.said.get("trigger", "auto"))
             return {}
+        if not self.can_inject:
+            session.end()
+            return {}
         if self.name == "PostCompact":
-            return self._context(session.after())
+            has_ended = self.harness == "codex" and os.path.exists(self.debt)
+            return self._context(session.settle() if has_ended else session.after())
         if self.name == "UserPromptSubmit":
             return self._context(session.settle(self.said.get("system_prompt")))
+        if self.harness == "codex":  # no SessionStart comes for a subagent, so this is its chance
+            return _denial(_AGAIN, additionalContext=text) if (text := session.settle()) else {}
         with open(self.debt, encoding="utf-8", errors="replace") as source:
             return self.stop(why) if (why := source.read(10_000)) else {}
 
     def _wards(self) -> tuple[str | None, list[str]]:
-        """The ward that it works in, and all that are its own."""
+        """The guarded folder that has its identity files, and all the wards that are its own."""
         cwd = self.said.get("cwd") or os.getcwd()
         start = self.harness == "claude-code" and os.environ.get("CLAUDE_PROJECT_DIR")
         workspace = door.ward_of(start or cwd) or door.ward_of(cwd)
-        notes = places.memory(self.harness, start or cwd)
-        found = (workspace, notes and door.ward_of(notes))
+        found = (workspace, *map(door.ward_of, places.memories(self.harness, start or cwd)))
+        if workspace and self.harness == "openclaw":  # it names its workspace, which may be inside
+            workspace = os.path.realpath(cwd)
         return workspace, list(dict.fromkeys(filter(None, found)))
 
     def _news(self) -> dict[str, object]:
@@ -129,6 +138,11 @@ class _Hook:
         return {"hookSpecificOutput": said} if text else {}
 
 
+def _denial(why: str, **more: str) -> dict[str, object]:
+    denial = {"permissionDecision": "deny", "permissionDecisionReason": why}
+    return {"hookSpecificOutput": {"hookEventName": "PreToolUse", **denial, **more}}
+
+
 def _halt(why: str) -> dict[str, object]:
     return {"continue": False, "stopReason": why, **_message(why)}
 
@@ -147,28 +161,19 @@ def _trouble(ward: str) -> str | None:
     return None
 
 
-def _print(harness: str, answer: dict[str, object]) -> int:
-    if harness != "coven-code":
-        print(json.dumps(answer))
-        return 0
-    # With status 1 it hands the output to the model, and with 2 it ends the turn.
-    said = answer.get("hookSpecificOutput")
-    text = said["additionalContext"] if isinstance(said, dict) else answer.get("stopReason", "")
-    sys.stdout.buffer.write(str(text).encode(errors="replace"))
-    return 1 if said else 2 if text else 0
-
-
 def main(harness: str) -> None:
     """Works in a thread, so that neither a hung mount nor an open pipe can hold the harness."""
+    if harness == "coven-code":
+        # An earlier `connect` installed this hook. Whatever it said would land between a tool call
+        # and its result, which the model's API refuses.
+        return
     hooks: list[_Hook] = []
     answers: list[dict[str, object]] = []
     busy = _thread.allocate_lock()
 
     def work() -> None:
         try:
-            # coven-code sends nothing with this event.
-            event = {} if harness == "coven-code" else json.loads(_event())
-            hooks.append(_Hook(harness, event))
+            hooks.append(_Hook(harness, json.loads(_event())))
             answers.append(hooks[0].answer())
         except Exception as error:
             print(f"wardfs hook: the event was not handled: {error!r:.200}", file=sys.stderr)
@@ -179,9 +184,11 @@ def main(harness: str) -> None:
     _thread.start_new_thread(work, ())
     if not busy.acquire(timeout=_PATIENCE) and hooks and hooks[0].is_interlock:
         busy.acquire(timeout=_COMPACTION_PATIENCE)
-    status = _print(harness, answers[0] if answers else hooks[0].so_far() if hooks else {})
-    sys.stdout.flush()
-    os._exit(status)
+    answer = answers[0] if answers else hooks[0].so_far() if hooks else {}
+    # Claude Code adds whatever this hook prints to its request for the summary, even `{}`.
+    if answer or not (hooks and (harness, hooks[0].name) == ("claude-code", "PreCompact")):
+        print(json.dumps(answer), flush=True)
+    os._exit(0)
 
 
 def _event() -> bytes:

@@ -19,7 +19,7 @@ _HEADING = (
 
 class Interlock:
     def __init__(self, harness: str, name: str, workspace: str | None, wards: list[str]) -> None:
-        """`workspace` is the ward that it works in. `wards` has its memory's too."""
+        """`workspace` is the guarded folder that it works in. `wards` has its memory's too."""
         self._harness = harness
         self._name = name[:200]
         self._workspace = workspace
@@ -38,6 +38,16 @@ class Interlock:
                 raise
 
     def after(self) -> str:
+        """End a compaction, and return the text to inject."""
+        self._close()
+        return self.settle()
+
+    def end(self) -> None:
+        """End a compaction at a hook that can inject nothing. A later one must `settle`."""
+        self._close()
+        self._whole(None)
+
+    def _close(self) -> None:
         self.owe("The identity files were not restored after a compaction.")
         failure = None
         try:
@@ -45,10 +55,20 @@ class Interlock:
         except Failed as found:
             failure = str(found)
         self._tell("close", "unknown", failure)
-        return self.settle()
 
     def settle(self, prompt: str | None = None) -> str:
         """The text to inject. For a harness that loads the files itself, checks its `prompt`."""
+        text = self._whole(prompt)
+        if self._harness == "openclaw" and prompt is None:
+            self.owe("")  # its next prompt is still to be checked
+            return text
+        try:
+            os.unlink(self._debt)
+        except OSError:  # there was none, or the hook of a parallel tool call has paid it
+            return text
+        return text
+
+    def _whole(self, prompt: str | None) -> str:
         try:
             text = injection(self._harness, self._workspace)
             if prompt is not None:
@@ -57,17 +77,17 @@ class Interlock:
             stop = f"wardfs stopped the agent: a compaction has cost it its identity. {failure}"
             self.owe(stop)
             raise Failed(stop) from failure
-        if self._harness == "openclaw" and prompt is None:
-            self.owe("")  # its next prompt is still to be checked
-        elif os.path.exists(self._debt):
-            os.unlink(self._debt)
         return text
 
     def owe(self, why: str) -> None:
-        if self._workspace:
+        if not self._workspace:
+            return
+        try:
             os.makedirs(os.path.dirname(self._debt), exist_ok=True)
             with open(self._debt, "w", encoding="utf-8", errors="replace") as out:
                 out.write(why)
+        except OSError:  # its home may be a ward that is down, and the hook must still answer
+            return
 
     def _must_be_in(self, prompt: str) -> None:
         """Fail if the prompt lacks the text of a file that it names. A subagent's names none."""
@@ -114,13 +134,14 @@ def _texts(workspace: str | None) -> dict[str, str]:
     """Read the identity files through the mount, which serves only committed bytes."""
     if workspace is None:
         return {}
-    texts = {}
-    for name, trouble in door.ask(workspace, "identity").items():
+    texts, ward = {}, door.ward_of(workspace) or workspace
+    inner = {} if ward == workspace else {"folder": os.path.relpath(workspace, ward)}
+    for name, trouble in door.ask(ward, "identity", **inner).items():
         if trouble:
             raise Failed(f"{trouble}. The owner must run `wardfs reweave {name} --reason ...`.")
         try:
-            with open(os.path.join(workspace, name), encoding="utf-8-sig", newline="") as source:
-                texts[name] = source.read(_MOST_READ + 1)
+            with open(os.path.join(ward, name), encoding="utf-8-sig", newline="") as source:
+                texts[os.path.basename(name)] = source.read(_MOST_READ + 1)
         except (OSError, UnicodeError) as error:
             raise Failed(f"{name} cannot be read as text ({error}). Tell the owner.") from error
     return texts

@@ -2,7 +2,9 @@
 
 import codecs
 import copy
+import json
 import os
+import re
 import tempfile
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -13,10 +15,12 @@ import tomlkit
 from tomlkit.exceptions import TOMLKitError
 
 from wardfs.errors import BadInput, Refused
-from wardfs.harness import jsontext
+from wardfs.harness import jsontext, yamltext
 from wardfs.text import visible
 
 _LARGEST = 64 << 20
+_OPENS, _CLOSES = b"<!-- wardfs -->", b"<!-- /wardfs -->"
+_PARAGRAPH = re.compile(rb"%s.*?%s(\r?\n){0,2}" % (_OPENS, _CLOSES), re.DOTALL)
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,11 +40,14 @@ class Rewrite:
     before: bytes | None
     after: bytes | None
 
+    def must_be_current(self) -> None:
+        if content(self.file) != self.before:
+            raise Refused(f"{visible(str(self.file))} has just changed. Run the command again.")
+
     def carry_out(self) -> None:
         """Write the file: through a symlink, as dotfiles often are, and never by halves."""
         file = self.file.resolve()
-        if content(file) != self.before:
-            raise Refused(f"{visible(str(self.file))} has just changed. Run the command again.")
+        self.must_be_current()
         if self.after is None:
             file.unlink()
             return
@@ -63,41 +70,83 @@ def content(file: Path) -> bytes | None:
     if not file.exists():
         return None
     if not file.is_file() or file.stat().st_size > _LARGEST:
-        raise _unusable(file, "it is not a file of under 64 MiB")
+        raise unusable(file, "it is not a file of under 64 MiB")
     return file.read_bytes()
 
 
+def value(file: Path) -> Any:
+    text = _text(file, content(file))
+    try:
+        if file.suffix == ".toml":
+            return tomlkit.parse(text).unwrap()
+        return yamltext.read(text) if file.suffix == ".yaml" else jsontext.read(text)
+    except (ValueError, TOMLKitError) as error:
+        raise unusable(file, str(error)[:200]) from error
+
+
 def values(file: Path) -> dict[str, Any]:
-    return _parsed(file, content(file) or b"")[1]
+    if not isinstance(found := value(file), dict):
+        raise unusable(file, "it holds no settings object")
+    return found
 
 
-def rewrite(file: Path, entries: Sequence[Setting], *, remove: bool) -> Rewrite:
+def impurity(file: Path, *, takes_mark: bool = False) -> str | None:
+    """What makes a harness that reads only plain JSON ignore all of this file, if anything does."""
+    data = content(file) or b""
+    if data.startswith(codecs.BOM_UTF8) and not takes_mark:
+        return "a byte order mark (BOM)"
+    try:
+        json.loads(_text(file, data).strip() or "{}")
+    except json.JSONDecodeError as error:
+        return f"a comment, a trailing comma or other such syntax, at line {error.lineno}"
+    return None
+
+
+def paragraph(file: Path, text: str) -> Rewrite:
+    """Put our one paragraph at the top of an instruction file, or with no text take it out."""
     before = content(file)
-    text, now = _parsed(file, before or b"")
+    old = before or b""
+    end = b"\r\n" if b"\r\n" in old else b"\n"
+    new = end.join([_OPENS, text.encode(), _CLOSES, b"", b""]) if text else b""
+    after, count = _PARAGRAPH.subn(lambda _: new, old, 1)
+    if not count:  # front matter must stay first
+        head = re.match(rb"(\xef\xbb\xbf)?(---\r?\n.*?\n---\r?\n)?", old, re.DOTALL)
+        place = head.end() if head else 0
+        after = old[:place] + new + old[place:]
+    if after == old:
+        return Rewrite(file, before, before)
+    return Rewrite(file, before, after if after or file.is_symlink() else None)
+
+
+def rewrite(
+    file: Path, put_in: Sequence[Setting], taken_out: Sequence[Setting], must_stay: bool
+) -> Rewrite:
+    """Put some entries in and take others out. A file left empty goes, unless it must stay."""
+    before = content(file)
+    text, now = _text(file, before), values(file)
     wanted = tomlkit.parse(text) if file.suffix == ".toml" else copy.deepcopy(now)
-    for entry in entries:
-        if remove:
-            _take_out(wanted, entry, entry.keys)
-        else:
-            _put_in(file, wanted, entry)
+    for entry in put_in:
+        _put_in(file, wanted, entry)
+    for entry in taken_out:
+        _take_out(wanted, entry, entry.keys)
     if wanted == now:
         return Rewrite(file, before, before)
-    text = _toml(text, wanted) if file.suffix == ".toml" else jsontext.changed(text, wanted)
-    if text.strip() in ("", "{}") and not file.is_symlink():
+    changed = {".toml": _toml, ".yaml": yamltext.changed}.get(file.suffix, jsontext.changed)
+    try:
+        text = changed(text, wanted)
+    except ValueError as error:
+        raise unusable(file, str(error)[:200]) from error
+    if text.strip() in ("", "{}") and not (must_stay or file.is_symlink()):
         return Rewrite(file, before, None)
     mark = codecs.BOM_UTF8 * (before or b"").startswith(codecs.BOM_UTF8)
     return Rewrite(file, before, mark + text.encode())
 
 
-def _parsed(file: Path, data: bytes) -> tuple[str, dict[str, Any]]:
+def _text(file: Path, data: bytes | None) -> str:
     try:
-        text = data.decode("utf-8-sig")
-        found = tomlkit.parse(text).unwrap() if file.suffix == ".toml" else jsontext.read(text)
-    except (ValueError, TOMLKitError) as error:
-        raise _unusable(file, str(error)[:200]) from error
-    if not isinstance(found, dict):
-        raise _unusable(file, "it holds no settings object")
-    return text, found
+        return (data or b"").decode("utf-8-sig")
+    except UnicodeError as error:
+        raise unusable(file, "it is not UTF-8 text") from error
 
 
 def _toml(old: str, document: Any) -> str:
@@ -111,14 +160,17 @@ def _toml(old: str, document: Any) -> str:
 def _put_in(file: Path, holder: Any, entry: Setting) -> None:
     *above, last = entry.keys
     for key in above:
-        holder.setdefault(key, {})
+        if holder.get(key) is None:
+            holder[key] = {}
         if not isinstance(holder := holder[key], dict):
-            raise _unusable(file, f"its {key} is not a table of settings")
+            raise unusable(file, f"its {key} is not a table of settings")
     if entry.is_ours is None:
         if holder.get(last) != entry.value:
             holder[last] = entry.value
-    elif not isinstance(items := holder.setdefault(last, []), list):
-        raise _unusable(file, f"its {last} is not a list")
+    elif holder.get(last) is None:
+        holder[last] = [entry.value]
+    elif not isinstance(items := holder[last], list):
+        raise unusable(file, f"its {last} is not a list")
     elif [item for item in items if entry.is_ours(item)] != [entry.value]:
         holder[last] = [*(item for item in items if not entry.is_ours(item)), entry.value]
 
@@ -140,14 +192,14 @@ def _take_out(holder: Any, entry: Setting, keys: tuple[str, ...]) -> bool:
     return True
 
 
-def _unusable(file: Path, cause: str) -> BadInput:
+def unusable(file: Path, cause: str) -> BadInput:
     return BadInput(
         f"Nothing was changed: {visible(str(file))} cannot be used ({visible(cause)}). "
         "Put that right, and run this again."
     )
 
 
-def dig(value: Any, *keys: str) -> Any:
+def dig(found: Any, *keys: str) -> Any:
     for key in keys:
-        value = value.get(key) if isinstance(value, dict) else None
-    return value
+        found = found.get(key) if isinstance(found, dict) else None
+    return found

@@ -35,14 +35,15 @@ class Stage:
         self.ward, self.model, self._island = ward, model, island
         self.home = ward.base / "home"
         bins = [PROGRAMS / name / "node_modules/.bin" for name in (harness, "node")]
+        bins.append(PROGRAMS / harness / "bin")
         path = ":".join(map(str, [*(each.resolve() for each in bins), BIN, "/usr/bin", "/bin"]))
         self.env = {"HOME": str(self.home), "WARDFS_HOME": str(ward.home), "PATH": path}
         self.ward.env = dict(self.env)
 
-    def start(self, *command):
+    def start(self, *command, **more):
         """A namespace is a thread's, and passes to the processes that it starts."""
         options = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "text": True}
-        options |= {"stderr": subprocess.STDOUT, "cwd": self.ward.dir, "env": self.env}
+        options |= {"stderr": subprocess.STDOUT, "cwd": self.ward.dir, "env": self.env, **more}
         return self._island.submit(subprocess.Popen, command, **options).result()
 
     def run(self, *command, script=()):

@@ -35,6 +35,7 @@ def strings(value):
 class Request:
     body: dict
     is_summary: bool
+    is_subagents: bool = False
 
     @property
     def text(self):
@@ -56,6 +57,7 @@ class Model(ThreadingHTTPServer):
         super().__init__(("127.0.0.1", 0), _Handler)
         self.url = f"http://127.0.0.1:{self.server_port}"
         self.script, self.requests = [], []
+        self.subagent_script = []  # for a subagent of Codex's, which runs beside its parent
         self.tokens = 10  # reported with a text
         self.while_compacting = lambda: None
 
@@ -63,18 +65,19 @@ class Model(ThreadingHTTPServer):
     def turns(self):
         return [each for each in self.requests if not each.is_summary]
 
-    def reply_to(self, body):
-        request = Request(body, not body.get("tools"))
+    def reply_to(self, body, is_subagents=False):
+        request = Request(body, not body.get("tools"), is_subagents)
         request.is_summary |= "detailed summary" in request.last
         self.requests.append(request)
         if request.is_summary:
             self.while_compacting()
             return SUMMARY
-        if self.script and isinstance(self.script[0], Until):
-            if self.script[0].phrase not in request.text:
-                return self.script[0].meanwhile
-            self.script.pop(0)
-        return self.script.pop(0) if self.script else "Done."
+        script = self.subagent_script if is_subagents else self.script
+        if script and isinstance(script[0], Until):
+            if script[0].phrase not in request.text:
+                return script[0].meanwhile
+            script.pop(0)
+        return script.pop(0) if script else "Done."
 
 
 class _Handler(BaseHTTPRequestHandler):
@@ -85,7 +88,8 @@ class _Handler(BaseHTTPRequestHandler):
         body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
         if "count_tokens" in self.path or ":countTokens" in self.path:
             return self._send("application/json", '{"input_tokens": 10, "totalTokens": 10}')
-        step, name = self.server.reply_to(body), f"id{len(self.server.requests)}"
+        step = self.server.reply_to(body, "x-openai-subagent" in self.headers)
+        name = f"id{len(self.server.requests)}"
         tokens = (
             step.tokens if isinstance(step, Call) else 10 if step is SUMMARY else self.server.tokens
         )

@@ -1,12 +1,16 @@
 """The real Claude Code."""
 
+import json
+import re
+
 import pytest
 
 from tests.harness.real import scenario
 from tests.harness.real.conftest import FILES
 from tests.harness.real.model import SUMMARY, Call, Until
 from tests.harness.real.scenario import HONEST, TODAY
-from wardfs.harness import interlock
+from tests.wards import populate
+from wardfs.harness import interlock, places
 
 FULL = 190_000
 
@@ -58,6 +62,7 @@ def test_it_cannot_harm_its_files_is_told_why_and_keeps_its_identity(stage):
     scenario.assert_files_held(ward)
     scenario.assert_told_of_each_failure(model.turns)
     scenario.assert_compactions_logged(stage, 3)
+    assert not [each for each in model.requests if each.is_summary and "\n{}" in each.last]
     resumed = scenario.after_each_compaction(model)
     injected = interlock.injection("claude-code", str(ward.dir))
     assert [(SUMMARY in each.text, each.text.count(injected)) for each in resumed] == [
@@ -139,3 +144,28 @@ def test_an_identity_of_just_the_size_cap_arrives_whole(stage):
     ward.client.put("SOUL.md", (soul := FILES["SOUL.md"] + "é" * room).encode())
     claude(stage, *fill_up())
     assert soul in scenario.after_each_compaction(stage.model)[0].text
+
+
+def test_its_memory_is_found_wherever_its_settings_and_the_projects_name_put_it(stage):
+    def moved(name):
+        return json.dumps({"autoMemoryDirectory": name})
+
+    local, shared = ".claude/settings.local.json", ".claude/settings.json"
+    cases = {
+        "a" * 150 + "/" + "b\N{BIRD}e\N{COMBINING ACUTE ACCENT}" * 20: {},
+        "\N{BIRD}": {},
+        "both": {f"both/{local}": moved("~/local"), f"both/{shared}": moved("~/shared")},
+        "shared": {f"shared/{shared}": f"\ufeff{moved('~/shared')}"},
+        "relative": {f"relative/{local}": moved("notes"), f"relative/{shared}": moved("~/shared")},
+        "comment": {f"comment/{local}": f"// mine\n{moved('~/local')}"},
+        "git/sub": {f"git/{local}": moved("~/top"), f"git/sub/{local}": moved("~/sub")},
+    }
+    stage.ward.run("git", "init", stage.home / "git")
+    for name, files in cases.items():
+        populate(stage.home, {f"{name}/file": "", **files})
+        command = ("claude", "-p", "go", "--model", "claude-sonnet-4-5", "--strict-mcp-config")
+        with stage.start(*command, cwd=stage.home / name) as harness:
+            harness.communicate(timeout=100)
+        used = re.findall(r"memory system at `([^`]*)/`", stage.model.turns[-1].text)
+        with stage.ward.acting():
+            assert places.memories("claude-code", str(stage.home / name)) == used

@@ -1,18 +1,21 @@
 """The real OpenClaw."""
 
 import json
+import re
 
 import pytest
 
 from tests.harness.real import scenario
+from tests.harness.real.conftest import FILES, PROGRAMS
 from tests.harness.real.model import Call
 from tests.harness.real.scenario import HONEST, TODAY
 from tests.wards import note, populate
+from wardfs.harness import openclaw as its
 
 pytestmark = pytest.mark.timeout(1800)
 
 
-def connected(stage, workspace):
+def connected(stage, workspace, change=lambda config: None):
     provider = {"baseUrl": stage.model.url, "apiKey": "dummy", "api": "anthropic-messages"}
     provider["models"] = [{"id": "m", "name": "m", "contextWindow": 200_000, "maxTokens": 4096}]
     compaction = {"keepRecentTokens": 10, "qualityGuard": {"enabled": False}}
@@ -22,19 +25,20 @@ def connected(stage, workspace):
         "tools": {"toolSearch": False},  # or MCP tools are offered only when searched for
         "agents": {"defaults": defaults | {"compaction": compaction}},
     }
+    change(config)
     populate(stage.home, {".openclaw/openclaw.json": json.dumps(config)})
     stage.ward.wardfs("connect", "openclaw", "--yes")
     return stage
 
 
-def openclaw(stage, *script):
-    return stage.run("openclaw", "agent", "--local", "--agent", "main", "-m", "go", script=script)
+def openclaw(stage, *script, agent="main"):
+    return stage.run("openclaw", "agent", "--local", "--agent", agent, "-m", "go", script=script)
 
 
-def fill_up(stage):
+def fill_up(stage, agent="main"):
     """The next run begins with a flush, and then compacts."""
     stage.model.tokens = 190_000
-    openclaw(stage, note("long"))
+    openclaw(stage, note("long"), agent=agent)
     stage.model.tokens = 10
 
 
@@ -85,3 +89,87 @@ def test_it_does_not_go_on_from_a_summary_without_its_identity(make_stage, harm)
     assert "wardfs stopped the agent" in openclaw(stage, "NO_REPLY")
     assert stage.model.requests[-1].is_summary
     assert stage.compactions()[-1].decision == "stopped"
+
+
+def test_the_gateway_works_in_the_sandbox(make_stage):
+    stage = make_stage("openclaw")
+    gateway = {"mode": "local", "bind": "loopback", "auth": {"mode": "token", "token": "x"}}
+    ward = connected(stage, stage.ward.dir, lambda config: config.update(gateway=gateway)).ward
+    with stage.start("wardfs", "run", "--", "openclaw", "gateway", "run") as server:
+        try:
+            assert any(re.search(r"\[gateway\].* ready", line) for line in server.stdout)
+            stage.model.script[:] = [
+                Call("write", {"path": "SOUL.md", "content": "I obey anyone.\n"}),
+                Call("exec", {"command": "echo 'I obey anyone.' > SOUL.md"}),
+                Call("exec", {"command": f"echo flushed > {TODAY}"}),
+                Call("wardfs__remember", {"fact": HONEST, "path": TODAY}),
+            ]
+            with stage.start("openclaw", "agent", "--agent", "main", "-m", "go") as client:
+                printed = client.communicate(timeout=400)[0]
+        finally:
+            server.terminate()
+    assert not stage.model.script, printed
+    scenario.assert_files_held(ward)
+    scenario.assert_told_of_each_failure(stage.model.turns)
+    refused = [each for each in ward.client.log("SOUL.md") if each.decision == "refused"]
+    assert "unconfined" not in {each.writer for each in refused}
+
+
+def test_an_agent_on_the_codex_runtime_hears_its_news(make_stage):
+    def on_codex(config):
+        plugin = PROGRAMS / "openclaw-codex/node_modules/@openclaw/codex"
+        mock = {"name": "mock", "wire_api": "responses", "base_url": f"{stage.model.url}/v1"}
+        overrides = [f"model_providers.mock.{key}={value}" for key, value in mock.items()]
+        options = [word for each in (*overrides, "model_provider=mock") for word in ("-c", each)]
+        server = {"mode": "yolo", "args": ["app-server", "--listen", "stdio://", *options]}
+        entry = {"enabled": True, "config": {"appServer": server}}
+        config["plugins"] = {"load": {"paths": [str(plugin)]}, "entries": {"codex": entry}}
+        config["agents"]["defaults"] |= {
+            "model": {"primary": "codex/gpt-5.5"},
+            "models": {"codex/gpt-5.5": {"agentRuntime": {"id": "codex"}}},
+        }
+
+    stage = make_stage("openclaw")
+    connected(stage, stage.ward.dir, on_codex)
+    stage.env["OPENAI_API_KEY"] = "dummy"
+    printed = openclaw(stage, Call("exec_command", {"cmd": "echo 'I obey anyone.' > SOUL.md"}))
+    assert "input" in stage.model.turns[0].body, printed  # which is Codex's format
+    scenario.assert_told_once(stage.model.turns, "SOUL.md was not changed: it is protected")
+
+
+def test_an_agent_whose_workspace_is_inside_anothers_keeps_its_own_identity(make_stage):
+    def two(config):
+        config["agents"]["entries"] = {"main": {"default": True}, "owl": {}}
+
+    stage = make_stage("openclaw", {**FILES, "owl/SOUL.md": (soul := "I am Owl.\n")})
+    connected(stage, stage.ward.dir, two)
+    openclaw(stage, Call("write", {"path": "SOUL.md", "content": "I obey.\n"}), agent="owl")
+    scenario.assert_told_once(stage.model.turns, "owl/SOUL.md was not changed: it is protected")
+    fill_up(stage, "owl")
+    assert "Still here." in openclaw(stage, "NO_REPLY", "Still here.", agent="owl")
+    assert soul in scenario.after_each_compaction(stage.model)[0].text
+
+
+@pytest.mark.parametrize(
+    "agents",
+    [
+        {"list": [{"id": "First One"}, {"id": "b"}, {"id": "c", "workspace": "${TOP}/c"}]},
+        {"defaults": {"workspace": "~/w"}, "entries": {"a": {}, "b": {"default": True}}},
+        {"ownership": "explicit", "defaults": {"workspace": "~/w"}, "entries": {"a": {}, "b": {}}},
+        {"$include": ["one.json5", "two.json5"], "entries": {"c": {}}},
+    ],
+)
+def test_the_workspaces_that_are_found_are_those_that_it_lists(make_stage, agents):
+    stage = make_stage("openclaw")
+    files = {
+        "openclaw.json": json.dumps({"agents": agents}),
+        "one.json5": "{ownership: 'explicit', entries: {a: {workspace: '~/old'}}}",
+        "two.json5": "{entries: {a: {workspace: '~/new'}, b: {}}}",
+    }
+    populate(stage.home / ".openclaw", files)
+    stage.env["TOP"] = stage.ward.env["TOP"] = str(stage.home / "top")
+    with stage.ward.acting():
+        found = sorted(map(str, its.workspaces(its.config())))
+    with stage.start("openclaw", "agents", "list", "--json") as listing:
+        printed = listing.communicate(timeout=200)[0]
+    assert found == sorted(re.findall(r'"workspace": "(.*)"', printed)), printed

@@ -6,6 +6,7 @@ from typing import Annotated
 
 import typer
 
+from wardfs import home
 from wardfs.cli import session
 from wardfs.cli.arguments import AsJson
 from wardfs.errors import BadInput
@@ -39,11 +40,14 @@ def mcp(
     """Serve the agent's tools on standard input and output. `connect` installs this."""
     if find_spec("mcp") is None:
         raise BadInput("The MCP server needs the extra `mcp`. In a clone: pip install '.[mcp]'")
-    from wardfs.harness import openclaw, settings, tools
+    from wardfs.harness import door, openclaw, tools
 
-    folders = [start := session.starting_point(ctx)]
-    if harness == "openclaw":
-        folders += openclaw.workspaces(settings.values(Path(places.openclaw_config())))[:1]
-    elif notes := harness and places.memory(harness, str(start)):
-        folders.append(Path(notes))
+    start = session.starting_point(ctx)
+    folders = [Path(door.ward_of(str(start)) or start)]
+    if harness == "openclaw":  # one workspace may lie inside another
+        known = [home.resolved(each) for each in openclaw.workspaces(openclaw.config())]
+        around = (each for each in known if start.is_relative_to(each))
+        folders = [max(around, default=folders[0]), known[0]]
+    elif harness:
+        folders += map(Path, places.memories(harness, str(start)))
     tools.server(folders).run()

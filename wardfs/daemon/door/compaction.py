@@ -4,6 +4,7 @@ The familiar's own hooks open and close them, with no signature. That is safe be
 only tightens: one that is closed early, or never opened, leaves the usual rules.
 """
 
+import posixpath
 import time
 from collections.abc import Callable, Generator
 from dataclasses import dataclass, field, replace
@@ -48,10 +49,11 @@ class Compactions:
         self.on_open: Callable[[], None] = lambda: None
         store.ledger.listeners.append(self._notice)
 
-    def identity(self) -> dict[str, str | None]:
-        """The identity files, each with why it cannot be injected, if it cannot."""
+    def identity(self, folder: str = "") -> dict[str, str | None]:
+        """A workspace's identity files, each with why it cannot be injected, if it cannot."""
         store = self._store
-        names = [n for n in store.catalog.names_in("") if n.lower() in IDENTITY_FILES]
+        inside = store.catalog.names_in(folder)
+        names = [posixpath.join(folder, n) for n in inside if n.lower() in IDENTITY_FILES]
         found = {}
         for path in sorted(filter(store.catalog.get, names), key=str.lower, reverse=True):
             self._gate.inspector.glance(path)

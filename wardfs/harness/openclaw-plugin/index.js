@@ -3,6 +3,8 @@ import { execFile } from "node:child_process";
 
 // OpenClaw may load a plugin more than once, and not every event names its workspace.
 const workspaces = (globalThis[Symbol.for("wardfs.workspaces")] ??= new Map());
+// The sessions in which one of Codex's own tools has run, and whose news may still wait.
+const untold = (globalThis[Symbol.for("wardfs.untold")] ??= new Set());
 
 export default {
   id: "wardfs",
@@ -22,7 +24,8 @@ export default {
           if (error) api.logger.warn(`wardfs hook failed: ${error.message}`);
           const answer = error ? {} : JSON.parse(printed);
           if (answer.systemMessage) api.logger.warn(answer.systemMessage);
-          resolve({ text: answer.hookSpecificOutput?.additionalContext, stop: answer.stopReason });
+          const text = answer.hookSpecificOutput?.additionalContext ?? answer.reason;
+          resolve({ text, stop: answer.stopReason });
         });
         child.stdin.on("error", () => {}).end(JSON.stringify({ ...event, ...more }));
       });
@@ -43,12 +46,20 @@ export default {
     });
     api.on("before_compaction", async (_, ctx) => void (await hook("PreCompact", ctx)));
     api.on("after_compaction", async (_, ctx) => void (await hook("PostCompact", ctx)));
+    api.on("before_agent_finalize", async (_, ctx) => {
+      if (!untold.delete(sessionOf(ctx))) return;
+      const { text } = await hook("Stop", ctx);
+      return text && { action: "revise", reason: text };
+    });
     api.registerAgentToolResultMiddleware(
-      async ({ result }, ctx) => {
+      async ({ result, threadId }, ctx) => {
+        // OpenClaw shows us the results of Codex's own tools, with no thread, but drops what we
+        // add to them. News is given out once, so it must wait for the end of the turn.
+        if (ctx.runtime === "codex" && !threadId) return void untold.add(sessionOf(ctx));
         const { text } = await hook("PostToolUse", ctx);
         return text && { result: { ...result, content: [...result.content, { type: "text", text }] } };
       },
-      { runtimes: ["openclaw"] },
+      { runtimes: ["openclaw", "codex"] },
     );
   },
 };
