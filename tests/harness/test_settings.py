@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 
 from tests.wards import populate
 from wardfs.errors import BadInput, Refused
-from wardfs.harness import jsontext, places, recipes, yamltext
+from wardfs.harness import jsontext, places, recipes
 
 JSON = """\
 {

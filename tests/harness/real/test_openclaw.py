@@ -97,7 +97,7 @@ def test_the_gateway_works_in_the_sandbox(make_stage):
     ward = connected(stage, stage.ward.dir, lambda config: config.update(gateway=gateway)).ward
     with stage.start("wardfs", "run", "--", "openclaw", "gateway", "run") as server:
         try:
-            assert any(re.search(r"\[gateway\].* ready", line) for line in server.stdout)
+            assert any(line.endswith("[gateway] ready\n") for line in server.stdout)
             stage.model.script[:] = [
                 Call("write", {"path": "SOUL.md", "content": "I obey anyone.\n"}),
                 Call("exec", {"command": "echo 'I obey anyone.' > SOUL.md"}),
@@ -117,19 +117,22 @@ def test_the_gateway_works_in_the_sandbox(make_stage):
 
 def test_an_agent_on_the_codex_runtime_hears_its_news(make_stage):
     def on_codex(config):
-        plugin = PROGRAMS / "openclaw-codex/node_modules/@openclaw/codex"
         mock = {"name": "mock", "wire_api": "responses", "base_url": f"{stage.model.url}/v1"}
         overrides = [f"model_providers.mock.{key}={value}" for key, value in mock.items()]
         options = [word for each in (*overrides, "model_provider=mock") for word in ("-c", each)]
         server = {"mode": "yolo", "args": ["app-server", "--listen", "stdio://", *options]}
         entry = {"enabled": True, "config": {"appServer": server}}
-        config["plugins"] = {"load": {"paths": [str(plugin)]}, "entries": {"codex": entry}}
+        config["plugins"] = {"entries": {"codex": entry}}
         config["agents"]["defaults"] |= {
             "model": {"primary": "codex/gpt-5.5"},
             "models": {"codex/gpt-5.5": {"agentRuntime": {"id": "codex"}}},
         }
 
     stage = make_stage("openclaw")
+    cache = {"npm_config_cache": str(PROGRAMS / "openclaw-codex"), "npm_config_offline": "true"}
+    install = ("openclaw", "plugins", "install", "@openclaw/codex@2026.9.5")
+    with stage.start(*install, env=stage.env | cache) as installing:
+        assert "Installed plugin" in (printed := installing.communicate(timeout=400)[0]), printed
     connected(stage, stage.ward.dir, on_codex)
     stage.env["OPENAI_API_KEY"] = "dummy"
     printed = openclaw(stage, Call("exec_command", {"cmd": "echo 'I obey anyone.' > SOUL.md"}))
@@ -153,7 +156,7 @@ def test_an_agent_whose_workspace_is_inside_anothers_keeps_its_own_identity(make
 @pytest.mark.parametrize(
     "agents",
     [
-        {"list": [{"id": "First One"}, {"id": "b"}, {"id": "c", "workspace": "${TOP}/c"}]},
+        {"list": [{"id": "a", "default": True}, {"id": "b"}, {"id": "c", "workspace": "${TOP}/c"}]},
         {"defaults": {"workspace": "~/w"}, "entries": {"a": {}, "b": {"default": True}}},
         {"ownership": "explicit", "defaults": {"workspace": "~/w"}, "entries": {"a": {}, "b": {}}},
         {"$include": ["one.json5", "two.json5"], "entries": {"c": {}}},
