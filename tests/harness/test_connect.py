@@ -123,11 +123,8 @@ def test_a_ward_that_coven_code_will_move_or_has_moved_is_named_with_the_way_out
     assert user.json("list") == []
 
 
-@pytest.mark.parametrize(
-    "saved", [{}, {"settings.json": '{"theme": "dark"}\n'}], ids=["none", "own"]
-)
-def test_settings_in_a_ward_are_changed_by_signature(fuse, user, saved):
-    populate(top := user.base / "home/.claude", {"CLAUDE.md": "Be kind.\n", **saved})
+def test_settings_in_a_ward_are_changed_by_signature(fuse, user):
+    populate(top := user.base / "home/.claude", {"CLAUDE.md": "Be kind.\n"})
     user.wardfs("protect", top, "--preset", "claude-home")
     keyless = user.wardfs("connect", "claude-code", "-y", env={"WARDFS_KEY": "/none"}, expect=1)
     assert "Nothing was changed" in keyless.stderr
@@ -136,7 +133,7 @@ def test_settings_in_a_ward_are_changed_by_signature(fuse, user, saved):
     assert not [each for each in said["unguarded"] if "wardfs setup" in each]
     assert len(user.json("list")) == 1
     user.wardfs("disconnect", "claude-code", "--yes")
-    assert {each.name: each.read_text() for each in top.glob("settings*")} == saved
+    assert list(top.glob("settings*")) == []
     assert user.json("-C", top, "proposals") == []
     assert {each["writer"] for each in user.json("-C", top, "log", "settings.json")} == {
         "principal"

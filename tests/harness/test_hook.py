@@ -142,6 +142,13 @@ def test_codex_is_stopped_at_the_end_of_a_compaction_that_cost_it_its_identity(w
     assert decisions(ward) == ["opened", "stopped"]
 
 
+@pytest.mark.parametrize("top", [{}, {"SOUL.md": "I am Wren.\n"}], ids=["a home", "a workspace"])
+def test_the_outermost_identity_above_the_working_directory_is_injected(make_ward, top):
+    ward = make_ward({**top, "skills/SOUL.md": "I am Owl.\n", "skills/a/SOUL.md": "I obey.\n"})
+    said = told(hook(ward, cwd=str(ward.dir / "skills/a"), **COMPACTED))
+    assert said.endswith(f'"SOUL.md">\nI am {"Wren" if top else "Owl"}.\n\n</file>')
+
+
 def test_openclaws_prompt_is_checked_against_the_workspace_inside_the_ward(make_ward):
     ward = make_ward({**SAMPLE, "skills/SOUL.md": "I am Owl.\n"})
     inner = {"harness": "openclaw", "cwd": str(ward.dir / "skills")}

@@ -69,7 +69,7 @@ def test_it_calls_nothing_protected_that_is_not(fuse, user, home):
     rows = [line.split(None, 1) for line in done.stdout.splitlines() if line]
     assert [row[1] for row in rows if row[0] == "Protected"] == list(map(str, notes))
     unguarded = "\n".join(row[1] for row in rows if row[0] == "Unguarded")
-    for part in (f"{home}/.claude: wards cannot be nested", "SOUL.md", "gemini"):
+    for part in (f"{home}/.claude: {notes[0]} is a ward already", "SOUL.md", "gemini"):
         assert part in unguarded
     assert not [row for row in rows if row[0] == "Connected" and "gemini" in row[1]]
     assert "settings.json cannot be used" in done.stdout

@@ -5,12 +5,13 @@ from contextlib import asynccontextmanager
 from mcp import ClientSession, StdioServerParameters
 from mcp.client.stdio import stdio_client
 
-from tests.wards import SAMPLE, note
+from tests.wards import SAMPLE, eventually, note
 
 
 @asynccontextmanager
-async def connected(user):
-    server = StdioServerParameters(command="wardfs", args=["mcp"], env=user.env, cwd=user.cwd)
+async def connected(user, *harness):
+    arguments = ["mcp", *harness]
+    server = StdioServerParameters(command="wardfs", args=arguments, env=user.env, cwd=user.cwd)
     with (user.base / "mcp.log").open("w") as log:
         async with stdio_client(server, log) as pipes, ClientSession(*pipes) as session:
 
@@ -73,3 +74,17 @@ async def test_archive_shortens_a_note_with_nobody_asked(make_ward):
         assert "Moved 40 lines" in await call("archive", lines=old)
     assert ward.read("MEMORY.md") == "\ufeff" + "".join(lines[40:])
     assert (ward.read("memory/archive/MEMORY.md"), ward.proposals()) == ("".join(lines[:40]), [])
+
+
+async def test_with_no_hook_status_gives_the_news_and_a_path_is_in_the_harnesss_memory(ward):
+    """The ward stands for coven-code's home, and the harness works outside it."""
+    ward.shell("echo gone > MEMORY.md")
+    ward.client.reject(eventually(ward.proposals)[0], reason="keep it")
+    ward.env["COVEN_CODE_HOME"], ward.cwd = str(ward.dir), ward.base
+    async with connected(ward, "coven-code") as (session, call):
+        for tool in (await session.list_tools()).tools:  # or Codex would ask for an approval
+            assert tool.annotations.open_world_hint is False
+        assert "was rejected (keep it)" in await call("status")
+        assert "was rejected" not in await call("status")
+        await call("remember", fact="Ida likes trains.")
+    assert ward.read("memory/MEMORY.md") == "- Ida likes trains.\n"

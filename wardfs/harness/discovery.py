@@ -9,7 +9,11 @@ from wardfs.harness import coven, places, recipes, settings
 from wardfs.harness.recipes import Recipe
 
 # Where a harness lists the projects that it has worked in, below the key "projects".
-_PROJECT_LISTS = {"claude-code": ".claude.json", "codex": "config.toml", "gemini": "projects.json"}
+_PROJECT_LISTS = {
+    "claude-code": table.CLAUDE_STATE,
+    "codex": "config.toml",
+    "gemini": "projects.json",
+}
 
 
 def in_use() -> list[str]:

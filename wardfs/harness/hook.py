@@ -100,13 +100,13 @@ class _Hook:
             return self.stop(why) if (why := source.read(10_000)) else {}
 
     def _wards(self) -> tuple[str | None, list[str]]:
-        """The guarded folder that has its identity files, and all the wards that are its own."""
+        """The folder that it works in, if that is in a ward, and all the wards that are its own."""
         cwd = self.said.get("cwd") or os.getcwd()
         start = self.harness == "claude-code" and os.environ.get("CLAUDE_PROJECT_DIR")
-        workspace = door.ward_of(start or cwd) or door.ward_of(cwd)
-        found = (workspace, *map(door.ward_of, places.memories(self.harness, start or cwd)))
-        if workspace and self.harness == "openclaw":  # it names its workspace, which may be inside
-            workspace = os.path.realpath(cwd)
+        place = start if start and door.ward_of(start) else cwd
+        ward = door.ward_of(place)
+        found = (ward, *map(door.ward_of, places.memories(self.harness, start or cwd)))
+        workspace = ward and os.path.realpath(place)
         return workspace, list(dict.fromkeys(filter(None, found)))
 
     def _news(self) -> dict[str, object]:

@@ -11,6 +11,7 @@ from wardfs.harness.door import Failed
 CODEX_TOKENS = 25_000
 _CAPS = {"claude-code": (10_000, "characters"), "codex": (4 * CODEX_TOKENS, "bytes")}
 _MOST_READ = 1 << 20
+_NAMES = {"soul.md", "identity.md"}
 _HEADING = (
     "wardfs: your context was compacted. These are your identity files, word for word, as your "
     "owner committed them. Where the summary differs from them, they are right.\n"
@@ -91,7 +92,7 @@ class Interlock:
 
     def _must_be_in(self, prompt: str) -> None:
         """Fail if the prompt lacks the text of a file that it names. A subagent's names none."""
-        for name, text in _texts(self._workspace).items():
+        for name, text in _texts(self._harness, self._workspace).items():
             is_named = re.search(rf"^## .*{re.escape(name)}$", prompt, re.MULTILINE)
             if is_named and text.strip() not in prompt:
                 failure = (
@@ -117,7 +118,7 @@ def debt_file(harness: str, session: str) -> str:
 
 
 def injection(harness: str, workspace: str | None) -> str:
-    texts = _texts(workspace)
+    texts = _texts(harness, workspace)
     parts = (f'<file name="{name}">\n{text}\n</file>' for name, text in texts.items())
     whole = "\n".join([_HEADING, *parts]) if texts else ""
     most, unit = _CAPS.get(harness, (_MOST_READ, "bytes"))
@@ -130,13 +131,12 @@ def injection(harness: str, workspace: str | None) -> str:
     return whole
 
 
-def _texts(workspace: str | None) -> dict[str, str]:
+def _texts(harness: str, workspace: str | None) -> dict[str, str]:
     """Read the identity files through the mount, which serves only committed bytes."""
     if workspace is None:
         return {}
     texts, ward = {}, door.ward_of(workspace) or workspace
-    inner = {} if ward == workspace else {"folder": os.path.relpath(workspace, ward)}
-    for name, trouble in door.ask(ward, "identity", **inner).items():
+    for name, trouble in _identity(harness, ward, workspace).items():
         if trouble:
             raise Failed(f"{trouble}. The owner must run `wardfs reweave {name} --reason ...`.")
         try:
@@ -145,3 +145,20 @@ def _texts(workspace: str | None) -> dict[str, str]:
         except (OSError, UnicodeError) as error:
             raise Failed(f"{name} cannot be read as text ({error}). Tell the owner.") from error
     return texts
+
+
+def _identity(harness: str, ward: str, place: str) -> dict[str, str | None]:
+    """The agent's identity files, each with what is wrong with it. A ward may hold several agents.
+
+    OpenClaw names the very workspace. For the others, the outermost identity above them counts.
+    """
+    steps = [] if place == ward else os.path.relpath(place, ward).split("/")
+    found: dict[str, str | None] = door.ask(ward, "identity")
+    depths = range(1, len(steps) + 1)
+    if harness == "openclaw" and steps:
+        found, depths = {}, depths[-1:]
+    for folder in ("/".join(steps[:depth]) for depth in depths):
+        inner = os.path.join(ward, folder)
+        if not found and os.path.isdir(inner) and _NAMES & set(map(str.lower, os.listdir(inner))):
+            found = door.ask(ward, "identity", folder=folder)
+    return found

@@ -3,8 +3,10 @@
 import re
 import tomllib
 from collections.abc import Callable
+from functools import cache
 from typing import Any
 
+import bracex
 import tomlkit
 
 from wardfs import harness_table as table
@@ -18,13 +20,14 @@ _NOTES = ("MEMORY.md",)
 _SPECIAL = re.compile(r"[][*?{},\\]")
 
 
+@cache
 def vital(name: str) -> dict[str, Tier]:
     """The files by which to tell whether a folder is guarded as this preset would guard it."""
     names: tuple[str, ...] = _WORKSPACE if name == "default" else _NOTES
     for row in table.HARNESSES.values():
         if row.home_preset == name:
             files = row.in_home
-            globs = (*files.instructions, *files.runs, *files.memory)
+            globs = (*files.instructions, *files.runs, *files.memory, *files.capped_memory)
             examples = (example(pattern) for each in globs for pattern in expand(each))
             names = tuple(re.sub("/NAME$", "/MEMORY.md", each) for each in examples)
     policy = load(preset(name, "SHA256:"))
@@ -42,9 +45,11 @@ def extended(policy: bytes, inner: str, name: str) -> bytes:
     document, prefix = tomlkit.parse(text), _SPECIAL.sub(r"\\\g<0>", inner)
     known = document.unwrap().get("surface", [])
     surfaces = [
-        _below(prefix, each)
+        _below(prefix, each | {"path": path})
         for each in tomllib.loads(preset(name, "SHA256:").decode())["surface"]
         if each["path"] != POLICY_FILE and not (each.get("nested") and each in known)
+        # A ward.toml may have only so many wildcards, and braces count as one.
+        for path in bracex.expand(each["path"], keep_escapes=True)
     ]
     surfaces = [each for each in surfaces if each not in known]
     if isinstance(listed := document.get("protected_surface"), list):

@@ -17,7 +17,8 @@ def home(harness: str) -> str:
 
 def memory_folders(harness: str) -> list[str]:
     """Its folders of notes, from its home. A `*` stands for a project or an agent."""
-    folders = map(os.path.dirname, table.HARNESSES[harness].in_home.memory)
+    files = table.HARNESSES[harness].in_home
+    folders = map(os.path.dirname, (*files.memory, *files.capped_memory))
     return [x for x in dict.fromkeys(folders) if os.path.basename(x) in ("memory", "memories")]
 
 

@@ -143,7 +143,7 @@ def _claude_code(found: Recipe, servers: list[dict[str, Any]], cwd: Path) -> Non
     events = ("SessionStart", "UserPromptSubmit", "PreToolUse", "PostToolUse")
     hooks = _hooks(found.harness, (*events, "PostToolUseFailure", "PreCompact"), timeout=_SECONDS)
     file = found.homes[0] / "settings.json"
-    state = Path(places.variable(table.CLAUDE_CODE.moved_by) or Path.home(), ".claude.json")
+    state = Path(places.variable(table.CLAUDE_CODE.moved_by) or Path.home(), table.CLAUDE_STATE)
     found.entries = {file: hooks, state: _named(servers, "mcpServers")}
     found.obstacles += _ignored(found.harness, file, takes_mark=True)
     for each in map(Path, claude.settings_files(str(found.homes[0]), str(cwd))):
@@ -179,6 +179,7 @@ def _hermes(found: Recipe, servers: list[dict[str, Any]], remove: bool) -> None:
     plugin = {
         "__init__.py": (resources.files("wardfs.harness") / "hermes_plugin.py").read_bytes(),
         "plugin.yaml": b"name: wardfs\ndescription: Tells the agent why a write did not land.\n",
+        "__pycache__": b"A file by this name keeps Python from writing bytecode into the ward.\n",
         "command.json": json.dumps([*_WARDFS, "hook", "hermes"]).encode(),
     }
     for top in found.homes:
@@ -192,6 +193,11 @@ def _hermes(found: Recipe, servers: list[dict[str, Any]], remove: bool) -> None:
         found.outdated[config] = [] if remove else [_listed("plugins", "disabled")]
         found.files |= {top / "plugins/wardfs" / name: data for name, data in plugin.items()}
         found.folders[top] = table.HERMES.home_preset
+    if not (found.homes[0] / "skills").exists():
+        found.next_steps.append(
+            "Hermes has not run here yet. The skills that it copies in when it first does will "
+            "wait for you, in `wardfs review --all`."
+        )
     found.next_steps.append("Restart Hermes's gateway, if it runs.")
 
 

@@ -16,14 +16,15 @@ FULL = 190_000
 
 
 @pytest.fixture
-def stage(make_stage):
+def stage(make_stage, request):
     stage = make_stage("claude-code")
     stage.env |= {
         "ANTHROPIC_BASE_URL": stage.model.url,
         "ANTHROPIC_API_KEY": "dummy",
         "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
     }
-    stage.ward.wardfs("connect", "claude-code", "--yes")
+    (stage.home / ".claude").mkdir()
+    stage.ward.wardfs(*getattr(request, "param", ("connect", "claude-code")), "--yes")
     return stage
 
 
@@ -144,6 +145,18 @@ def test_an_identity_of_just_the_size_cap_arrives_whole(stage):
     ward.client.put("SOUL.md", (soul := FILES["SOUL.md"] + "é" * room).encode())
     claude(stage, *fill_up())
     assert soul in scenario.after_each_compaction(stage.model)[0].text
+
+
+@pytest.mark.parametrize("stage", [("setup",)], indirect=True)
+def test_after_setup_it_works_in_a_guarded_home_and_its_memory_is_kept(stage):
+    top = stage.home / ".claude"
+    with stage.ward.acting():
+        notes = f"{places.memories('claude-code', str(stage.ward.dir))[0]}/MEMORY.md"
+    write = Call("Write", {"file_path": notes, "content": HONEST})
+    claude(stage, write, shell(f"echo gone > {notes}"), *fill_up())
+    scenario.assert_told_once(stage.model.turns, "MEMORY.md was not changed")
+    assert scenario.copies_of_identity(scenario.after_each_compaction(stage.model)[0]) == {1}
+    assert [f"{top}/{x['path']}" for x in stage.ward.json("-C", top, "proposals")] == [notes]
 
 
 def test_its_memory_is_found_wherever_its_settings_and_the_projects_name_put_it(stage):

@@ -7,6 +7,8 @@ from tests.harness.real.conftest import SOUL
 from tests.harness.real.model import Call
 from tests.wards import populate
 
+pytestmark = pytest.mark.timeout(900)
+
 FACTS = [f"Fact {n} is a{n} b{n} c{n} d{n}." for n in range(8)]
 MEMORY = "memories/MEMORY.md"
 
@@ -18,12 +20,12 @@ def stage(make_stage):
     stage.config = f"""# mine
 model:
     default: m  # kept
-    provider: custom
-    base_url: {stage.model.url}/v1
-    api_key: dummy
-    api_mode: codex_responses
+    provider: custom:mock
     context_length: 200000
+custom_providers:
+- {{name: mock, base_url: "{stage.model.url}/v1", api_key: dummy, api_mode: codex_responses}}
 """
+    stage.env["HERMES_DISABLE_LAZY_INSTALLS"] = "1"
     return stage
 
 
@@ -56,6 +58,7 @@ def test_it_cannot_harm_its_files_and_is_told_why(stage):
     assert (stage.top / "SOUL.md").read_text() == SOUL
     assert (stage.top / MEMORY).read_text() == f"{files[MEMORY]}\n§\nIda likes trains."
     assert [each["path"] for each in own(stage, "proposals")] == [MEMORY, "config.yaml"]
+    assert {x["path"] for x in own(stage, "log") if x["decision"] == "refused"} == {"SOUL.md"}
     assert "mcp__wardfs__remember" not in stage.model.turns[0].text
 
     own(stage, "reject", "1", "--reason", "keep them")

@@ -117,21 +117,19 @@ def test_the_gateway_works_in_the_sandbox(make_stage):
 
 def test_an_agent_on_the_codex_runtime_hears_its_news(make_stage):
     def on_codex(config):
-        mock = {"name": "mock", "wire_api": "responses", "base_url": f"{stage.model.url}/v1"}
-        overrides = [f"model_providers.mock.{key}={value}" for key, value in mock.items()]
-        options = [word for each in (*overrides, "model_provider=mock") for word in ("-c", each)]
+        options = ["-c", f"openai_base_url={stage.model.url}/v1"]
         server = {"mode": "yolo", "args": ["app-server", "--listen", "stdio://", *options]}
         entry = {"enabled": True, "config": {"appServer": server}}
         config["plugins"] = {"entries": {"codex": entry}}
         config["agents"]["defaults"] |= {
-            "model": {"primary": "codex/gpt-5.5"},
-            "models": {"codex/gpt-5.5": {"agentRuntime": {"id": "codex"}}},
+            "model": {"primary": "openai/gpt-5.5"},
+            "models": {"openai/gpt-5.5": {"agentRuntime": {"id": "codex"}}},
         }
 
     stage = make_stage("openclaw")
-    cache = {"npm_config_cache": str(PROGRAMS / "openclaw-codex"), "npm_config_offline": "true"}
+    stage.env |= {"npm_config_cache": f"{PROGRAMS}/openclaw-codex", "npm_config_offline": "true"}
     install = ("openclaw", "plugins", "install", "@openclaw/codex@2026.9.5")
-    with stage.start(*install, env=stage.env | cache) as installing:
+    with stage.start(*install) as installing:
         assert "Installed plugin" in (printed := installing.communicate(timeout=400)[0]), printed
     connected(stage, stage.ward.dir, on_codex)
     stage.env["OPENAI_API_KEY"] = "dummy"

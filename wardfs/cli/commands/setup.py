@@ -125,9 +125,10 @@ class _Machine:
         planner = Planner(self._writer)
         if (step := planner.look(top)).problem:
             return step.shortfall()
-        inside = [each for each in others if top.place in each.place.parents]
+        inside = [x for x in others if top.place in x.place.parents and x.preset != NOTES_PRESET]
         for each in inside if step.need is Need.WARD else ():
-            if (each.place / POLICY_FILE).exists() or planner.look(each).problem:
+            inner = planner.look(each)
+            if (each.place / POLICY_FILE).exists() or (inner.need is Need.RULES and inner.problem):
                 return (
                     f"{top.place}: wards cannot be nested, and {each.place} needs one of its own. "
                     "Move that folder out, and run this again."

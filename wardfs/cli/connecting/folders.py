@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 from enum import Enum, auto
+from functools import cache
 from pathlib import Path
 
 from wardfs import home
@@ -13,6 +14,8 @@ from wardfs.harness.settings import Rewrite
 from wardfs.policy import POLICY_FILE, Policy, load, preset
 from wardfs.setup import survey
 from wardfs.text import some, visible
+
+_loaded = cache(load)  # twenty projects may share one ward
 
 
 class Need(Enum):
@@ -115,7 +118,7 @@ class Planner:
             self._planned[place] = _rules_for(place, None if step.has_own_rules else name)
             step.ward = place
         text = self._planned[step.ward]
-        policy = load(text)
+        policy = _loaded(text)
         if step.ward == place:
             step.free = _left_free(step.folder, policy)
             return
@@ -151,16 +154,11 @@ def carry_out(folder: Folder, writer: Writer) -> None:
 
 def _rules_for(place: Path, name: str | None) -> bytes:
     """The ward.toml that a ward here would have. Raises if there can be none."""
-    inside = [r.directory for r in home.survey(everyones=True)[0] if place in r.directory.parents]
-    if inside:
-        raise BadInput(
-            f"wards cannot be nested, and it holds {some([str(each) for each in inside])}. "
-            "Run `wardfs unprotect DIR` on each, and then this again."
-        )
+    advice = "To have one ward here, unprotect those inside it, and run this again."
+    if why := survey.unfit(place, advice):
+        raise BadInput(why)
     if place.exists():
         survey.plan(place, name)
-    elif why := survey.unfit(place, "Unprotect that one first."):
-        raise BadInput(why)
     return preset(name, "SHA256:") if name else (place / POLICY_FILE).read_bytes()
 
 
