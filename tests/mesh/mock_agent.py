@@ -1,15 +1,15 @@
 """An ACP agent that writes down all it hears, and does as a word in each prompt says.
 
-    mock_agent.py LOG [TITLE]
+    mock_agent.py LOG [NAME]
 
-Under the title Coven Code, a cancelled session stays cancelled, as that harness's does.
+Under the name coven-code, a cancelled session stays cancelled, as that harness's does.
 """
 
 import json
 import sys
 from pathlib import Path
 
-log, title = Path(sys.argv[1]), "".join(sys.argv[2:])
+log, name = Path(sys.argv[1]), "".join(sys.argv[2:])
 sessions, spent, waiting = 0, set(), None
 
 
@@ -29,11 +29,11 @@ for line in sys.stdin:
     method, id, params = heard.get("method"), heard.get("id"), heard.get("params", {})
     text = params["prompt"][0]["text"] if method == "session/prompt" else ""
     if method == "initialize":
-        say(id=id, result={"protocolVersion": 1, "agentInfo": {"name": "mock", "title": title}})
+        say(id=id, result={"protocolVersion": 1, "agentInfo": {"name": name, "title": "Coven"}})
     elif method == "session/new":
         say(id=id, result={"sessionId": f"session-{(sessions := sessions + 1)}"})
     elif method == "session/cancel" and waiting:
-        spent |= {params["sessionId"]} if title == "Coven Code" else set()
+        spent |= {params["sessionId"]} if name == "coven-code" else set()
         say(id=waiting, result={"stopReason": "cancelled"})
     elif not text:
         pass

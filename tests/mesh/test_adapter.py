@@ -86,11 +86,11 @@ def test_only_an_accepted_suggestion_is_offered_and_only_once(pair):
     )
 
 
-@pytest.mark.parametrize(("title", "sessions"), [("Gemini CLI", 1), ("Coven Code", 2)])
+@pytest.mark.parametrize(("name", "sessions"), [("gemini-cli", 1), ("coven-code", 2)])
 def test_an_interrupt_is_a_cancel_with_a_typed_result_and_a_steer_is_unsupported(
-    pair, title, sessions
+    pair, name, sessions
 ):
-    with adapting(pair, title, accept=True) as (lines, said):
+    with adapting(pair, name, accept=True) as (lines, said):
         lines.put("HANG")
         eventually(lambda: said, 60)
         advice, steer = (

@@ -29,7 +29,12 @@ PANELS = {
         "restore": "history.restore",
     },
     "Guard a folder": {"unprotect": "protect", "mount unmount": "mount", "run": "run"},
-    "Harnesses": {"connect disconnect": "connect", "hook mcp": "hook", "mesh": "mesh"},
+    "Harnesses": {
+        "setup": "setup",
+        "connect disconnect": "connect",
+        "hook mcp": "hook",
+        "mesh": "mesh",
+    },
     "Look": {"list": "status", "cockpit": "cockpit", "doctor": "doctor"},
     "Decide": {
         "approve": "proposals.approve",

@@ -86,7 +86,7 @@ def under(
 def arrivals(
     vault: Vault, policy: Policy, wanted: Callable[[str, os.stat_result], bool]
 ) -> Iterator[Write]:
-    for path, found in vault.walk("", policy.leads_to_surface):
+    for path, found in vault.walk("", policy.may_hold_surface):
         if stat.S_ISDIR(found.st_mode) or not wanted(path, found):
             continue
         if why := unguardable(policy, path, found):

@@ -8,6 +8,7 @@ from functools import partial
 from coven_threads import Channel
 from wardfs import paths
 from wardfs.gate import placeholders
+from wardfs.gate.approved_texts import brings_back
 from wardfs.gate.archives import Archives
 from wardfs.gate.change import PRINCIPAL, Change, Replayed
 from wardfs.gate.decision import Baseline, Case, Refuse
@@ -76,6 +77,7 @@ class Cases:
             and settings.allow_placeholders
             and placeholders.is_made_or_removed(store, edit),
             allows_same_bytes=settings.allow_same_bytes,
+            returns=lambda: settings.allow_approved_texts and brings_back(store, edit),
         )
 
     def _rule_for_arrival(self, path: str) -> Rule:

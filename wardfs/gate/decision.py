@@ -37,6 +37,7 @@ class Case:
     archive: Callable[[], str | None] = lambda: None  # where its lines could be moved to
     is_placeholder: bool = False  # it makes or removes an empty file that no harness would mind
     allows_same_bytes: bool = False
+    returns: Callable[[], bool] = bool  # it brings back a text that the policy lets return
 
     @property
     def deletes(self) -> bool:

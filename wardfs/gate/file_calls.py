@@ -125,7 +125,7 @@ class FileCalls:
 
     def check_folder(self, writer: Writer, path: str, meta: Meta, xattr: bytes = b"") -> None:
         """Refuse to close a folder of surfaces, which would hide them as well as deleting them."""
-        if self._gate.policy.leads_to_surface(path):
+        if self._gate.policy.leads_to_surface(path) or self._store.catalog.names_in(path):
             check_xattr(xattr)
             found = self._vault.lstat(path)
             closes = meta.mode is not None and ~meta.mode & _OWNER_CAN_LOOK

@@ -98,7 +98,7 @@ def _carry(store: Store, policy: Policy, source: str, target: str) -> Iterator[E
             yield arrival(store, policy, surface.path, moved(surface.path))
 
     def matters(folder: str) -> bool:
-        return policy.leads_to_surface(folder) or policy.leads_to_surface(moved(folder))
+        return policy.may_hold_surface(folder) or policy.may_hold_surface(moved(folder))
 
     top = None if single else store.vault.lstat(source)
     if top is None:

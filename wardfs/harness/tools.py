@@ -23,7 +23,7 @@ _INSTRUCTIONS = (
 
 
 def server(folders: list[Path]) -> MCPServer:
-    """Make the server for the wards at `folders`. A relative path is in the first that is one."""
+    """Make the server for the wards at `folders`. A relative path is in the first guarded one."""
     app = MCPServer("wardfs", instructions=_INSTRUCTIONS, version=__version__, log_level="ERROR")
 
     def wards() -> list[str]:
@@ -33,7 +33,8 @@ def server(folders: list[Path]) -> MCPServer:
         return found
 
     def place(path: str) -> tuple[str, str]:
-        whole = os.path.realpath(path if os.path.isabs(path) else os.path.join(wards()[0], path))
+        base = next((each for each in folders if door.ward_of(str(each))), folders[0])
+        whole = os.path.realpath(base / path)
         if (ward := door.ward_of(whole)) is None:
             raise Failed(f"{path} is not in a folder that wardfs guards. Write it as any file.")
         return ward, os.path.relpath(whole, ward)
@@ -41,9 +42,11 @@ def server(folders: list[Path]) -> MCPServer:
     # Each is async so that it runs whole before the next: `remember` marks the process.
     @app.tool(annotations=_LOOKS, structured_output=False)
     async def status() -> str:
-        """Which folders are guarded, what is damaged, and which proposals wait for the owner."""
+        """Which folders are guarded, what is damaged, and which proposals wait for the owner.
+        It also tells, once, which of your writes did not land and what the owner has decided."""
         with _reported():
-            return "\n".join(f"{ward}\n{_notice(ward, 'status')}" for ward in wards())
+            told = (f"{w}\n{_notice(w, 'status')}{_news(w, is_own=True)}" for w in wards())
+            return "\n".join(told)
 
     @app.tool(annotations=_LOOKS, structured_output=False)
     async def explain(path: str = "") -> str:
@@ -122,9 +125,9 @@ def _notice(ward: str, name: str) -> str:
     return Path(ward, ".ward", name).read_text(encoding="utf-8")
 
 
-def _news(ward: str) -> str:
+def _news(ward: str, *, is_own: bool = False) -> str:
     """Take the ward's news, so that the hook does not tell it again."""
-    return "\n\n".join(door.ask(ward, "news"))
+    return "\n\n".join(door.ask(ward, "news", is_own=is_own))
 
 
 @contextmanager

@@ -23,6 +23,7 @@ class Waiting(Message):
 
 class Identity(Message):
     op: Literal["identity"]
+    folder: WardPath | None = None  # a workspace inside the ward
 
 
 class Compaction(Message):

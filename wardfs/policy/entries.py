@@ -27,6 +27,9 @@ class PathRule:
     glob: str
     rule: Rule
     patterns: tuple[Pattern, ...] = ()
+    nested: bool = False
+    skips: tuple["PathRule", ...] = ()
+    """The globs of the paths that it leaves out."""
 
 
 ITSELF = PathRule(
@@ -53,8 +56,9 @@ def read_probes(raw: Table, report: Report) -> list[PathRule]:
 
 
 def _expanded(written: Iterable[PathRule], report: Report) -> list[PathRule]:
-    entries, spent = [], 0
-    for entry in written:
+    entries: list[PathRule] = []
+    spent, owner = 0, None
+    for whole, entry in ((each, part) for each in written for part in (each, *each.skips)):
         try:
             patterns = expand(entry.glob)
         except BadGlob as error:
@@ -71,7 +75,12 @@ def _expanded(written: Iterable[PathRule], report: Report) -> list[PathRule]:
             break
         if entry.rule.tier is Tier.PROTECTED:
             patterns += _also_protected(entry, patterns)
-        entries.append(replace(entry, patterns=tuple(dict.fromkeys(patterns))))
+        done = replace(entry, patterns=tuple(dict.fromkeys(patterns)), skips=())
+        if entry is whole:
+            entries.append(done)
+            owner = whole
+        elif whole is owner:
+            entries[-1] = replace(entries[-1], skips=(*entries[-1].skips, done))
     return entries
 
 
@@ -109,19 +118,31 @@ def _surfaces(raw: Table, report: Report) -> Iterator[PathRule]:
         if tier is Tier.LOGGED:
             endings = None if surface.keep_only is None else tuple(surface.keep_only)
             rule = replace(rule, keep=surface.keep, keep_only=endings, journal=surface.journal)
+            rule = replace(rule, rotate=surface.rotate)
+        if tier is Tier.REVIEWED:
+            rule = replace(rule, state_keys=tuple(surface.state_keys))
         if rule.guarded:
             writers = None if surface.writers is None else frozenset(surface.writers)
             rule = replace(rule, writers=writers, blocks=frozenset(filter(None, [surface.block])))
         for key, cause in _idle_keys(found, tier):
             report.warn(key_name("surface", index, key), cause)
-        yield PathRule(key_name("surface", index, "path"), surface.path, rule)
+        entry = PathRule(key_name("surface", index, "path"), surface.path, rule)
+        if tier is not Tier.PROTECTED:
+            skips = (PathRule(key_name("surface", index, "skip"), x, rule) for x in surface.skip)
+            entry = replace(entry, nested=surface.nested, skips=tuple(skips))
+        yield entry
 
 
 def _idle_keys(found: Table, tier: Tier) -> Iterator[tuple[str, str]]:
     """The keys of a `[[surface]]` that have no effect, each with the cause."""
-    idle = () if tier is Tier.LOGGED else ("keep", "keep_only", "journal")
+    idle = () if tier is Tier.LOGGED else ("keep", "keep_only", "journal", "rotate")
     for key in (*idle, "writers", "block") if tier is Tier.FREE else idle:
         if key in found:
             yield key, f"has no effect on tier {tier.value}; remove it, or set tier = 2"
-    if tier is Tier.LOGGED and "keep_only" in found and "keep" not in found:
-        yield "keep_only", "has no effect without keep; remove it, or add keep = 0.75"
+    for key in ("keep_only", "rotate") if tier is Tier.LOGGED and "keep" not in found else ():
+        if key in found:
+            yield key, "has no effect without keep; remove it, or add keep = 0.75"
+    unfit = ("nested", "skip") if tier is Tier.PROTECTED else ()
+    for key in unfit if tier is Tier.REVIEWED else (*unfit, "state_keys"):
+        if key in found:
+            yield key, f"has no effect on tier {tier.value}; remove it, or set tier = 1"

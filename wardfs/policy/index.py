@@ -9,7 +9,8 @@ import re
 import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from functools import lru_cache
+from functools import lru_cache, reduce
+from itertools import islice
 
 from wcmatch import fnmatch
 
@@ -39,29 +40,42 @@ class _Node:
     matches: list[Match] = field(default_factory=list)
     guards_below: bool = False
     guards_git_below: bool = False
+    skipped: list[PathRule] = field(default_factory=list)
 
 
 class Index:
     """Finds the rules for a path. Protected ones stand in a second tree too, ignoring case."""
 
-    def __init__(self, entries: Iterable[PathRule]) -> None:
-        self._exact, self._folded = _Node(), _Node()
+    def __init__(self, entries: Iterable[PathRule], dependencies: Iterable[str] = ()) -> None:
+        """Nested rules stand in a third tree, which a walk enters anew in each subfolder."""
+        self._exact, self._folded, self._nested = _Node(), _Node(), _Node()
+        self._unnested = frozenset((GIT, *dependencies))
         self._in_folder = lru_cache(_CACHED_FOLDERS)(self._both)
         # Sorting puts the strictest of each node's matches first.
         for entry in sorted(entries, key=lambda entry: entry.rule.tier):
             for pattern in filter(None, entry.patterns):
                 _insert(self._exact, pattern, entry)
+                if entry.nested:
+                    _insert(self._nested, pattern, entry)
                 if entry.rule.tier is Tier.PROTECTED:
                     _insert(self._folded, tuple(map(_fold, pattern)), entry)
+            for pattern in (each for skip in entry.skips for each in skip.patterns):
+                reduce(_child, pattern, self._exact).skipped.append(entry)
 
     def matches(self, names: list[str]) -> list[Match]:
         exact, folded = self._in_folder(tuple(names[:-1]))
         reached = _walk(exact, names[-1:]) + _walk(folded, map(_fold, names[-1:]))
-        return [match for node in reached for match in node.matches]
+        skipped = {entry for node in reached for entry in node.skipped}
+        return [match for node in reached for match in node.matches if match.entry not in skipped]
 
     def covering(self, pattern: Pattern) -> list[PathRule]:
         """Entries sure to match all that the pattern does, the strictest among them."""
-        return [node.matches[0].entry for node in self._reach(pattern) if node.matches]
+        whole = ((m.entry for m in n.matches if not m.entry.skips) for n in self._reach(pattern))
+        return [entry for entries in whole for entry in islice(entries, 1)]
+
+    def nests_in(self, names: Sequence[Segment]) -> bool:
+        """Do nested rules apply in this folder?"""
+        return bool(self._nested.children) and self._unnested.isdisjoint(names)
 
     def guards_below(self, names: list[str]) -> bool:
         if names[0] == GIT:
@@ -70,15 +84,21 @@ class Index:
 
     def matches_all_below(self, names: list[str]) -> bool:
         ends = (node.children.get(ANY_NAME) for node in self._reach(names) if node.spans)
-        return any(end and end.matches for end in ends)
+        return any(not match.entry.skips for end in ends if end for match in end.matches)
 
     def _reach(self, path: Sequence[Segment]) -> list[_Node]:
+        """Where a path leads, less the start of the nested rules, which every folder reaches."""
         exact, folded = self._both(path)
-        return exact + folded
+        return [node for node in exact + folded if node is not self._nested]
 
     def _both(self, path: Sequence[Segment]) -> tuple[list[_Node], list[_Node]]:
         exact, folded = _with_spans([self._exact]), _with_spans([self._folded])
-        return _walk(exact, path), _walk(folded, map(_fold, path))
+        nests = bool(self._nested.children)
+        for segment in path:
+            exact = _walk(exact, [segment])
+            if nests := nests and segment not in self._unnested:
+                exact = _with_spans([*exact, self._nested])
+        return exact, _walk(folded, map(_fold, path))
 
 
 def _fold(segment: Segment) -> Segment:
@@ -99,13 +119,17 @@ def _insert(node: _Node, pattern: Pattern, entry: PathRule) -> None:
         if entry.rule.guarded:
             node.guards_below = True
             node.guards_git_below |= match.names_git
-        if segment not in node.children:
-            child = node.children[segment] = _Node(spans=segment is Span.FOLDERS)
-            if isinstance(segment, Wild):
-                (regex,), _ = fnmatch.translate(segment.glob, flags=_FLAGS)
-                node.wild.append((re.compile(regex), child))
-        node = node.children[segment]
+        node = _child(node, segment)
     node.matches.append(match)
+
+
+def _child(node: _Node, segment: Segment) -> _Node:
+    if segment not in node.children:
+        child = node.children[segment] = _Node(spans=segment is Span.FOLDERS)
+        if isinstance(segment, Wild):
+            (regex,), _ = fnmatch.translate(segment.glob, flags=_FLAGS)
+            node.wild.append((re.compile(regex), child))
+    return node.children[segment]
 
 
 def _walk(nodes: list[_Node], path: Iterable[Segment]) -> list[_Node]:

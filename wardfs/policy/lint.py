@@ -61,8 +61,8 @@ def _repeat(entry: PathRule, original: PathRule) -> str | None:
 
 def _shadow(entry: PathRule, index: Index) -> str | None:
     rule = entry.rule
-    # These two count even where another entry sets the tier.
-    if rule.writers is not None or rule.blocks:
+    # These count even where another entry sets the tier, and a nested rule counts further down.
+    if rule.writers is not None or rule.blocks or entry.nested:
         return None
     if any(map(_names_scratch, entry.patterns)):
         return None

@@ -24,7 +24,7 @@ def load(data: bytes, *, strict: bool = False, max_bytes: int = MAX_POLICY_BYTES
         document = validate(DialectB, raw, report)
         check_dialect_b(raw, report)
     entries = read_entries(raw, dialect, report)
-    index = Index([*entries, ITSELF])
+    index = Index([*entries, ITSELF], document.wardfs.dependency_folders if document else ())
     probes = read_probes(raw, report)
     lint(entries, index, report)
     warnings = report.close(strict=strict)

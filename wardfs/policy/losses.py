@@ -12,6 +12,7 @@ from wardfs.text import some
 _PREFIX = "Less protection: "
 _ALLOWANCES = {
     "allow_moved_lines": "the removal of archived or doubled lines",
+    "allow_approved_texts": "a text that was approved before",
     "allow_placeholders": "an empty file at a reviewed name",
 }
 
@@ -36,6 +37,8 @@ def losses(old: Policy, new: Policy, existing: Iterable[str]) -> list[str]:
         for key, what in _ALLOWANCES.items()
         if getattr(new.settings, key) and not getattr(old.settings, key)
     )
+    if more := {*new.settings.dependency_folders} - {*old.settings.dependency_folders}:
+        told += [f"no nested rules in {some(sorted(more))}"] if old.nests else []
     dropped = (line for line in old.invariants if line not in new.invariants)
     return [_PREFIX + line for line in (*told, *(f"no invariant {quote(x)}" for x in dropped))]
 
@@ -50,6 +53,10 @@ def _ways(old: Policy, new: Policy, path: str) -> Iterator[str]:
         yield f"keep from {was.keep:g} to {'none' if now.keep is None else f'{now.keep:g}'}"
     if was.keep is not None and now.journal and not was.journal:
         yield "the new lines of a held save land unasked"
+    if was.keep is not None and now.rotate and not was.rotate:
+        yield "new text makes up for lost text"
+    if was.tier <= now.tier and now.state_keys and set(now.state_keys) != set(was.state_keys):
+        yield "other keys land as state"
     if was.tier is now.tier and now.admission and not was.admission:
         yield "additions are held, not refused"
     if was.writers is not None and (now.writers is None or now.writers - was.writers):

@@ -51,6 +51,7 @@ class Policy:
         self._approvals = Approvals(getattr(document, "approval_tiers", None))
         self._entries = [*entries, *probes]
         self._index = index
+        self.nests = any(entry.nested for entry in entries)
         self._probes = Index(probes)
         self._probe_order = {entry: place for place, entry in enumerate(probes)}
         self._cached_rule = lru_cache(_CACHED_PATHS)(self._find_rule)
@@ -64,6 +65,10 @@ class Policy:
         """Whether a guarded name could lie below the folder. Errs only towards True."""
         return not folder or self._cached_leads(folder)
 
+    def may_hold_surface(self, folder: str) -> bool:
+        """As `leads_to_surface`, but also for the folders in which only nested rules apply."""
+        return self.leads_to_surface(folder) or self._index.nests_in(folder.split("/"))
+
     def approval_path(self, path: str) -> ApprovalPath:
         """The most lenient way in which a held change to this file could be approved."""
         return self._approvals.path_for(path, self.rule(path).blocks)
@@ -71,7 +76,9 @@ class Policy:
     def examples(self) -> set[str]:
         """A name for each glob, and one that stands for the unlisted."""
         patterns = (pattern for entry in self._entries for pattern in entry.patterns[:1])
-        return {"NAME", *filter(None, map(example, patterns))}
+        skipped = (each for x in self._entries for skip in x.skips for each in skip.patterns[:1])
+        nested = (("NAME", *each) for x in self._entries if x.nested for each in x.patterns[:1])
+        return {"NAME", *filter(None, map(example, (*patterns, *skipped, *nested)))}
 
     def _find_rule(self, path: str) -> Rule:
         rule = self._tier_rule(path)
@@ -118,8 +125,12 @@ def _combine(path: str, rules: list[Rule]) -> Rule:
     rules.sort(key=lambda rule: (rule.tier, rule.admission, rule.keep is None, -(rule.keep or 0)))
     writers = [rule.writers for rule in rules if rule.writers is not None]
     journal = rules[0].tier is Tier.LOGGED and any(rule.journal for rule in rules)
+    peers = [rule for rule in rules if rule.tier is rules[0].tier]
+    agreed = all(rule.state_keys == rules[0].state_keys for rule in peers)
     return replace(
         rules[0],
+        rotate=rules[0].rotate and all(rule.rotate for rule in peers if rule.keep is not None),
+        state_keys=rules[0].state_keys if agreed else (),
         keep=JOURNAL_KEEP if journal and rules[0].keep is None else rules[0].keep,
         journal=journal,
         writers=frozenset.intersection(*writers) if writers else None,

@@ -44,6 +44,10 @@ class Rule:
     """The endings of the names that an entry's `keep` is for. None is all names."""
     journal: bool = False
     """The new lines of a lossy save are appended. Such a rule always has `keep`."""
+    rotate: bool = False
+    """`keep` measures the day's erosion by size, so that new text makes up for old."""
+    state_keys: tuple[str, ...] = ()
+    """The keys of a reviewed settings file whose changes land."""
     writers: frozenset[str] | None = None
     """Who may write. None is anyone, and the empty set is no one."""
     blocks: frozenset[str] = frozenset()

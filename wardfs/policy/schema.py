@@ -23,6 +23,12 @@ def _suffix(text: str) -> str:
     return text.lower()
 
 
+def _name(text: str) -> str:
+    if re.search(r"[/*?\[{]", text):
+        raise ValueError(f'{quote(text)} is not a plain name; write it like "node_modules"')
+    return text
+
+
 def _distinct(names: list[str]) -> list[str]:
     if repeated := [quote(name) for name, count in Counter(names).items() if count > 1]:
         raise ValueError(f"lists {', '.join(repeated)} more than once; remove the duplicate")
@@ -41,6 +47,7 @@ def _named_users(uids: dict[str, int]) -> dict[str, int]:
 Uids = Annotated[dict[str, Annotated[int, Field(ge=0, lt=2**32)]], AfterValidator(_named_users)]
 Text = Annotated[str, AfterValidator(_not_blank)]
 Suffix = Annotated[str, AfterValidator(_suffix)]
+Name = Annotated[Text, AfterValidator(_name)]
 Date = Annotated[str, Field(pattern=r"^[0-9]{4}-[0-9]{2}-[0-9]{2}$")]
 Positive = Annotated[int, Field(ge=1, lt=2**63)]
 TierNumber = Annotated[int, Field(ge=0, le=3)]
@@ -63,6 +70,10 @@ class Surface(Open):
     keep: Annotated[float, Field(ge=0, le=1, allow_inf_nan=False)] | None = None
     keep_only: list[Suffix] | None = None
     journal: bool = False
+    rotate: bool = False
+    nested: bool = False
+    skip: list[Text] = []
+    state_keys: list[Text] = []
     writers: list[Text] | None = None
     block: Text | None = None
 
@@ -78,6 +89,8 @@ class Settings(Open):
     allow_moved_lines: bool = False
     allow_same_bytes: bool = False
     allow_placeholders: bool = False
+    allow_approved_texts: bool = False
+    dependency_folders: list[Name] = []
     preset: Text | None = None
     preset_revision: Positive | None = None
 

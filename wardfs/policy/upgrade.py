@@ -25,7 +25,7 @@ from wardfs.policy.schema import DialectB
 
 _HEADER = re.compile(r'^\W*#.*Started from the wardfs preset "([\w-]+)"', re.MULTILINE)
 # In a preset's own text: a rule, with the comments that lead up to it.
-_ENTRY = re.compile(r"(?:^#.*\n+)*^\[\[surface\]\]\n(?:\w.*\n)+", re.MULTILINE)
+_ENTRY = re.compile(r"(?:^#.*\n+)*^\[\[surface\]\]\n(?:[\w ].*\n)+", re.MULTILINE)
 
 
 class Origin(NamedTuple):

@@ -68,7 +68,7 @@ def make(record: Record, old: Salvage, vault: Vault, why: str) -> tuple[RebuildP
             plan.restored.append(path)
             plan.set_aside += [path] if vault.lstat(path) else []
     policy, settled = _policy(record, plan, old, vault), {*plan.checked, *plan.restored}
-    for path, found in vault.walk("", policy.leads_to_surface):
+    for path, found in vault.walk("", policy.may_hold_surface):
         if path not in settled and not stat.S_ISDIR(found.st_mode):
             is_planted = old.is_complete and path not in old.surfaces and path != POLICY_FILE
             if unguardable(policy, path, found) or (is_planted and policy.rule(path).guarded):

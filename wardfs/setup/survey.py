@@ -11,7 +11,7 @@ from pathlib import Path
 from wardfs import disk, home, mountpoint, paths
 from wardfs.errors import BadInput
 from wardfs.gate.adoption import unguardable
-from wardfs.policy import MAX_POLICY_BYTES, POLICY_FILE, Policy, PolicyError, load, preset
+from wardfs.policy import MAX_POLICY_BYTES, POLICY_FILE, Policy, PolicyError, load, preset, presets
 from wardfs.setup import transfer
 from wardfs.text import argument, visible
 
@@ -30,7 +30,7 @@ def plan(directory: Path, chosen: str | None) -> FolderPlan:
     _check_place(directory)
     _check_names(directory)
     policy = _own_policy(directory, chosen)
-    chosen = None if policy else chosen or "default"
+    chosen = None if policy else chosen or presets.fitting(directory)
     policy = policy or load(preset(chosen or "", "SHA256:"))
     entries, problems = [], []
     for path, found in transfer.walk(directory):

@@ -73,6 +73,8 @@ def protect(
     if familiar is not None:
         folder = str(coven.workspace(familiar))
     directory, returns = session.starting_point(ctx, folder), not no_autostart
+    if warning := coven.warning(directory):
+        warn(warning)
     guard(
         directory,
         preset,

@@ -200,7 +200,7 @@ class _Machine:
         if facts.guarded and (record := home.holding(Path(facts.guarded[0]))):
             rows += [
                 ("To edit", "run `wardfs edit FILE` there. Any other write counts as the agent's."),
-                ("To review", "`wardfs list` and `wardfs review --all`"),
+                ("To review", "`wardfs review --all`. Changes made in a harness's menus wait too."),
                 (
                     "Back up",
                     f"each ward with `wardfs backup FILE`, and your key, {home.key_file()}",

@@ -58,7 +58,7 @@ class Door:
             case door.Waiting():
                 return self._store.proposals.waiting()
             case door.Identity():
-                return self.compactions.identity()
+                return self.compactions.identity(request.folder or "")
             case door.Compaction():
                 said = request.model_dump(include={"harness", "session", "trigger"})
                 if request.op == "open":

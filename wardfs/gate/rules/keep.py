@@ -9,7 +9,7 @@ from wardfs.gate.decision import Baseline
 from wardfs.gate.rules import words
 from wardfs.text import Bytes
 
-_SMALL_EDIT = 80  # characters
+SMALL_EDIT = 80  # characters
 
 Sides = Callable[[Bytes, Bytes], tuple[Bytes, Bytes]]
 
@@ -58,7 +58,7 @@ def measure(
         )
     for read in baselines():
         earlier, kept = sides(read(), new)
-        if (gone := words.loss(earlier, kept).weight) < _SMALL_EDIT:
+        if (gone := words.loss(earlier, kept).weight) < SMALL_EDIT:
             continue
         if not _survives(gone, had := words.weight(earlier), keep):
             return TooMuch(
@@ -87,4 +87,4 @@ def _drop(loss: words.Amount, current: Bytes) -> str:
 
 
 def _survives(gone: int, weight: int, keep: float) -> bool:
-    return gone < _SMALL_EDIT or (weight - gone) / weight >= keep
+    return gone < SMALL_EDIT or (weight - gone) / weight >= keep

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from coven_threads import Channel
 from wardfs.gate.decision import Case, Hold
-from wardfs.gate.rules import keep, words
+from wardfs.gate.rules import keep, rotation, words
 from wardfs.gate.rules.keep import Kept, Sides, TooMuch
 from wardfs.gate.rules.moved_lines import ARCHIVED_IN, Credit
 from wardfs.store.permit import Append, Remove, Write
@@ -43,7 +43,8 @@ def _with_credit(case: Case, judged: Callable[[Sides], Kept | Hold]) -> Kept | H
 
 
 def _save(case: Case, edit: Write, share: float, sides: Sides) -> Kept | Hold:
-    outcome = keep.measure(case.committed(), edit.data, share, case.seen, case.baselines, sides)
+    measure = rotation.measure if case.rule.rotate else keep.measure
+    outcome = measure(case.committed(), edit.data, share, case.seen, case.baselines, sides)
     if not isinstance(outcome, TooMuch):
         return _growth(case) if outcome.peak is None else outcome
     advice = outcome.advice + (_how_to_shrink(case) if outcome.is_a_shrink else "")

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 
 from wardfs import paths
+from wardfs.harness_table import HARNESSES
 
 SKILL_FILE = "skill.md"
 _MARKDOWN = (".md", ".markdown", ".mdx", ".mdc")
@@ -18,7 +19,7 @@ _ALTERNATIVES = (
     ("settings.jsonc", "settings.json"),
 )
 # These may hide a file that is made later, or that lies outside the ward.
-_OVERRIDES = ("agents.override.md", ".hermes.md", "hermes.md", SKILL_FILE)
+_OVERRIDES = {SKILL_FILE, *(name.lower() for each in HARNESSES.values() for name in each.hiding)}
 
 
 def name_of(path: str) -> str:

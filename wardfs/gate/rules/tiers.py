@@ -10,7 +10,7 @@ from wardfs.errors import OverLimit, ReadOnly
 from wardfs.gate.authority import Promotion
 from wardfs.gate.change import Change, Conflicted, Proposing, Unfinished
 from wardfs.gate.decision import PLACEHOLDER, Case, Hold, Refuse
-from wardfs.gate.rules import checks, logged, names, words
+from wardfs.gate.rules import checks, logged, names, state_keys, words
 from wardfs.gate.rules.keep import Kept
 from wardfs.policy import Limits, Tier
 from wardfs.store.permit import Append, Remove, Restat, Write
@@ -64,7 +64,8 @@ def _by_tier(case: Case, change: Change, channel: Channel) -> Answer:
     if isinstance(change.intent, Proposing):
         return case.hold(f"its writer proposes it, saying: {change.intent.reason}")
     follows_a_hold = change.save and change.save.append_held
-    if rule.tier is Tier.REVIEWED and not isinstance(change.authority, Promotion):
+    is_reviewed = rule.tier is Tier.REVIEWED and not isinstance(change.authority, Promotion)
+    if is_reviewed and not (case.returns() or state_keys.is_bookkeeping(case)):
         review = case.hold("the owner reviews every change to it", _while_it_waits(case))
         answer = review if follows_a_hold else _unless_standing(case, channel, review)
         is_harmless = case.is_placeholder and isinstance(answer, Hold)

@@ -70,7 +70,7 @@ class Agent:
         }
         told = {name: said.get(name) or default for name, default in defaults.items()}
         self.snapshot = canonical.digest({"protocolVersion": _VERSION, **told})
-        self._needs_new_sessions = _part(said, "agentInfo").get("title") == "Coven Code"
+        self._needs_new_sessions = _part(said, "agentInfo").get("name") == "coven-code"
         self._open_session()
 
     def prompt(self, text: str) -> None:

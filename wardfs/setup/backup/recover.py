@@ -95,7 +95,7 @@ def _caught_up(store: Store, troubled: set[str]) -> Gate:
             data = store.bodies.of(surface).data
             store.mirror.install(surface, store.mirror.prepare(data))
     gate = Gate(store)
-    for path, found in list(store.vault.walk("", gate.policy.leads_to_surface)):
+    for path, found in list(store.vault.walk("", gate.policy.may_hold_surface)):
         was_deleted = store.history.latest(path) and stat.S_ISREG(found.st_mode)
         if was_deleted and path not in troubled and is_planted(store, gate.policy, path, found):
             store.mirror.remove(path)

@@ -132,6 +132,16 @@ class Ledger:
         )
         return [_parsed(seq, body) for seq, body in rows]
 
+    def commits_by(self, writer: str, path: str, limit: int) -> list[dict[str, Any]]:
+        """The newest events in which this writer changed this file, newest first."""
+        rows = self._db.rows(
+            "SELECT seq, CAST(body AS BLOB) FROM events WHERE path = ? AND instr(body, ?) "
+            "AND instr(body, ?) ORDER BY seq DESC LIMIT ?",
+            *(paths.encode(path), f'"writer":"{writer}"', '"decision":"permitted"', limit),
+        )
+        found = (_parsed(seq, body) for seq, body in rows)
+        return [x for x in found if (x.get("writer"), x.get("decision")) == (writer, "permitted")]
+
     def closing_of(self, path: str, proposal: int) -> Event:
         """The event that closed a proposal, if it is among its file's latest."""
         events = self.newest(path, self.head() + 1, _PAGE)
