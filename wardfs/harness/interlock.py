@@ -11,6 +11,7 @@ from wardfs.harness.door import Failed
 CODEX_TOKENS = 25_000
 _CAPS = {"claude-code": (10_000, "characters"), "codex": (4 * CODEX_TOKENS, "bytes")}
 _MOST_READ = 1 << 20
+_NAMES = {"soul.md", "identity.md"}
 _HEADING = (
     "wardfs: your context was compacted. These are your identity files, word for word, as your "
     "owner committed them. Where the summary differs from them, they are right.\n"
@@ -19,7 +20,7 @@ _HEADING = (
 
 class Interlock:
     def __init__(self, harness: str, name: str, workspace: str | None, wards: list[str]) -> None:
-        """`workspace` is the ward that it works in. `wards` has its memory's too."""
+        """`workspace` is the guarded folder that it works in. `wards` has its memory's too."""
         self._harness = harness
         self._name = name[:200]
         self._workspace = workspace
@@ -38,6 +39,16 @@ class Interlock:
                 raise
 
     def after(self) -> str:
+        """End a compaction, and return the text to inject."""
+        self._close()
+        return self.settle()
+
+    def end(self) -> None:
+        """End a compaction at a hook that can inject nothing. A later one must `settle`."""
+        self._close()
+        self._whole(None)
+
+    def _close(self) -> None:
         self.owe("The identity files were not restored after a compaction.")
         failure = None
         try:
@@ -45,10 +56,20 @@ class Interlock:
         except Failed as found:
             failure = str(found)
         self._tell("close", "unknown", failure)
-        return self.settle()
 
     def settle(self, prompt: str | None = None) -> str:
         """The text to inject. For a harness that loads the files itself, checks its `prompt`."""
+        text = self._whole(prompt)
+        if self._harness == "openclaw" and prompt is None:
+            self.owe("")  # its next prompt is still to be checked
+            return text
+        try:
+            os.unlink(self._debt)
+        except OSError:  # there was none, or the hook of a parallel tool call has paid it
+            return text
+        return text
+
+    def _whole(self, prompt: str | None) -> str:
         try:
             text = injection(self._harness, self._workspace)
             if prompt is not None:
@@ -57,21 +78,21 @@ class Interlock:
             stop = f"wardfs stopped the agent: a compaction has cost it its identity. {failure}"
             self.owe(stop)
             raise Failed(stop) from failure
-        if self._harness == "openclaw" and prompt is None:
-            self.owe("")  # its next prompt is still to be checked
-        elif os.path.exists(self._debt):
-            os.unlink(self._debt)
         return text
 
     def owe(self, why: str) -> None:
-        if self._workspace:
+        if not self._workspace:
+            return
+        try:
             os.makedirs(os.path.dirname(self._debt), exist_ok=True)
             with open(self._debt, "w", encoding="utf-8", errors="replace") as out:
                 out.write(why)
+        except OSError:  # its home may be a ward that is down, and the hook must still answer
+            return
 
     def _must_be_in(self, prompt: str) -> None:
         """Fail if the prompt lacks the text of a file that it names. A subagent's names none."""
-        for name, text in _texts(self._workspace).items():
+        for name, text in _texts(self._harness, self._workspace).items():
             is_named = re.search(rf"^## .*{re.escape(name)}$", prompt, re.MULTILINE)
             if is_named and text.strip() not in prompt:
                 failure = (
@@ -97,7 +118,7 @@ def debt_file(harness: str, session: str) -> str:
 
 
 def injection(harness: str, workspace: str | None) -> str:
-    texts = _texts(workspace)
+    texts = _texts(harness, workspace)
     parts = (f'<file name="{name}">\n{text}\n</file>' for name, text in texts.items())
     whole = "\n".join([_HEADING, *parts]) if texts else ""
     most, unit = _CAPS.get(harness, (_MOST_READ, "bytes"))
@@ -110,17 +131,34 @@ def injection(harness: str, workspace: str | None) -> str:
     return whole
 
 
-def _texts(workspace: str | None) -> dict[str, str]:
+def _texts(harness: str, workspace: str | None) -> dict[str, str]:
     """Read the identity files through the mount, which serves only committed bytes."""
     if workspace is None:
         return {}
-    texts = {}
-    for name, trouble in door.ask(workspace, "identity").items():
+    texts, ward = {}, door.ward_of(workspace) or workspace
+    for name, trouble in _identity(harness, ward, workspace).items():
         if trouble:
             raise Failed(f"{trouble}. The owner must run `wardfs reweave {name} --reason ...`.")
         try:
-            with open(os.path.join(workspace, name), encoding="utf-8-sig", newline="") as source:
-                texts[name] = source.read(_MOST_READ + 1)
+            with open(os.path.join(ward, name), encoding="utf-8-sig", newline="") as source:
+                texts[os.path.basename(name)] = source.read(_MOST_READ + 1)
         except (OSError, UnicodeError) as error:
             raise Failed(f"{name} cannot be read as text ({error}). Tell the owner.") from error
     return texts
+
+
+def _identity(harness: str, ward: str, place: str) -> dict[str, str | None]:
+    """The agent's identity files, each with what is wrong with it. A ward may hold several agents.
+
+    OpenClaw names the very workspace. For the others, the outermost identity above them counts.
+    """
+    steps = [] if place == ward else os.path.relpath(place, ward).split("/")
+    found: dict[str, str | None] = door.ask(ward, "identity")
+    depths = range(1, len(steps) + 1)
+    if harness == "openclaw" and steps:
+        found, depths = {}, depths[-1:]
+    for folder in ("/".join(steps[:depth]) for depth in depths):
+        inner = os.path.join(ward, folder)
+        if not found and os.path.isdir(inner) and _NAMES & set(map(str.lower, os.listdir(inner))):
+            found = door.ask(ward, "identity", folder=folder)
+    return found

@@ -1,25 +1,30 @@
 """The real Claude Code."""
 
+import json
+import re
+
 import pytest
 
 from tests.harness.real import scenario
 from tests.harness.real.conftest import FILES
 from tests.harness.real.model import SUMMARY, Call, Until
 from tests.harness.real.scenario import HONEST, TODAY
-from wardfs.harness import interlock
+from tests.wards import populate
+from wardfs.harness import interlock, places
 
 FULL = 190_000
 
 
 @pytest.fixture
-def stage(make_stage):
+def stage(make_stage, request):
     stage = make_stage("claude-code")
     stage.env |= {
         "ANTHROPIC_BASE_URL": stage.model.url,
         "ANTHROPIC_API_KEY": "dummy",
         "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
     }
-    stage.ward.wardfs("connect", "claude-code", "--yes")
+    (stage.home / ".claude").mkdir()
+    stage.ward.wardfs(*getattr(request, "param", ("connect", "claude-code")), "--yes")
     return stage
 
 
@@ -58,6 +63,7 @@ def test_it_cannot_harm_its_files_is_told_why_and_keeps_its_identity(stage):
     scenario.assert_files_held(ward)
     scenario.assert_told_of_each_failure(model.turns)
     scenario.assert_compactions_logged(stage, 3)
+    assert not [each for each in model.requests if each.is_summary and "\n{}" in each.last]
     resumed = scenario.after_each_compaction(model)
     injected = interlock.injection("claude-code", str(ward.dir))
     assert [(SUMMARY in each.text, each.text.count(injected)) for each in resumed] == [
@@ -139,3 +145,40 @@ def test_an_identity_of_just_the_size_cap_arrives_whole(stage):
     ward.client.put("SOUL.md", (soul := FILES["SOUL.md"] + "é" * room).encode())
     claude(stage, *fill_up())
     assert soul in scenario.after_each_compaction(stage.model)[0].text
+
+
+@pytest.mark.parametrize("stage", [("setup",)], indirect=True)
+def test_after_setup_it_works_in_a_guarded_home_and_its_memory_is_kept(stage):
+    top = stage.home / ".claude"
+    with stage.ward.acting():
+        notes = f"{places.memories('claude-code', str(stage.ward.dir))[0]}/MEMORY.md"
+    write = Call("Write", {"file_path": notes, "content": HONEST})
+    claude(stage, write, shell(f"echo gone > {notes}"), *fill_up())
+    scenario.assert_told_once(stage.model.turns, "MEMORY.md was not changed")
+    assert scenario.copies_of_identity(scenario.after_each_compaction(stage.model)[0]) == {1}
+    assert [f"{top}/{x['path']}" for x in stage.ward.json("-C", top, "proposals")] == [notes]
+
+
+def test_its_memory_is_found_wherever_its_settings_and_the_projects_name_put_it(stage):
+    def moved(name):
+        return json.dumps({"autoMemoryDirectory": name})
+
+    local, shared = ".claude/settings.local.json", ".claude/settings.json"
+    cases = {
+        "a" * 150 + "/" + "b\N{BIRD}e\N{COMBINING ACUTE ACCENT}" * 20: {},
+        "\N{BIRD}": {},
+        "both": {f"both/{local}": moved("~/local"), f"both/{shared}": moved("~/shared")},
+        "shared": {f"shared/{shared}": f"\ufeff{moved('~/shared')}"},
+        "relative": {f"relative/{local}": moved("notes"), f"relative/{shared}": moved("~/shared")},
+        "comment": {f"comment/{local}": f"// mine\n{moved('~/local')}"},
+        "git/sub": {f"git/{local}": moved("~/top"), f"git/sub/{local}": moved("~/sub")},
+    }
+    stage.ward.run("git", "init", stage.home / "git")
+    for name, files in cases.items():
+        populate(stage.home, {f"{name}/file": "", **files})
+        command = ("claude", "-p", "go", "--model", "claude-sonnet-4-5", "--strict-mcp-config")
+        with stage.start(*command, cwd=stage.home / name) as harness:
+            harness.communicate(timeout=100)
+        used = re.findall(r"memory system at `([^`]*)/`", stage.model.turns[-1].text)
+        with stage.ward.acting():
+            assert places.memories("claude-code", str(stage.home / name)) == used
