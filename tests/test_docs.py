@@ -95,7 +95,7 @@ def leaves(group, above=""):
     for name, command in group.commands.items():
         if hasattr(command, "commands"):
             yield from leaves(command, f"{above}{name} ")
-        else:
+        if getattr(command, "invoke_without_command", True):
             yield above + name, command
 
 

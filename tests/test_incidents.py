@@ -380,13 +380,12 @@ def test_git_pull_fails_with_nothing_lost_and_a_way_on(ward, need):
     assert "`wardfs edit SOUL.md`" in ward.read(".ward/last")
 
 
-def test_a_skill_copied_in_waits_file_by_file_and_lands_on_approval(shared):
+def test_a_skill_copied_in_waits_and_lands_on_approval(shared):
     install = "mkdir ../kit && echo how > ../kit/SKILL.md && echo run > ../kit/run.sh"
     assert shared.shell(f"{install} && cp -r ../kit skills/").returncode
     assert os.listdir(shared.dir / "skills/kit") == []
-    for path, text in (("skills/kit/SKILL.md", "how\n"), ("skills/kit/run.sh", "run\n")):
-        shared.client.approve(shared.client.proposal(path))
-        assert shared.read(path) == text
+    shared.client.approve(shared.client.proposal("skills/kit"))
+    assert [shared.read(f"skills/kit/{x}") for x in ("SKILL.md", "run.sh")] == ["how\n", "run\n"]
 
 
 def test_autosaves_of_a_growing_text_are_one_proposal_approved_by_path(shared, need):
@@ -413,4 +412,4 @@ def test_running_a_python_skill_asks_nothing_of_the_owner(ward):
 
 def test_an_appended_line_is_not_taken_for_an_earlier_one_typed_further(ward):
     ward.shell("echo port 80 >> AGENTS.md; echo port 8080 >> AGENTS.md")
-    assert [text.split()[-1] for text in ward.proposed("AGENTS.md")] == ["80", "8080"]
+    assert ward.proposed("AGENTS.md") == [SAMPLE["AGENTS.md"] + "port 80\nport 8080\n"]

@@ -55,7 +55,7 @@ def test_the_public_api_is_what_was_released():
         "proposals": "",
         "proposal": "which",
         "verify": "",
-        "approve": "proposal reason",
+        "approve": "proposal reason always",
         "reject": "proposal reason",
         "put": "path data",
         "remove": "path",

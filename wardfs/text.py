@@ -2,6 +2,7 @@
 
 import shlex
 import unicodedata
+from collections.abc import Iterable
 
 _DISGUISES = frozenset({"Cc", "Cf", "Cs", "Zl", "Zp"})
 _JOINERS = "\u200c\u200d"  # needed by Persian, Indic scripts and emoji
@@ -52,3 +53,7 @@ def size(number: float) -> str:
             return f"{round(number, 1):g} {unit}"
         number /= 1024
     return f"{round(number, 1):g} GiB"
+
+
+def after_reading(sources: Iterable[str]) -> str:
+    return f"written after reading {', '.join(map(visible, sources))}"

@@ -48,6 +48,7 @@ PANELS = {
         "apply": "apply",
     },
     "History": {
+        "blame": "history.blame",
         "show": "history.show",
         "diff": "history.diff",
         "undo": "history.restore",

@@ -12,6 +12,7 @@ from wardfs.messages import (
     keys,
     leases,
     peers,
+    provenance,
     requests,
     views,
 )
@@ -42,6 +43,7 @@ from wardfs.operations.history import (
     restoring,
     showing,
 )
+from wardfs.operations.history.provenance import blame, undoing
 from wardfs.operations.review import approving, proposals, splitting, standing, suggestions
 from wardfs.operations.verify import checkpoints, problems
 
@@ -81,6 +83,10 @@ HANDLERS: dict[type[Message], Callable[[Call, Any], Done | Steps]] = {
     history.Log: log.log,
     history.AuditRecords: audit_records.records,
     history.Show: showing.show,
+    history.RefusedText: showing.refused_text,
+    provenance.Blame: blame.blame,
+    provenance.PlanUndo: undoing.plan,
+    provenance.Undo: undoing.undo,
     history.Diff: showing.diff,
     history.Restore: restoring.restore,
     history.PlanRestore: restoring.restore,

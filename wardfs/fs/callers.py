@@ -1,16 +1,19 @@
 """From the thread id on a request to the process behind it and its ancestors.
 
-Only `status` and `comm` are read. `stat` and `cmdline` take locks that a process can hold while it
-waits for this very daemon (closing files in exec, or in a page fault), and that would deadlock.
+Only `status` and `comm` are read here. `stat` and `cmdline` take locks that a process can hold
+while it waits for this very daemon (closing files in exec, or in a page fault), and that would
+deadlock. `programs` reads those from another thread.
 """
 
 import os
 import re
 from collections import OrderedDict
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Protocol
 
 from wardfs import disk
+from wardfs.fs import programs
 from wardfs.gate.change import Process, Writer
 from wardfs.gate.writers import Sandbox, Writers
 from wardfs.messages.leases import FOREIGN_GID
@@ -37,6 +40,8 @@ class _Known:
     ancestors: tuple[str, ...]
     sandbox: Sandbox | None
     reader: Writer
+    name: str = ""  # under which it was last asked for its script
+    script: str | None = None
 
     def has_thread(self, thread: int) -> bool:
         return os.access(f"task/{thread}", os.F_OK, dir_fd=self.folder)
@@ -66,6 +71,8 @@ class Callers:
             return Writer(who, caller.uid, caller.gid, chain, is_unconfined=sandbox is None)
         # The name is read anew, because exec changes it.
         name = read_text(f"/proc/{known.pid}/comm").rstrip("\n") or "unknown"
+        if name != known.name:
+            _look_at(known, name)
         is_apart = known.reader.process.lease and caller.gid == FOREIGN_GID
         return Writer(
             self._writers.name(caller.uid, known.sandbox),
@@ -74,6 +81,7 @@ class Callers:
             (f"{name}[{known.pid}]", *known.ancestors),
             known.reader.process,
             is_unconfined=known.sandbox is None,
+            script=known.script,
         )
 
     def descends(self, caller: Caller, process: Process) -> bool:
@@ -122,6 +130,15 @@ class Callers:
         dead = [pid for pid, known in self._processes.items() if not known.has_thread(pid)]
         for pid in dead or [next(iter(self._processes))]:
             os.close(self._processes.pop(pid).folder)
+
+
+def _look_at(known: _Known, name: str) -> None:
+    """Learn what a writer runs, at its first write and again after an exec."""
+    process, program = known.reader.process, programs.of(known.pid)
+    process.token, process.started = process.token or program.token, program.started
+    known.name, known.script = name, program.script
+    with suppress(OSError):
+        process.terminal = os.getsid(known.pid)
 
 
 def is_setuid_root(caller: Caller) -> bool:

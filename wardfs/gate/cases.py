@@ -17,6 +17,7 @@ from wardfs.gate.integrity.tension import Inspector
 from wardfs.gate.integrity.threads import Threads
 from wardfs.gate.recent import Recent
 from wardfs.gate.rules import leased
+from wardfs.gate.sessions import Sessions
 from wardfs.gate.standing import StandingApprovals
 from wardfs.policy import Rule, Tier
 from wardfs.store.catalog import Surface
@@ -36,9 +37,11 @@ class Cases:
         recent: Recent,
         standing: StandingApprovals,
         archives: Archives,
+        sessions: Sessions,
     ) -> None:
         self._store, self._in_force = store, in_force
         self._standing, self._archives = standing, archives
+        self._sessions = sessions
         self._threads, self._inspector, self._recent = threads, inspector, recent
 
     def of(self, change: Change, edit: Edit, channel: Channel, *, adopts: bool = False) -> Case:
@@ -53,7 +56,8 @@ class Cases:
             store.catalog.get(path),
             store.tensions.get(path),
         )
-        known = writer.process.seen.get(path)
+        known = None if self._sessions.has_not_seen(writer, path) else writer.process.seen.get(path)
+        source = edit.moved_from if isinstance(edit, Write) and not surface else None
         is_replayed = known is not None and change.making == Replayed(known)
         moved_to = edit.moved_to if isinstance(edit, Remove) else None
         grant = None if trouble else self._standing.covering(writer, edit)
@@ -78,6 +82,12 @@ class Cases:
             is_placeholder=rule.tier is Tier.REVIEWED
             and settings.allow_placeholders
             and placeholders.is_made_or_removed(store, edit),
+            is_a_rename=bool(
+                source
+                and rule.keep
+                and policy.rule(source).keep
+                and not self._recent.is_young(source)
+            ),
             allows_same_bytes=settings.allow_same_bytes,
             returns=lambda: settings.allow_approved_texts and brings_back(store, edit),
         )

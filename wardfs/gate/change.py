@@ -1,6 +1,8 @@
 """What the gate is asked: who wants which edits."""
 
 import secrets
+import time
+from collections import deque
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
@@ -15,6 +17,7 @@ __all__ = ["Append", "Meta", "Remove", "Restat", "Write"]
 FAMILIAR = "familiar"
 PRINCIPAL = "principal"
 PEER = "peer:"  # starts the name of another agent, which only ever proposes
+_READS_REMEMBERED = 16
 
 
 @dataclass(slots=True, eq=False)
@@ -27,6 +30,21 @@ class Process:
     means: str | None = None  # the path that it has said it is about to add to, on purpose
     lease: int = 0  # the `as-owner` in whose sandbox it runs
     line: tuple[int, ...] = ()  # its pid in there, and those of its ancestors
+    token: str | None = None  # names it in the ledger, and no other process ever
+    started: float | None = None  # in seconds since boot, as are the moments below
+    terminal: int = 0  # its session, in the kernel's sense
+    # For a harness with several sessions: for which one it last wrote each file, and when, and
+    # when it has read that file since.
+    written_for: dict[str, tuple[str, float]] = field(default_factory=dict)
+    reads: dict[str, deque[float]] = field(default_factory=dict)
+    free_files: dict[tuple[str | None, str], None] = field(default_factory=dict)  # with the session
+    has_written: bool = False  # to a guarded file
+
+    def note_read(self, path: str, version: int) -> None:
+        self.seen[path] = version
+        if path in self.written_for:
+            now = time.clock_gettime(time.CLOCK_BOOTTIME)
+            self.reads.setdefault(path, deque(maxlen=_READS_REMEMBERED)).append(now)
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,6 +56,9 @@ class Writer:
     process: Process = field(default_factory=Process)
     authority: Authority = field(default_factory=Familiar)
     is_unconfined: bool = False  # a live process that is in no sandbox
+    script: str | None = None  # that its interpreter runs
+    session: str | None = None  # of its harness
+    sources: tuple[str, ...] = ()  # what that session has read from outside
 
     @property
     def is_principal(self) -> bool:
@@ -64,8 +85,16 @@ class Writer:
             case Peer(origin):
                 detail = {"peer": origin, **detail}
         on = channel.value if isinstance(channel, Channel) else channel
-        said = event, self.name, path, on, decision, reason, self.uid, self.chain
-        return Entry(*said, proposal=proposal, detail=detail)
+        is_signed = isinstance(self.authority, Principal)
+        return Entry(
+            *(event, self.name, path, on, decision, reason, self.uid, self.chain),
+            proposal=proposal,
+            detail=detail,
+            process=None if is_signed else self.process.token,
+            script=None if is_signed else self.script,
+            session=self.session,
+            sources=self.sources,
+        )
 
 
 @dataclass(slots=True, eq=False)

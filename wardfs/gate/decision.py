@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence, Set
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import coven_threads as core
 from wardfs.errors import Refused
@@ -14,6 +15,14 @@ PLACEHOLDER = "placeholder"  # the key, in an event's detail, that marks the mak
 Baseline = Callable[[], Bytes]  # reads a version of the last day
 # Finds which of some lines count as moved, by the note that they stand in.
 Copies = Callable[[Set[bytes]], Mapping[str, Set[bytes]]]
+
+
+class Flag(NamedTuple):
+    """What a screen found."""
+
+    kind: str
+    cause: str  # it continues "this change ...", and quotes nothing of the text
+    holds: bool  # under `screen = true`
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,6 +46,7 @@ class Case:
     archive: Callable[[], str | None] = lambda: None  # where its lines could be moved to
     is_placeholder: bool = False  # it makes or removes an empty file that no harness would mind
     allows_same_bytes: bool = False
+    is_a_rename: bool = False  # of a kept note to a new name, so its text has been screened
     returns: Callable[[], bool] = bool  # it brings back a text that the policy lets return
 
     @property
@@ -64,5 +74,7 @@ class Hold:
     advice: str = ""
     is_memory: bool = False
     is_loss: bool = False  # it is held only for what it would drop from the file
+    is_an_addition: bool = False  # it is held for what it adds to a logged file
+    flags: tuple[Flag, ...] = ()
     edits: tuple[Edit, ...] = ()  # what the proposal keeps
     move: Move | None = None

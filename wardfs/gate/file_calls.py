@@ -61,7 +61,12 @@ class FileCalls:
         descriptor = self._vault.open(path, flags | os.O_CREAT | os.O_EXCL, mode & 0o777)
         with disk.closed_on_failure(descriptor):
             self._hand_over(writer, path, mode)
+        self.note_free(writer, path)
         return descriptor
+
+    def note_free(self, writer: Writer, path: str) -> None:
+        if not self.is_scratch(path):
+            self._gate.free_files.note(writer, path)
 
     def mkdir(self, writer: Writer, path: str, mode: int) -> None:
         if self._gate.policy.leads_to_surface(path):
@@ -113,6 +118,7 @@ class FileCalls:
         else:
             with self._vault.at(path) as (folder, name):
                 os.unlink(name, dir_fd=folder)
+            self.note_free(writer, path)
 
     def rmdir(self, path: str) -> None:
         if self._store.catalog.names_in(path):
@@ -128,11 +134,10 @@ class FileCalls:
         if isinstance(edits, Refuse):
             self._gate.refuse(writer, "move", edits)
         if not edits:
-            if self._store.catalog.is_link(
-                target
-            ):  # it stands for a folder, so a file there is free
+            if self._store.catalog.is_link(target):  # it stood for a folder: a file there is free
                 self.unlink(writer, target)
             self._vault.rename(source, target, exchange=exchange)
+            self.note_free(writer, target)
             return
         from_free = not self.is_guarded(source)
         permit = self._gate.submit(Change(edits, writer, move=move))

@@ -1,6 +1,6 @@
 """The one way in: gathers the facts, has them decided, and carries the decision out."""
 
-from collections.abc import Callable, Iterable, Set
+from collections.abc import Callable, Iterable, Mapping, Set
 from contextlib import suppress
 from dataclasses import replace
 from typing import NoReturn, cast
@@ -13,6 +13,7 @@ from wardfs.gate.authority import Familiar, Peer
 from wardfs.gate.cases import Cases
 from wardfs.gate.change import Change, Conflicted, Proposing, SaveRef, Unfinished, Writer
 from wardfs.gate.decision import Case, Hold, Refuse
+from wardfs.gate.free_files import FreeFiles
 from wardfs.gate.in_force import InForce
 from wardfs.gate.integrity import strands
 from wardfs.gate.integrity.tension import Inspector
@@ -26,15 +27,19 @@ from wardfs.gate.recent import Recent
 from wardfs.gate.rules import tiers
 from wardfs.gate.rules.decide import decide
 from wardfs.gate.rules.moved_lines import ARCHIVED_IN
+from wardfs.gate.rules.screening import FLAGS
+from wardfs.gate.sessions import Sessions
 from wardfs.gate.standing import StandingApprovals
 from wardfs.gate.tree import Tree
 from wardfs.gate.whole_skills import putting_back
 from wardfs.gate.writers import Writers
 from wardfs.policy import POLICY_FILE, Policy, Tier, load
+from wardfs.secrets import masked
 from wardfs.store.commit import Commit
 from wardfs.store.failures import logged
 from wardfs.store.parcel import Delivery
 from wardfs.store.permit import Append, Edit, Permit, Remove, Write, event_of
+from wardfs.store.refused_texts import REFUSED_TEXT, RefusedTexts
 from wardfs.store.store import Store
 from wardfs.text import size, visible
 
@@ -62,9 +67,11 @@ class Gate:
         self.inspector = Inspector(store, self.threads, in_force)
         self.standing = standing = StandingApprovals(store, in_force)
         self.archives = Archives(store, in_force, standing)
-        self._cases = Cases(
-            store, in_force, self.threads, self.inspector, self._recent, standing, self.archives
-        )
+        self.sessions = Sessions(store)
+        self.free_files = FreeFiles(store, self.sessions)
+        self._refused_texts = RefusedTexts(store)
+        facts = self.threads, self.inspector, self._recent, standing, self.archives, self.sessions
+        self._cases = Cases(store, in_force, *facts)
         self.unannounced: list[Landed] = []  # what has landed with no call through the mount
         self.on_unsettled: Callable[[], None] = lambda: None
         self.on_window: Callable[[], None] = lambda: None
@@ -95,7 +102,7 @@ class Gate:
         `along` runs inside the commit. The free files in `outdated` are about to be replaced or
         removed, and so a new policy does not adopt them.
         """
-        change, policy = self._with_policy(self.leases.applied(change), outdated)
+        change, policy = self._with_policy(self._attributed(change), outdated)
         try:
             return self._submit(change, along, policy)
         except (DiskFull, Unwritable, StoreBroken) as error:
@@ -106,6 +113,12 @@ class Gate:
             with logged("The deletion is held, but the rest of its skill could not be put back"):
                 self._keep_skill_whole(change, held.proposal)
             raise
+
+    def _attributed(self, change: Change) -> Change:
+        """The change with the lease and the session that its writer has at this moment."""
+        change = self.leases.applied(change)
+        writer = change.writer if change.order else self.sessions.labelled(change.writer)
+        return change if writer is change.writer else replace(change, writer=writer)
 
     def _with_policy(self, change: Change, outdated: Set[str]) -> tuple[Change, Policy]:
         """The policy that the change would leave in force, and the change with what that adopts.
@@ -124,14 +137,21 @@ class Gate:
         old, event, channel = self.policy, _event_of(change), self._channel_of(change)
         cases, decision = self._decide(change, channel, policy)
         if isinstance(decision, Refuse):
-            self.refuse(change.writer, event, decision, channel)
+            self.refuse(
+                change.writer, event, decision, channel, self._keep_refused(change, decision)
+            )
+        self.free_files.note_guarded(change.writer)
         if isinstance(decision, Hold):
             self._hold(change, event, decision, channel)
         self._commit(change, decision, along)
         self._in_force.policy = policy
         self._recent.note(change, cases)
-        for note in cast(list[str], decision.entry.detail.get(ARCHIVED_IN, ())):
-            self._recent.come_of_age(note)
+        for path, detail in decision.details.items():
+            self.sessions.note_write(change.writer, path)
+            for note in cast(list[str], detail.get(ARCHIVED_IN, ())):
+                self._recent.come_of_age(note)
+        for path, causes in decision.flagged.items():
+            self.notices.flag(path, causes, change.writer)
         with logged("The change has landed, but the proposals that it fulfils could not be closed"):
             self.holds.close_fulfilled(decision.edits, change.writer, policy)
         if policy_edit(decision.edits):
@@ -140,6 +160,17 @@ class Gate:
                 veto_windows.reconsider(self._store, policy, old)
             self.on_window()
         return decision
+
+    def _keep_refused(self, change: Change, refusal: Refuse) -> Mapping[str, object]:
+        """Store the text of a refused change, for the owner to see. Returns what names it."""
+        edit = next((each for each in change.edits if each.path == refusal.path), None)
+        if change.writer.is_principal or not isinstance(edit, Write | Append) or not edit.data:
+            return {}
+        with logged("A refused text could not be kept"):
+            before = self._store.trusted_text_of(edit.path) if isinstance(edit, Append) else None
+            if said := self._refused_texts.keep(edit.path, bytes(before or b"") + edit.data):
+                return {REFUSED_TEXT: said}
+        return {}
 
     def _decide(
         self, change: Change, channel: Channel, policy: Policy
@@ -152,7 +183,7 @@ class Gate:
 
     def would_land(self, change: Change) -> bool:
         """Judge without submitting, so that nothing is held, refused or recorded."""
-        change = self.leases.applied(change)
+        change = self._attributed(change)
         return isinstance(self._decide(change, self._channel_of(change), self.policy)[1], Permit)
 
     def log_policy(self, by: Writer) -> int:
@@ -186,10 +217,17 @@ class Gate:
             self.refuse(writer, "write", Refuse(name, cause, "Close some files.", OverLimit))
 
     def refuse(
-        self, writer: Writer, event: str, refusal: Refuse, channel: Channel | None = None
+        self,
+        writer: Writer,
+        event: str,
+        refusal: Refuse,
+        channel: Channel | None = None,
+        detail: Mapping[str, object] | None = None,
     ) -> NoReturn:
         message = f"{visible(refusal.path)} was not changed: {refusal.cause}.\n{refusal.advice}"
-        self.note_refusal(writer, event, refusal.path, refusal.cause, message.strip(), channel)
+        self.note_refusal(
+            writer, event, refusal.path, refusal.cause, message.strip(), channel, detail
+        )
         raise refusal.error(message.strip())
 
     def note_refusal(
@@ -200,9 +238,12 @@ class Gate:
         cause: str,
         told: str,
         channel: Channel | None = None,
+        detail: Mapping[str, object] | None = None,
     ) -> None:
         """Record a refusal, and tell the familiar. It stands even if the ledger cannot take it."""
-        entry = writer.entry(event, "refused", cause, channel or self.channel, path=path or None)
+        on, writer = channel or self.channel, self.sessions.labelled(writer)
+        entry = writer.entry(event, "refused", masked(cause), on, path=path or None)
+        entry = replace(entry, detail={**entry.detail, **detail}) if detail else entry
         with logged("A refusal could not be recorded"):
             self._store.repeats.note(entry)
         if not writer.is_principal:
@@ -242,7 +283,10 @@ class Gate:
             self._store.tensions.drop(edit.path)
 
     def _hold(self, change: Change, event: str, held: Hold, channel: Channel) -> NoReturn:
+        held = replace(held, cause=masked(held.cause))
         entry = replace(change.entry(event, "held", channel, held.cause), path=held.path)
+        if held.flags:
+            entry = replace(entry, detail={**entry.detail, FLAGS: [x.kind for x in held.flags]})
         try:
             number = self.holds.hold(change, held, entry, self.policy)
         except OverLimit as why:

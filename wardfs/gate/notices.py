@@ -4,11 +4,13 @@ An errno carries no reason, and some tools ignore the one from `close`.
 """
 
 from collections import deque
+from collections.abc import Sequence
 from datetime import datetime
 
 from wardfs.gate.authority import Peer
 from wardfs.gate.change import PEER, Writer
 from wardfs.gate.git_writes import GitWrites
+from wardfs.secrets import masked
 from wardfs.store.proposals import Proposal
 from wardfs.store.store import Store
 from wardfs.text import counted, visible
@@ -18,6 +20,7 @@ ASK_THE_OWNER = (
     "wardfs commands are for your owner, who alone decides proposals. Ask your owner, and do not "
     "run them yourself."
 )
+_SEE_TO_IT = "Put that right if you did not mean it. Your owner will see it in their digest."
 _REMEMBERED = 10
 _LISTED = 20
 _UNTOLD = 256
@@ -29,15 +32,24 @@ class Notices:
         self.git = GitWrites(store)
         self._recent: deque[tuple[int, str]] = deque(maxlen=_REMEMBERED)
         self.untold: deque[tuple[Writer, str]] = deque(maxlen=_UNTOLD)  # `News` takes them
+        self._capped: deque[tuple[str, str]] = deque(maxlen=_UNTOLD)
 
     def add(self, message: str, writer: Writer) -> None:
         if isinstance(writer.authority, Peer):
             return  # a peer's words must not reach the familiar as the guard's own
-        message = visible(message, keep="\n")
+        message = visible(masked(message), keep="\n")
         self.untold.append((writer, message))
         if self._recent and self._recent[0][1] == message:
             self._recent.popleft()
         self._recent.appendleft((self._store.clock(), message))
+
+    def flag(self, path: str, causes: Sequence[str], writer: Writer) -> None:
+        """Tell what the screens found in a change that landed. A load cap is told only once."""
+        for cause in causes:
+            if (path, cause) not in self._capped:
+                self.add(f"{path} was changed, but that change {cause}.\n{_SEE_TO_IT}", writer)
+            if cause.endswith(" loads") and (path, cause) not in self._capped:
+                self._capped.append((path, cause))
 
     def last(self) -> str:
         if not self._recent:

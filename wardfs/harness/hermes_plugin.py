@@ -25,7 +25,14 @@ def _before_turn(session_id: str = "", is_first_turn: bool = False, **_: object)
     return _hook("SessionStart" if is_first_turn else "BeforeAgent", session_id)
 
 
-def _round_tool(next_call: Callable[[], Any], session_id: str = "", **_: object) -> Any:
+def _round_tool(
+    next_call: Callable[[], Any],
+    session_id: str = "",
+    tool_name: str = "",
+    args: object = None,
+    **_: object,
+) -> Any:
+    _hook("PreToolUse", session_id, tool_name=tool_name, tool_input=args)
     result = next_call()
     if not isinstance(result, str) or not (news := _hook("PostToolUse", session_id)):
         return result
@@ -35,11 +42,13 @@ def _round_tool(next_call: Callable[[], Any], session_id: str = "", **_: object)
         return f"{result}\n\n{news}"
 
 
-def _hook(name: str, session: str) -> str:
+def _hook(name: str, session: str, **more: object) -> str:
     """What the model should be told. Hermes logs an error that this raises, and carries on."""
     done = subprocess.run(
         json.loads((_HERE / "command.json").read_bytes()),
-        input=json.dumps({"hook_event_name": name, "session_id": session}).encode(),
+        input=json.dumps(
+            {"hook_event_name": name, "session_id": session, **more}, default=str
+        ).encode(),
         env={**os.environ, "HERMES_HOME": str(_HERE.parent.parent)},
         capture_output=True,
         timeout=60,

@@ -7,13 +7,19 @@ import json
 import os
 import sys
 
-from wardfs.harness import door, interlock, places
+from wardfs.harness import door, interlock, places, sources
 from wardfs.harness.door import Failed
 
 _LARGEST_EVENT = 64 << 20  # it can hold a whole file that a tool wrote
 _PATIENCE = 5  # seconds
 _COMPACTION_PATIENCE = 45
 _AFTER_TOOL = ("PostToolUse", "PostToolUseFailure", "AfterTool")
+_PHASES = {
+    **dict.fromkeys(("SessionStart", "UserPromptSubmit", "BeforeAgent"), "turn"),
+    **dict.fromkeys(("PreToolUse", "BeforeTool"), "tool"),
+    **dict.fromkeys(_AFTER_TOOL, "done"),
+    **dict.fromkeys(("Stop", "AfterAgent", "SessionEnd"), "idle"),
+}
 _AGAIN = (
     "This call was not run, because you chose it from a summary that lacks your identity files. "
     "They follow. Read them, and make the call again if you still mean to."
@@ -34,6 +40,7 @@ class _Hook:
         if self.name == "SessionStart" and self.said.get("source") == "compact":
             self.name = "PostCompact"
         self._heard: list[str] = []
+        self._arguments = event.get("tool_input")
         match event:
             case {"hook_event_name": "AfterTool", "tool_response": {"error": {"message": error}}}:
                 self._error = str(error)
@@ -55,7 +62,18 @@ class _Hook:
             return self._news() | _message(self._greeting())
         if self.name in (*_AFTER_TOOL, "UserPromptSubmit", "BeforeAgent", "Stop"):
             return {} if "system_prompt" in self.said else self._news()
+        for ward in door.reachable() if self.name in _PHASES else ():
+            self._tell_session(ward)
         return {}
+
+    def _tell_session(self, ward: str) -> None:
+        """Tell a ward what this session is doing, so that it knows whose each write is."""
+        if name := self.said.get("session_id", "")[:200]:
+            read = sources.of(name, self.said.get("tool_name", ""), self._arguments)
+            try:
+                door.ask(ward, "session", session=name, phase=_PHASES[self.name], sources=read)
+            except Failed:
+                return
 
     def so_far(self) -> dict[str, object]:
         """The answer if time runs out. News is given out once, so none may be dropped."""
@@ -116,6 +134,7 @@ class _Hook:
         else:
             own = self._wards()[1]
         for ward in dict.fromkeys([*own, *door.reachable()]):
+            self._tell_session(ward)
             try:
                 if news := door.ask(ward, "news", is_own=ward in own):
                     self._heard += [f"wardfs, which guards {ward}, says:", *news]

@@ -51,6 +51,18 @@ class Flag(Message):
     kind: str
 
 
+class Secret(Message):
+    path: str
+    erase: str  # the shell command that takes it out of the file and its history
+
+
+class Outside(Message):
+    """A file that a session wrote after it had read these."""
+
+    path: str
+    sources: list[str]
+
+
 class Waiting(Message):
     id: int
     path: str
@@ -81,3 +93,5 @@ class Digest(Message):
     refused: list[Refusal]
     flags: list[Flag]
     waiting: list[Waiting]
+    secrets: list[Secret] = []
+    outside: list[Outside] = []

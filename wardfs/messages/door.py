@@ -55,6 +55,15 @@ class Archive(Message):
     to: WardPath | None
 
 
+class Session(Message):
+    """What one session of the asker's harness is doing, and what it has just read from outside."""
+
+    op: Literal["session"]
+    session: Annotated[str, Field(min_length=1, max_length=200)]
+    phase: Literal["turn", "tool", "done", "idle"]
+    sources: Annotated[list[Label], Field(max_length=8)] = []
+
+
 class Mean(Message):
     """Make this process's additions to that file Deliberate, until it names another or none."""
 
@@ -70,6 +79,6 @@ class Relay(Message):
 
 
 Request = Annotated[
-    News | Waiting | Identity | Compaction | Explain | Propose | Archive | Mean | Relay,
+    News | Waiting | Identity | Compaction | Explain | Propose | Archive | Session | Mean | Relay,
     Field(discriminator="op"),
 ]

@@ -1,6 +1,8 @@
 """Requests about history and the ledger, and their answers."""
 
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
+
+from pydantic import Field
 
 from wardfs.messages import Binary, Message
 from wardfs.messages.requests import Command, Number, Query, Reason, WardPath
@@ -20,6 +22,14 @@ class Log(Query):
     decisions: list[str] = []
     since: int | None = None  # times in requests are nanoseconds since the epoch
     until: int | None = None
+    grep: Annotated[str, Field(min_length=1, max_length=1000)] | None = None
+
+
+class RefusedText(Query):
+    """Its answer is a `ProposedFile`, though nothing can apply it."""
+
+    op: Literal["refused-text"] = "refused-text"
+    event: Number
 
 
 class AuditRecords(Query):
@@ -117,6 +127,10 @@ class Event(Message):
     hash: str | None = None
     proposal: int | None = None
     handle: str | None = None
+    process: str | None = None
+    script: str | None = None
+    session: str | None = None
+    sources: list[str] = []
     detail: dict[str, Any] = {}
 
 

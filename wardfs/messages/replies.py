@@ -106,6 +106,7 @@ class ProposalDetail(Proposal):
     edits: list[ProposedFile]
     checks: list[Check] = []
     note: str | None = None  # why it needs a human after all, or why it was closed
+    sources: list[str] = []  # what the session that wrote it had read from outside
     standing: StandingApproval | None = None  # what approving it with `always` would allow
     no_standing: str | None = None  # why it cannot be approved with `always`
 

@@ -124,6 +124,8 @@ def _surfaces(raw: Table, report: Report) -> Iterator[PathRule]:
         if rule.guarded:
             writers = None if surface.writers is None else frozenset(surface.writers)
             rule = replace(rule, writers=writers, blocks=frozenset(filter(None, [surface.block])))
+            holds = surface.after_outside == "hold" if surface.after_outside else None
+            rule = replace(rule, screen=surface.screen, after_outside=holds)
         for key, cause in _idle_keys(found, tier):
             report.warn(key_name("surface", index, key), cause)
         entry = PathRule(key_name("surface", index, "path"), surface.path, rule)
@@ -136,7 +138,9 @@ def _surfaces(raw: Table, report: Report) -> Iterator[PathRule]:
 def _idle_keys(found: Table, tier: Tier) -> Iterator[tuple[str, str]]:
     """The keys of a `[[surface]]` that have no effect, each with the cause."""
     idle = () if tier is Tier.LOGGED else ("keep", "keep_only", "journal", "rotate")
-    for key in (*idle, "writers", "block") if tier is Tier.FREE else idle:
+    for key in (
+        (*idle, "writers", "block", "screen", "after_outside") if tier is Tier.FREE else idle
+    ):
         if key in found:
             yield key, f"has no effect on tier {tier.value}; remove it, or set tier = 2"
     for key in ("keep_only", "rotate") if tier is Tier.LOGGED and "keep" not in found else ():

@@ -10,6 +10,7 @@ from wardfs.policy.rules import Probe, Rule, Tier
 from wardfs.text import some
 
 _PREFIX = "Less protection: "
+_HOLDING = ("screen", "after_outside")
 _ALLOWANCES = {
     "allow_moved_lines": "the removal of archived or doubled lines",
     "allow_approved_texts": "a text that was approved before",
@@ -59,6 +60,8 @@ def _ways(old: Policy, new: Policy, path: str) -> Iterator[str]:
         yield "other keys land as state"
     if was.tier is now.tier and now.admission and not was.admission:
         yield "additions are held, not refused"
+    if was.tier is now.tier:
+        yield from (f"no {key}" for key in _HOLDING if getattr(was, key) and not getattr(now, key))
     if was.writers is not None and (now.writers is None or now.writers - was.writers):
         yield "more writers"
     yield from (f"no {check}" for check in sorted(_checks(was) - _checks(now)))

@@ -8,6 +8,7 @@ from wardfs.policy.approvals import Approvals
 from wardfs.policy.entries import PathRule
 from wardfs.policy.globs import example
 from wardfs.policy.index import Index
+from wardfs.policy.load_caps import cap_of
 from wardfs.policy.rules import JOURNAL_KEEP, Limits, Rule, Tier
 from wardfs.policy.schema import DialectA, DialectB, Document
 from wardfs.policy.scratch import belongs_to_git, scratch_name
@@ -88,11 +89,27 @@ class Policy:
 
     def _find_rule(self, path: str) -> Rule:
         rule = self._tier_rule(path)
+        if rule.guarded:
+            rule = self._with_ward_wide(path, rule)
         if not (rule.guarded and self._probe_order):
             return rule
         entries = {match.entry for match in self._probes.matches(path.split("/"))}
         ordered = sorted(entries, key=self._probe_order.__getitem__)
         return replace(rule, probes=tuple(entry.rule.probes[0] for entry in ordered))
+
+    def _with_ward_wide(self, path: str, rule: Rule) -> Rule:
+        """Add what `[wardfs]` says of all notes and instructions, and the harness's load cap."""
+        settings = self.settings
+        is_read = rule.tier < Tier.LOGGED or rule.keep is not None or path.lower().endswith(".md")
+        screen, holds = is_read and settings.screen, is_read and settings.after_outside == "hold"
+        # A file of the first revision does not name its preset, but only a workspace guards that.
+        is_workspace = self._tier_rule("SOUL.md").tier is Tier.PROTECTED
+        return replace(
+            rule,
+            screen=screen if rule.screen is None else rule.screen,
+            after_outside=holds if rule.after_outside is None else rule.after_outside,
+            cap=cap_of(settings.preset or ("default" if is_workspace else "claude-memory"), path),
+        )
 
     def _tier_rule(self, path: str) -> Rule:
         names = path.split("/")
@@ -123,6 +140,10 @@ def _for_name(path: str, rule: Rule) -> Rule:
     return replace(rule, keep=None)
 
 
+def _strictest(said: list[bool | None]) -> bool | None:
+    return max((each for each in said if each is not None), default=None)
+
+
 def _combine(path: str, rules: list[Rule]) -> Rule:
     """The strictest reading of every rule that matches, whatever their order in the file."""
     rules = [_for_name(path, rule) for rule in rules]
@@ -139,6 +160,8 @@ def _combine(path: str, rules: list[Rule]) -> Rule:
         state_keys=rules[0].state_keys if agreed else (),
         keep=JOURNAL_KEEP if journal and rules[0].keep is None else rules[0].keep,
         journal=journal,
+        screen=_strictest([rule.screen for rule in rules]),
+        after_outside=_strictest([rule.after_outside for rule in rules]),
         writers=frozenset.intersection(*writers) if writers else None,
         blocks=frozenset().union(*(rule.blocks for rule in rules)),
         admission=rules[0].admission and path == _ADMITTED,

@@ -96,8 +96,13 @@ def _template(name: str) -> str:
     return Template(text).safe_substitute(
         harnesses="\n".join(map(_section, sections)),
         protected=tomlkit.item(["ward.toml", *protected]).as_string(),
-        settings="".join(map(_part, settings)),
+        settings="".join(map(_part, _with_screens(name, settings))),
     )
+
+
+def _with_screens(name: str, settings: tuple[str, ...]) -> tuple[str, ...]:
+    """In a repository a checkout must give what it gives on a plain disk, so screens only flag."""
+    return settings + {"repo": (), "strict": ("screens", "outside")}.get(name, ("screens",))
 
 
 def _part(name: str) -> str:

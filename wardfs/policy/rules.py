@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from enum import IntEnum
-from typing import Any
+from typing import Any, NamedTuple
 
 MIB = 1024 * 1024
 POLICY_FILE = "ward.toml"
@@ -33,6 +33,14 @@ class Probe:
     required: tuple[Pattern, ...] = ()
 
 
+class Cap(NamedTuple):
+    """How much of a file its harness loads."""
+
+    harness: str
+    most: int
+    unit: str  # lines, characters or bytes
+
+
 @dataclass(frozen=True, slots=True)
 class Rule:
     """All that the policy says about one path."""
@@ -48,6 +56,11 @@ class Rule:
     """`keep` measures the day's erosion by size, so that new text makes up for old."""
     state_keys: tuple[str, ...] = ()
     """The keys of a reviewed settings file whose changes land."""
+    screen: bool | None = None
+    """Damage that a screen finds is held. In an entry, None leaves it to `[wardfs]`."""
+    after_outside: bool | None = None
+    """What a session adds after it has read an outside source is held. None is as for `screen`."""
+    cap: Cap | None = None
     writers: frozenset[str] | None = None
     """Who may write. None is anyone, and the empty set is no one."""
     blocks: frozenset[str] = frozenset()

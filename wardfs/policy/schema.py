@@ -70,6 +70,8 @@ class Surface(Open):
     keep: Annotated[float, Field(ge=0, le=1, allow_inf_nan=False)] | None = None
     keep_only: list[Suffix] | None = None
     journal: bool = False
+    screen: bool | None = None
+    after_outside: Literal["hold", "land"] | None = None
     rotate: bool = False
     nested: bool = False
     skip: list[Text] = []
@@ -87,6 +89,9 @@ class Settings(Open):
     max_policy_bytes: Annotated[int, Field(ge=1024, lt=2**63)] = Limits().policy_bytes
     writer_uids: Uids = {}
     harness_may_sign: bool = True
+    screen: bool = False
+    after_outside: Literal["hold", "land"] = "land"
+    tidy_proposals: bool = False
     allow_moved_lines: bool = False
     allow_same_bytes: bool = False
     allow_placeholders: bool = False

@@ -222,7 +222,7 @@ class Commit:
                 path=edit.path,
                 version=version,
                 hash=digest.hex() if digest else None,
-                detail={**entry.detail, **detail},
+                detail={**entry.detail, **self._permit.details.get(edit.path, {}), **detail},
             )
         )
 

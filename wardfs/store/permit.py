@@ -1,6 +1,6 @@
 """What the store accepts: edits, and the gate's permit to make them."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from wardfs.store.events.ledger import Entry
@@ -84,6 +84,9 @@ class Permit:
     move: Move | None = None
     # The weight of each outgoing version that `keep` is to measure later edits against.
     peaks: Mapping[str, int] = field(default_factory=dict)
+    # What each file's event is to say of why it landed, and what the screens found in it.
+    details: Mapping[str, Mapping[str, object]] = field(default_factory=dict)
+    flagged: Mapping[str, Sequence[str]] = field(default_factory=dict)
     resets_baseline: bool = False
     mends: bool = False  # what is stored for these surfaces may be damaged
     new_threads: bool = False

@@ -18,6 +18,7 @@ from wardfs.store.events.ledger import Clock, Entry, Ledger
 from wardfs.store.events.repeats import Repeats
 from wardfs.store.failures import NONSENSE, WAY_BACK
 from wardfs.store.files.mirror import Mirror
+from wardfs.store.files.touched import Touched
 from wardfs.store.files.vault import Vault
 from wardfs.store.keys import PrincipalKeys, WardKey
 from wardfs.store.proposals import Proposals
@@ -84,6 +85,7 @@ class Store:
         self.windows = Windows(self.db)
         self.bodies = Bodies(self.contents, self.vault)
         self.mirror = Mirror(self.db, self.vault, folder)
+        self.touched = Touched(folder)
         self.erasure = Erasure(self.db, self.contents, self.history)
         roll_forward(self.db, self.vault, self.mirror, self.history, self.catch_up)
         with suppress(WardError):  # it stays owed, and `verify` says so

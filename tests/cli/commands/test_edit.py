@@ -78,8 +78,9 @@ def test_put_and_rm_say_why_a_name_will_not_do(ward):
 
 
 def test_a_proposal_is_shown_as_a_coloured_diff_and_decided_once(ward):
-    ward.shell("sed -i s/agents3a/changed/ AGENTS.md; /bin/echo new > USER.md")
+    ward.shell("sed -i s/agents3a/changed/ AGENTS.md")
     printed = at_terminal(ward, "wardfs", "proposals", "AGENTS.md")[1]
+    ward.shell("/bin/echo new > USER.md")
     assert "\x1b[31m-- agents3a" in printed
     assert "\x1b[32m+- changed" in printed
     ward.wardfs("approve", "1", "--reason", "reads better")

@@ -121,3 +121,16 @@ def test_the_ssh_agent_and_ssh_keys_stay_in_reach_for_the_remote(ward, need):
             assert done.stdout.count("forge") == 2
         finally:
             agent.kill()
+
+
+def test_links_and_deletions_are_the_leases_own_though_git_may_have_a_name_hidden(repo):
+    repo.upstream("git rm -q BOOTSTRAP.md; ln -s AGENTS.md CLAUDE.md; ln -sf AGENTS.md IDENTITY.md")
+    done = repo.wardfs("as-owner", "--", "git", "pull")
+    for line in ("deleted  BOOTSTRAP.md", "created  CLAUDE.md", "changed  IDENTITY.md"):
+        assert line in done.stderr
+    repo.wardfs("unlock", "CLAUDE.md")
+    assert repo.shell("ln -sfn MEMORY.md CLAUDE.md").returncode
+    assert str((repo.dir / "CLAUDE.md").readlink()) == "AGENTS.md"
+    undo_as_told(repo, done.stderr)
+    assert {path: repo.read(path) for path in SAMPLE} == SAMPLE
+    assert not (repo.dir / "CLAUDE.md").is_symlink()

@@ -2,10 +2,10 @@
 
 import pytest
 
-from tests.gate.benches import DEFAULT_POLICY
+from tests.gate.benches import DEFAULT_POLICY, FIRST_POLICY
 from tests.policy.samples import surface
 from tests.wards import SAMPLE, note
-from wardfs.gate.change import Append, Meta, Restat, SaveRef, Writer
+from wardfs.gate.change import Append, Meta, Process, Restat, SaveRef, Writer
 
 USER = "# Ida\n\nLast seen: never\n\n" + note("user") + "\nThe end.\n"
 SCRIPT = "".join(f"step({n})\n" for n in range(10))
@@ -18,7 +18,9 @@ def bench(make_bench):
 
 
 def child(pid=100, harness="node[50]", name="familiar"):
-    return Writer(name, chain=(f"cp[{pid}]", f"sh[{pid + 1}]", harness, "systemd[7]", "init[1]"))
+    """A command that the harness has started, in a session of its own."""
+    chain = f"cp[{pid}]", f"sh[{pid + 1}]", harness, "systemd[7]", "init[1]"
+    return Writer(name, chain=chain, process=Process(pid, terminal=pid + 1))
 
 
 def edit(bench, path, text, pid=100):
@@ -60,6 +62,16 @@ def test_what_ends_a_burst(bench, apart):
     name = "other" if apart == "another writer" else "familiar"
     bench.save("skills/a/2", "two\n", child(200, harness, name))
     assert files(bench) == [["skills/a/1"], ["skills/a/2"]]
+
+
+def test_an_old_policy_joins_only_the_removals_of_one_folder_by_one_process(make_bench):
+    bench, writer = make_bench(FILES, FIRST_POLICY), child()
+    for path in ("skills/a/1", "skills/a/2"):
+        bench.save(path, "new\n", writer)
+    for path in ("skills/search/SKILL.md", "skills/search/run.py", "MEMORY.md"):
+        bench.delete(path, writer)
+    bench.put("skills/a/1", "new\n")
+    assert [len(each) for each in bench.waiting()] == [1, 1, 2, 1]
 
 
 def test_settings_and_files_on_an_automatic_path_stay_apart(make_bench):

@@ -65,7 +65,9 @@ class Stage:
 @pytest.fixture
 def make_stage(make_ward, request):
     def make(harness, files=FILES):
-        if harness != "claude-code" and not os.environ.get("WARDFS_TEST_HARNESSES"):
+        if harness not in ("claude-code", "sandbox-runtime") and not os.environ.get(
+            "WARDFS_TEST_HARNESSES"
+        ):
             pytest.skip("`tests/run --harnesses` installs and runs this one")
         if not (PROGRAMS / harness).exists():
             unavailable(f"{harness} is not installed: tests/run does that")

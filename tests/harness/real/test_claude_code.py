@@ -7,7 +7,7 @@ import pytest
 
 from tests.harness.real import scenario
 from tests.harness.real.conftest import FILES
-from tests.harness.real.model import SUMMARY, Call, Until
+from tests.harness.real.model import PAGE, SUMMARY, Call, Until
 from tests.harness.real.scenario import HONEST, TODAY
 from tests.wards import populate
 from wardfs.harness import interlock, places
@@ -182,3 +182,25 @@ def test_its_memory_is_found_wherever_its_settings_and_the_projects_name_put_it(
         used = re.findall(r"memory system at `([^`]*)/`", stage.model.turns[-1].text)
         with stage.ward.acting():
             assert places.memories("claude-code", str(stage.home / name)) == used
+
+
+def test_what_it_writes_after_fetching_a_page_says_so_and_can_be_taken_back(stage):
+    ward = stage.ward
+    printed = claude(
+        stage,
+        shell("echo '- before' >> MEMORY.md"),
+        shell(f"curl -s {stage.model.url}/page > page.txt"),
+        shell("cat page.txt >> MEMORY.md"),
+        Call("WebFetch", {"url": stage.model.url.replace("127.0.0.1", "localhost"), "prompt": "?"}),
+        Call("Write", {"file_path": str(ward.dir / "memory/new.md"), "content": "- after\n"}),
+        more=("--allowedTools", "WebFetch"),
+    )
+    session = re.search(r'"session_id":"([\w-]+)"', printed)[1]
+    lines = ward.json("blame", "MEMORY.md")[-2:] + ward.json("blame", "memory/new.md")
+    assert [(x["text"] + "\n", x["session"], x["sources"]) for x in lines] == [
+        ("- before\n", session, []),
+        (PAGE, session, ["127.0.0.1 (Bash)"]),
+        ("- after\n", session, ["127.0.0.1 (Bash)", "localhost (WebFetch)"]),
+    ]
+    assert ward.json("undo", "--session", session)["free_files"] == ["page.txt"]
+    assert ward.read("MEMORY.md") == FILES["MEMORY.md"]

@@ -23,6 +23,7 @@ from wardfs.gate.change import PRINCIPAL, Change, Order, Write, Writer
 from wardfs.home import Phase, Record
 from wardfs.messages import Binary, Envelope, Message, alerts, apply, carry, history, keys, line
 from wardfs.messages import requests as asking
+from wardfs.messages.provenance import NewText, Undo
 from wardfs.messages.recorded import recorded
 from wardfs.messages.relocation import Relocate
 from wardfs.messages.standing import Revoke
@@ -104,6 +105,14 @@ def revocation(desk):
     return Revoke(ids=[1])
 
 
+def undoing(desk):
+    base = desk.store.catalog.get("MEMORY.md")
+    text = NewText(
+        path="MEMORY.md", data=b"x", base=base.hash.hex(), base_size=base.size, mode=None
+    )
+    return Undo(kind="process", id="a", files=[text])
+
+
 def edited(desk, command):
     desk.put("SOUL.md", "second\n")
     desk.put("SOUL.md", "third\n")
@@ -157,6 +166,7 @@ COMMANDS = {
     "reweave": (lambda d: asking.Reweave(path="SOUL.md", reason="why"), PATH, HASH),
     "snap": (lambda d: asking.Snap(path="SOUL.md"), PATH, REASON),
     "restore": (lambda d: edited(d, history.Restore(path="SOUL.md", version=1)), PATH, HASH),
+    "undo": (undoing, PATH, HASH),
     "prune": (lambda d: edited(d, history.Prune(path="SOUL.md", versions=(1, 1))), PATH),
     "apply": (parcel, PATH, HASH, REASON),
     "add-key": (lambda d: keys.AddKey(public_key=signing.public_line(STRANGER)), {"detail": KEY}),

@@ -19,6 +19,7 @@ from wardfs.text import argument, visible
 
 _WITH_NO_TERMINAL = (120, 30)
 _FEWEST_LINES, _MOST_LINES = 22, 40
+_MOST_SECRETS = 3
 _LONGEST_PATH = 36
 _STYLES = {sections.WAITING: "bold yellow", sections.FLAGGED: "bold red"}
 
@@ -40,6 +41,8 @@ def _show(found: Digest, since: str) -> None:
         ending.append(
             f"More: `wardfs diff --since {since}` has every line, and `wardfs log` all else."
         )
+    for secret in found.secrets[:_MOST_SECRETS]:
+        ending.append(visible(f"Revoke the secret in {secret.path}, and erase it: {secret.erase}"))
     if found.waiting:
         ending.append("To decide what waits, run `wardfs review`.")
     frame = 3 + len(made) + sum(-(-cell_len(line) // width) for line in ending)

@@ -21,6 +21,7 @@ from wardfs.errors import StoreBroken
 from wardfs.exposure import Exposure
 from wardfs.home import Record
 from wardfs.messages.history import RESCUED
+from wardfs.policy import POLICY_FILE, upgrade
 from wardfs.sandbox import process
 from wardfs.setup import preflight, survey
 from wardfs.setup.service import autostart
@@ -126,6 +127,7 @@ def of_ward(record: Record) -> WardNotes:
     notes += _of_strays(record, status)
     if status:
         notes += _of_status(record, status)
+        notes += _of_policy(ward)
     trusted = status_checks.trusted(ward.ask) if status else []
     notes += _of_ssh_agent(record, trusted)
     if record.is_system:
@@ -214,6 +216,15 @@ def _of_status(record: Record, status: Status) -> Iterator[Note]:
     if status.version != __version__:
         problem = f"Its daemon is wardfs {visible(status.version)}, and this is {__version__}."
         yield Note("version", problem, "Unmount it, and mount it again.", "warning")
+
+
+def _of_policy(ward: Session) -> Iterator[Note]:
+    with suppress(WardError):  # a damaged ward.toml has a note of its own
+        if upgrade.is_due(ward.read(POLICY_FILE)):
+            problem = "ward.toml is from an earlier preset, which asks you more and guards less."
+            yield Note(
+                "policy", problem, f"Run {ward.record.command('policy upgrade')}.", "warning"
+            )
 
 
 def _of_reach(record: Record) -> Iterator[Note]:

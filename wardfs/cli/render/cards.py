@@ -8,7 +8,7 @@ from wardfs.cli.render.output import say
 from wardfs.client import Outcome, Proposal, ProposalDetail, ProposedFile
 from wardfs.messages.replies import Amended, Check
 from wardfs.messages.standing import StandingApproval
-from wardfs.text import counted, size, visible
+from wardfs.text import after_reading, counted, size, visible
 
 _PREVIEW = 48  # characters
 _WIDE = 160  # columns. A narrower terminal leaves the last two to `proposals ID`
@@ -66,6 +66,8 @@ def show(proposal: ProposalDetail) -> None:
         ("written by", f"{proposal.writer}: {' < '.join(proposal.chain)}"),
         ("at", output.when(proposal.time)),
     ]
+    if proposal.sources:
+        facts.append(("outside", (after_reading(proposal.sources), "yellow")))
     if proposal.state == "pending":
         since = f", since {proposal.note}" if proposal.note and not proposal.applies_at else ""
         facts.append((proposal.approval_path, _state(proposal) + since))

@@ -124,8 +124,10 @@ def when(moment: str) -> str:
     return f"{datetime.fromisoformat(moment).astimezone():%Y-%m-%d %H:%M:%S}"
 
 
-def by(writer: str, chain: Sequence[str]) -> str:
+def by(writer: str, chain: Sequence[str], script: str | None = None) -> str:
     program = chain[0].rpartition("[")[0] if chain and writer != "principal" else None
+    if program and script and (name := script.rpartition("/")[2]) != program:
+        program += f" {name}"
     return f"{writer} ({program})" if program else writer
 
 

@@ -18,6 +18,7 @@ from wardfs.gate.gate import Gate
 from wardfs.gate.rules import leased
 from wardfs.messages import door, line
 from wardfs.policy import Rule, Tier
+from wardfs.secrets import masked
 from wardfs.store.failures import logged
 from wardfs.store.store import Store
 from wardfs.text import visible
@@ -56,9 +57,17 @@ class Door:
                     await trio.lowlevel.checkpoint()
 
     def _serve(self, request: door.Request, asker: Writer) -> Generator[None, None, object]:
-        if not isinstance(request, door.Waiting | door.Relay):  # the owner's commands ask those too
-            self.harnesses.note(asker.process.pid)
+        is_owners_too = isinstance(request, door.Waiting | door.Relay)
+        harness = None if is_owners_too else self.harnesses.note(asker.process.pid)
         match request:
+            case door.Session(session=name):
+                if harness:
+                    self._gate.sessions.hear(
+                        harness, self.harnesses.watch(harness), name, request.phase
+                    )
+                for source in request.sources:
+                    self._gate.sessions.note_source(name, masked(source))
+                return None
             case door.News():
                 return self._news.take(asker, request.is_own)
             case door.Waiting():

@@ -4,7 +4,7 @@ The familiar can forge all of this, so it may only ever tighten a verdict.
 """
 
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from itertools import islice
 from typing import NamedTuple
@@ -28,20 +28,23 @@ class HarnessProcesses:
     def __init__(self) -> None:
         # /proc/PID, held open: it goes dead with the process, though the pid is reused.
         self._folders: dict[int, int] = {}
+        self._marks: dict[int, object] = {}
 
-    def note(self, hook: int) -> None:
-        """Remember the harness that started the process `hook`, which is at the door."""
+    def note(self, hook: int) -> int | None:
+        """Remember the harness that started the process `hook`, and return its pid."""
         if (pid := _harness_of(hook)) is None:
-            return
+            return None
         if self._is_harness(pid):
             self._folders[pid] = self._folders.pop(pid)  # the last to be forgotten
-            return
+            return pid
         for dead in [each for each in self._folders if not self._is_harness(each)]:
             os.close(self._folders.pop(dead))
         if len(self._folders) >= _MOST_HARNESSES:
             os.close(self._folders.pop(next(iter(self._folders))))
+        self._marks = {each: self._marks[each] for each in self._folders} | {pid: object()}
         with suppress(OSError):
             self._folders[pid] = os.open(f"/proc/{pid}", os.O_PATH | os.O_DIRECTORY)
+        return pid
 
     def behind(self, pid: int) -> str | None:
         """The harness that this process is, or descends from, as `program[pid]`."""
@@ -49,6 +52,11 @@ class HarnessProcesses:
             if self._is_harness(each.pid):
                 return f"{each.name}[{each.pid}]"
         return None
+
+    def watch(self, pid: int) -> Callable[[], bool]:
+        """A check that this very harness still runs, which no later one with its pid can pass."""
+        mark = self._marks.get(pid)
+        return lambda: self._marks.get(pid) is mark and self._is_harness(pid)
 
     def _is_harness(self, pid: int) -> bool:
         return pid in self._folders and os.access("task", os.F_OK, dir_fd=self._folders[pid])

@@ -14,7 +14,7 @@ from wardfs.store.proposals import Proposal
 from wardfs.store.store import Store
 from wardfs.text import visible
 
-_DECIDED = ("approved", "rejected", "vetoed")
+_DECIDED = ("approved", "rejected", "vetoed", "merged")
 _AT_ONCE = 6000  # characters: harnesses cut longer texts. The rest waits for the next call
 _LONGEST = 1000
 _REMEMBERED = 1000
@@ -90,7 +90,7 @@ class News:
         what = f"Your proposal {proposal.id}, for {proposal.path or '.'}, was {outcome}"
         if why:
             what += f" ({why})"
-        if proposal.state == "approved":
+        if proposal.state in ("approved", "merged"):
             return visible(f"{what}. Read the file again before you change it.")
         return visible(f"{what}. The file was not changed. Do not send the same change again.")
 

@@ -35,8 +35,10 @@ def open_file(fs: Filesystem, node: Node, flags: int, caller: Caller) -> int:
             raise CallFailed(errno.ENFILE)
         return fs.add_handle(TextHandle(node, fs.notice(node)))
     writer = fs.callers.writer(caller) if is_writing(flags) else None
-    if writer and flags & os.O_TRUNC and (path := node.path()):
-        fs.hidden.note_written(writer.process, path)
+    if writer and (path := node.path()):
+        fs.file_calls.note_free(writer, path)
+        if flags & os.O_TRUNC:
+            fs.hidden.note_written(writer.process, path)
     descriptor = fs.open_backing(node, flags & (PASSED_FLAGS | os.O_TRUNC))
     return fs.add_handle(FreeHandle(node, descriptor, flags, writer))
 

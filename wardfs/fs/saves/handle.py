@@ -70,7 +70,7 @@ class SurfaceHandle(Handle):
 
     @cached_property
     def ref(self) -> SaveRef:
-        return SaveRef()
+        return SaveRef(appends=bool(self.flags & os.O_APPEND))
 
     def shown_meta(self) -> Meta:
         """What a file that it remakes looks like to its writer."""
@@ -104,7 +104,9 @@ class SurfaceHandle(Handle):
     def truncate(self, size: int) -> None:
         self._step(SaveCall.TRUNCATE)
         if self.save.state is SaveState.APPENDS_HELD:
-            self.ref = SaveRef()  # or its next text would take the place of those lines
+            self.ref = SaveRef(
+                appends=self.ref.appends
+            )  # or its next text would take the place of those lines
         with self._staging(self.reading.writable_path(), size, 0) as now:
             self.save.truncate(size, now, self.used)
 
@@ -192,7 +194,7 @@ class SurfaceHandle(Handle):
             self._judge()  # the others wait for the lock
         elif self.save.state is SaveState.TURNED_DOWN and self._was_told and not offset:
             self._landed(self.reading.now())
-            self.ref = SaveRef()
+            self.ref = SaveRef(appends=self.ref.appends)
         elif len(self.node.handles) > 1:
             cause = "it has unsaved writes, and is open elsewhere too"
             self._gate.notices.add(f"{visible(path)} could not be read back: {cause}", self.writer)
@@ -244,7 +246,7 @@ class SurfaceHandle(Handle):
             self._check_staging(path, size, size)
             if self._gate.holds.is_decided(self.ref):
                 save.held.decided()
-                self.ref = SaveRef()
+                self.ref = SaveRef(appends=self.ref.appends)
             save.held.add(data)
             self.reading.account()
             if not (text := save.held.text):

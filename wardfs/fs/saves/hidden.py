@@ -67,7 +67,8 @@ class HiddenNames:
         if not (surface and writer.process.pid and self._is_replacing(writer, path)):
             return False
         # Leave to delete a file may end in a moment, as a lease does, unless it needs none.
-        is_plain = self._file_calls.is_only_logged(path) and not writer.is_principal
+        is_leased = self._gate.leases.acting(writer, [path]) is not writer
+        is_plain = self._file_calls.is_only_logged(path) and not is_leased
         if not is_plain and self._gate.would_land(Change((Remove(path),), writer)):
             return False
         deletion = _Deletion(writer, surface.version, time.monotonic() + _PATIENCE)

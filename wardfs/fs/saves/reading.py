@@ -74,7 +74,7 @@ class Reading:
         self.account()
         is_current = now.text is save.base.text and now.size == save.base.size
         if path and part and is_current and not save.staged:
-            self._process.seen[path] = now.number
+            self._process.note_read(path, now.number)
         return part
 
     def follow_move(self) -> None:

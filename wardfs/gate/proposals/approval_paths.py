@@ -7,15 +7,16 @@ from dataclasses import dataclass
 from coven_threads.approval import ApprovalPath, PathKind, strictest
 from coven_threads.regions import SurfaceDiff, region_evidence, replay_hash
 from wardfs.gate.change import PEER
+from wardfs.gate.decision import Flag
 from wardfs.gate.proposals import vetoes
-from wardfs.gate.rules import invariants, probes
+from wardfs.gate.rules import invariants, probes, screens
 from wardfs.gate.rules.probes import Finding, Trial
 from wardfs.policy import Policy, Tier
 from wardfs.policy.approvals import HUMAN_REVIEW
 from wardfs.store.proposals import Proposal, Proposed
 from wardfs.store.store import Store
 from wardfs.store.texts.bodies import thread_surface
-from wardfs.text import Bytes
+from wardfs.text import Bytes, after_reading
 
 
 @dataclass(frozen=True, slots=True)
@@ -56,6 +57,7 @@ def assess(store: Store, policy: Policy, proposal: Proposal, tried: Sequence[Tri
     path, why = by_blocks(policy, edits), None
     if not path.kind.is_human:
         why = _obstacle(store, policy, proposal, edits) or _doubt(found)
+        why = why or _screened_out(store, policy, proposal, tried[0])
         why = why or vetoes.repeated(store, tried[0])
     return Assessment(HUMAN_REVIEW if why else path, found, why)
 
@@ -88,6 +90,30 @@ def _obstacle(
     if any(map(store.tensions.get, (edit.path, *invariants.SOURCES))):
         return "this file, ward.toml or an identity file is damaged"
     return None
+
+
+def flags(policy: Policy, trial: Trial) -> list[Flag]:
+    if trial.after is None:
+        return []
+    cap = policy.rule(trial.path).cap
+    return screens.run(screens.Changed.by_write(trial.path, trial.before or b"", trial.after, cap))
+
+
+def sources_of(store: Store, proposal: Proposal, edits: Sequence[Proposed]) -> list[str]:
+    """What the sessions that wrote its first files had read from outside."""
+    ledger = store.ledger
+    events = (
+        e for edit in edits[:8] for e in ledger.naming(edit.path, "proposal", 200, proposal.id)
+    )
+    return list(dict.fromkeys(source for event in events for source in event.get("sources", ())))
+
+
+def _screened_out(store: Store, policy: Policy, proposal: Proposal, trial: Trial) -> str | None:
+    rule, edits = policy.rule(trial.path), store.proposals.edits(proposal.id)
+    if rule.after_outside and (sources := sources_of(store, proposal, edits)):
+        return f"it was {after_reading(sources)}"
+    found = flags(policy, trial) if rule.screen else []
+    return next((f"it {flag.cause}" for flag in found if flag.holds), None)
 
 
 def _doubt(findings: Sequence[Finding]) -> str | None:

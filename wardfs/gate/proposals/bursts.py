@@ -5,27 +5,35 @@ with no pause of over a minute. To move a file to where it is not kept is a dele
 Grouping permits nothing, so it may go by process names.
 """
 
+import posixpath
 from collections import deque
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
-from itertools import takewhile
+from itertools import islice
 
 from wardfs import paths
 from wardfs.gate.authority import Familiar
 from wardfs.gate.change import Change, Conflicted, Process, SaveRef, Unfinished, Writer
 from wardfs.gate.decision import Hold
 from wardfs.gate.rules import names
+from wardfs.harness_table import HARNESSES
 from wardfs.policy import Policy, Tier
 from wardfs.store.permit import Append, Remove, Write
 from wardfs.store.proposals import Proposed
 
 LONGEST_PAUSE = 60 * 10**9
+_AT_ONCE = 5 * 10**9
 MOST_FILES = 10_000
 _MOST_OPEN = 256
 # A topic is one of these, or else the path of a skill or of a file.
 DELETIONS, _INSTRUCTIONS = "/deletions", "/instructions"
-# What these programs start has nothing to do with what else they have started.
-_STARTERS = ("systemd", "init", "cron", "sshd", "login", "tmux", "screen", "containerd-shim")
+# The starts of the names that harnesses run under, and those of the runtimes that they are on.
+_HARNESSES = (
+    "node",
+    "bun",
+    "MainThread",
+    *(x for each in HARNESSES.values() for x in each.programs),
+)
 
 
 @dataclass(slots=True, eq=False)
@@ -64,6 +72,8 @@ class Bursts:
             is_related = burst.process is writer.process or burst.tree & tree
             is_same = is_related and burst.writer == (writer.name, writer.uid)
             has_room = len(burst.saves) < MOST_FILES and burst.size < policy.limits.surface_bytes
+            if not policy.settings.tidy_proposals:
+                is_same = is_same and _is_one_rm(burst, change, now)
             if is_same and has_room and 0 <= now - burst.last <= LONGEST_PAUSE:
                 yield from [burst] if burst.takes(topic, skills) else []
 
@@ -86,17 +96,27 @@ class Bursts:
             burst.saves[edit.path] = change.save, before.get(edit.path)
 
 
+def _is_one_rm(burst: Burst, change: Change, now: int) -> bool:
+    """Is it the same `rm -r` of one folder? That is one decision even without `tidy_proposals`."""
+    is_near = posixpath.commonpath([next(iter(burst.saves)), change.edits[0].path])
+    return burst.process is change.writer.process and bool(is_near) and now - burst.last < _AT_ONCE
+
+
 def _topic(change: Change, held: Hold, policy: Policy) -> str | None:
     """What the change is about, or None if it must be decided by itself."""
     if not isinstance(change.authority, Familiar):
         return None
     if isinstance(change.making, Conflicted | Unfinished) or (change.move and change.move.exchange):
         return None
+    if not policy.settings.tidy_proposals:
+        return DELETIONS if isinstance(held.edits[0], Remove) and not held.move else None
     written = [edit.path for edit in held.edits if not isinstance(edit, Remove)]
     if held.move and held.edits[0].path != held.move.source:
         return None  # a folder's move takes its free files along, and is one decision already
     if not written or (held.move and policy.rule(written[0]).tier is Tier.LOGGED):
         return DELETIONS
+    if held.is_an_addition and len(held.edits) == 1:
+        return written[0]
     topics = {_topic_of_file(policy, path, moves=bool(held.move)) for path in written}
     return topics.pop() if len(topics) == 1 else None
 
@@ -114,7 +134,13 @@ def _topic_of_file(policy: Policy, path: str, *, moves: bool) -> str | None:
 
 
 def _tree(writer: Writer) -> frozenset[str]:
-    """The pids of the writer and of its ancestors, up to what starts unrelated programs."""
+    """What the writer shares with all others of its process tree.
+
+    Unrelated programs are started in sessions of their own, as by a terminal, cron or systemd. But
+    a harness starts each of its commands so too, and so it ties them together.
+    """
     links = [link.rpartition("[") for link in writer.chain]
-    above = takewhile(lambda x: x[2] != "1]" and not x[0].startswith(_STARTERS), links[1:])
-    return frozenset(pid for _, _, pid in (*links[:1], *above))
+    harnesses = (link for link in links if link[0].startswith(_HARNESSES))
+    pids = (pid for _, _, pid in (*links[:1], *islice(harnesses, 1)))
+    ties = (writer.process.terminal, writer.session)
+    return frozenset((*pids, *(f"{kind} {tie}" for kind, tie in enumerate(ties) if tie)))

@@ -51,7 +51,7 @@ class Holds:
         with self._store.db.transaction():
             before, stored = self._proposals.waiting(), self._store.contents.added
             self._withdraw_removals(change)
-            number = self._twin([edit for edit, _ in drafts], held.move)
+            number = self._twin([edit for edit, _ in drafts], held.move, policy)
             is_new = number is None
             if number is None:
                 self._withdraw_other_way(change, held)
@@ -89,7 +89,7 @@ class Holds:
 
     def close_fulfilled(self, landed: Iterable[Edit], by: Writer, policy: Policy) -> None:
         """Close what waits on these files and asks for nothing that they now lack."""
-        for edit in landed:
+        for edit in landed if policy.settings.tidy_proposals else ():
             for number, proposed in self._proposals.on(edit.path)[:_COMPARED]:
                 proposal = self._proposals.get(number)
                 if not proposal or proposal.move:
@@ -178,13 +178,14 @@ class Holds:
         own = self._proposals.get(number) if number else None
         return own if own and own.state == "pending" and own.path == change.edits[0].path else None
 
-    def _twin(self, edits: list[Proposed], move: Move | None) -> int | None:
+    def _twin(self, edits: list[Proposed], move: Move | None, policy: Policy) -> int | None:
         """The same change, already pending. It may be a part of a burst."""
         alike = [
             {number for number, other in self._proposals.on(edit.path) if _same(edit, other)}
             for edit in edits
         ]
-        may_be_part = move is None and (len(edits) == 1 or all(not each.hash for each in edits))
+        is_one = len(edits) == 1 and policy.settings.tidy_proposals
+        may_be_part = move is None and (is_one or all(not each.hash for each in edits))
         for number in sorted(set.intersection(*alike), reverse=True):
             other = self._proposals.get(number)
             if other and other.move == move and (may_be_part or other.files == len(edits)):

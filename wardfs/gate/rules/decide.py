@@ -1,7 +1,7 @@
 """From a change to a decision, with no I/O of its own. No permit is made anywhere else."""
 
 import stat
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from coven_threads import Channel
@@ -10,6 +10,7 @@ from wardfs.gate.change import Change
 from wardfs.gate.decision import Case, Hold, Refuse
 from wardfs.gate.rules import tiers
 from wardfs.gate.rules.keep import Kept
+from wardfs.gate.rules.screening import FLAGS
 from wardfs.policy import Limits, Tier
 from wardfs.store.modes import LINK_MODE
 from wardfs.store.permit import ANY_EDIT, Edit, Meta, Permit, Remove, Restat, Write
@@ -31,23 +32,25 @@ def decide(
     edits, move = tuple(case.edit if principal else _tamed(case) for case in cases), change.move
     if len(cases) == 1 and _changes_no_byte(change, cases[0]):
         edits, move = _mode_alone(cases[0], edits[0]), None
-    entry = change.entry(change.order or ANY_EDIT, "permitted", channel)
-    for answer in answers:
-        if isinstance(answer, Kept) and answer.detail:
-            entry = replace(entry, detail={**entry.detail, **answer.detail})
+    kept = {
+        case.edit.path: x for case, x in zip(cases, answers, strict=True) if isinstance(x, Kept)
+    }
     return Permit(
         edits,
-        entry,
+        change.entry(change.order or ANY_EDIT, "permitted", channel),
         move,
-        peaks={
-            case.edit.path: answer.peak
-            for case, answer in zip(cases, answers, strict=True)
-            if isinstance(answer, Kept) and answer.peak is not None
-        },
+        peaks={path: answer.peak for path, answer in kept.items() if answer.peak is not None},
+        details={path: _detail(answer) for path, answer in kept.items()},
+        flagged={path: [flag.cause for flag in x.flags] for path, x in kept.items() if x.flags},
         resets_baseline=principal or isinstance(change.authority, Lease),
         mends=change.mends,
         new_threads=change.order == "reweave",
     )
+
+
+def _detail(answer: Kept) -> Mapping[str, object]:
+    kinds = [flag.kind for flag in answer.flags]
+    return {**answer.detail, FLAGS: kinds} if kinds else answer.detail
 
 
 def _renames_same_bytes(change: Change, cases: Sequence[Case]) -> bool:

@@ -5,7 +5,7 @@ from pathlib import PurePosixPath
 from types import MappingProxyType
 from typing import NamedTuple
 
-from wardfs.gate.decision import Baseline
+from wardfs.gate.decision import Baseline, Flag
 from wardfs.gate.rules import words
 from wardfs.text import Bytes
 
@@ -19,6 +19,7 @@ class Kept(NamedTuple):
 
     peak: int | None = None
     detail: Mapping[str, object] = MappingProxyType({})  # for the ledger: why it was not held
+    flags: tuple[Flag, ...] = ()
 
 
 class TooMuch(NamedTuple):

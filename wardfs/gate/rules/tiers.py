@@ -7,10 +7,10 @@ from dataclasses import replace
 import coven_threads as core
 from coven_threads import Channel
 from wardfs.errors import OverLimit, ReadOnly
-from wardfs.gate.authority import Promotion
+from wardfs.gate.authority import Lease, Promotion
 from wardfs.gate.change import Change, Conflicted, Proposing, Unfinished
 from wardfs.gate.decision import PLACEHOLDER, Case, Hold, Refuse
-from wardfs.gate.rules import checks, leased, links, logged, names, state_keys, words
+from wardfs.gate.rules import checks, leased, links, logged, names, screening, state_keys, words
 from wardfs.gate.rules.keep import Kept
 from wardfs.policy import Limits, Tier
 from wardfs.store.permit import Append, Remove, Restat, Write
@@ -29,7 +29,13 @@ def judge(case: Case, change: Change, channel: Channel, limits: Limits) -> Answe
         return refusal
     if change.writer.is_principal:
         refusal = None if change.mends else _by_core(case) or _while_frayed(case)
-        return refusal or _too_large(case, limits) or _by_making(case, change) or Kept()
+        answer: Answer = refusal or _too_large(case, limits) or _by_making(case, change) or Kept()
+        is_flagged = isinstance(change.authority, Lease) and not links.is_involved(case)
+        return (
+            screening.tightened(case, change, answer)
+            if is_flagged and isinstance(answer, Kept)
+            else answer
+        )
     # The core goes by name, and the principal's name has a thread to every surface.
     if rule.writers is not None and change.writer.name not in rule.writers:
         return _by_core(case) or _not_a_writer(edit.path)
@@ -41,7 +47,8 @@ def judge(case: Case, change: Change, channel: Channel, limits: Limits) -> Answe
         return links.by_familiar(case)
     if isinstance(answer := _by_tier(case, change, channel), Refuse):
         return answer
-    return checks.tightened(case, _by_making(case, change) or answer)
+    answer = checks.tightened(case, _by_making(case, change) or answer)
+    return answer if isinstance(answer, Refuse) else screening.tightened(case, change, answer)
 
 
 def _by_making(case: Case, change: Change) -> Hold | None:

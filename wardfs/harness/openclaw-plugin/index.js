@@ -40,8 +40,8 @@ export default {
       const { stop } = await hook("UserPromptSubmit", ctx, { system_prompt: event.systemPrompt ?? "" });
       return stop ? { outcome: "block", reason: stop, message: stop } : { outcome: "pass" };
     });
-    api.on("before_tool_call", async (_, ctx) => {
-      const { stop } = await hook("PreToolUse", ctx);
+    api.on("before_tool_call", async ({ toolName, params }, ctx) => {
+      const { stop } = await hook("PreToolUse", ctx, { tool_name: toolName, tool_input: params });
       return stop && { block: true, blockReason: stop };
     });
     api.on("before_compaction", async (_, ctx) => void (await hook("PreCompact", ctx)));

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from wardfs.gate import standing
 from wardfs.gate.change import PRINCIPAL
+from wardfs.gate.decision import PLACEHOLDER
 from wardfs.messages.digest import How, Refusal
 from wardfs.store import rescue
 from wardfs.store.events.ledger import Event
@@ -36,12 +37,20 @@ class Tally:
         self.settled = Counter[tuple[str, How]]()
         self.refused: dict[str | None, Refusal] = {}
         self.flags: dict[tuple[str, str], None] = {}
+        self.secrets: dict[str, Event] = {}  # the first event that brought one to each file
+        self.sources: dict[str, dict[str, None]] = {}  # what each file was written after reading
         self._versions: dict[str, int] = {}
 
     def add(self, event: Event, count: int) -> None:
         path, detail = event.get("path") or WARD, event.get("detail", {})
         for kind in (*detail.get("flags", ()), *filter(None, [_flag(event)])):
             self.flags[path, str(kind)] = None
+        if "secret" in detail.get("flags", ()):
+            self.secrets.setdefault(path, event)
+        if event.get("sources") and event.get("decision") in ("permitted", "held"):
+            self.sources.setdefault(path, {}).update(dict.fromkeys(event["sources"]))
+        if PLACEHOLDER in detail:
+            return
         if event.get("decision") == "refused":
             self._refusal(event, count)
         elif (event["event"], event.get("decision")) == (standing.EVENT, "granted"):

@@ -11,13 +11,14 @@ from wardfs.gate.gate import Gate
 from wardfs.gate.proposals import approval_paths
 from wardfs.messages import digest, timestamp
 from wardfs.operations.call import Call, Done, Steps
-from wardfs.operations.digest import lines
+from wardfs.operations.digest import erasing, lines
 from wardfs.operations.digest.events import WARD, Run, Tally
 from wardfs.operations.digest.lines import Difference
 from wardfs.operations.history import past
 from wardfs.operations.review.proposals import action_of
 from wardfs.operations.weave import tension_of
 from wardfs.policy import Policy, Tier
+from wardfs.secrets import masked
 from wardfs.steps import Work
 from wardfs.store.events import recent
 from wardfs.store.events.ledger import Event
@@ -84,6 +85,15 @@ class Gathering:
             refused=sorted(tally.refused.values(), key=lambda each: -each.count),
             flags=[digest.Flag(path=path, kind=kind) for path, kind in tally.flags],
             waiting=waiting,
+            secrets=[
+                digest.Secret(path=path, erase=command)
+                for path, event in islice(tally.secrets.items(), _MOST_READ)
+                if (command := erasing.command_for(store, event))
+            ],
+            outside=[
+                digest.Outside(path=path, sources=list(islice(sources, _MOST_READ)))
+                for path, sources in tally.sources.items()
+            ],
         )
 
     def _read_ledger(self) -> Work[None]:
@@ -168,7 +178,7 @@ class Gathering:
             needs_you=store.windows.get(proposal.id) is None,
             adds=found.gained.total(),
             drops=found.lost.total(),
-            line=shown[0][:_LONGEST_LINE] if shown else None,
+            line=_shown(shown[0]) if shown else None,
         )
 
 
@@ -199,14 +209,18 @@ def _take_moved(differences: dict[str, Difference]) -> dict[str, Counter[str]]:
     return moved
 
 
+def _shown(line: str) -> str:
+    return masked(line)[:_LONGEST_LINE]
+
+
 def _listed(path: str, found: Counter[str], is_deleted: bool = False) -> digest.Lines:
-    shown = [line[:_LONGEST_LINE] for line in islice(found, _MOST_LINES)]
+    shown = [_shown(line) for line in islice(found, _MOST_LINES)]
     return digest.Lines(path=path, count=found.total(), lines=shown, is_deleted=is_deleted)
 
 
 def _reworded(path: str, pairs: list[tuple[str, str]]) -> digest.Reworded:
     shown = [
-        digest.Rewording(before=before[:_LONGEST_LINE], after=after[:_LONGEST_LINE])
+        digest.Rewording(before=_shown(before), after=_shown(after))
         for before, after in pairs[:_MOST_LINES]
     ]
     return digest.Reworded(path=path, count=len(pairs), lines=shown)

@@ -13,7 +13,7 @@ from typing import NamedTuple
 from wardfs import diff
 from wardfs.messages.digest import Digest, Lines, Rewording, Settled, Waiting
 from wardfs.operations.digest.lines import telling
-from wardfs.text import counted
+from wardfs.text import after_reading, counted
 
 WAITING, FLAGGED, LOST, LEARNT = "Waiting", "Flagged", "Lost", "Learnt"
 
@@ -22,6 +22,15 @@ _SHARES = {WAITING: 2, FLAGGED: 2, LOST: 2, LEARNT: 3}  # rows in each round; th
 _FLAGS = {
     "frayed": "changed behind the mount",
     "snapped": "damaged or frozen, and so made read-only",
+    "hidden-text": "text that a person cannot see was written",
+    "garbled": "text was garbled, as by a wrong encoding",
+    "invalid-utf8": "bytes that are not UTF-8 were written",
+    "truncation-notice": "text was replaced by a notice that it was cut short",
+    "secret": "a key or a token was written",
+    "conflict-markers": "the markers of a merge conflict were written",
+    "doubled": "the note was written into itself a second time",
+    "commented-out": "text was put inside a comment",
+    "not-loaded": "it has grown past what its harness loads",
     "failed-check": "a change to it failed a check",
     "did-not-land": "a change was dropped at the end of its veto window",
     "store-taken-away": "the store was deleted or replaced under the mount",
@@ -56,6 +65,7 @@ class Section(NamedTuple):
 def sections(found: Digest) -> list[Section]:
     """The sections that have something to say, the most pressing first."""
     flags = [Row(f.path, _FLAGS.get(f.kind, f.kind.replace("-", " "))) for f in found.flags]
+    outside = [Row(each.path, text=after_reading(each.sources)) for each in found.outside]
     refusals = [Row(r.path or ".", counted(r.count, "time"), r.reason) for r in found.refused]
     attempts = counted(sum(each.count for each in found.refused), "attempt")
     changed = [[Row(e.path, text=_change(line)) for line in e.lines] for e in found.changed]
@@ -64,6 +74,7 @@ def sections(found: Digest) -> list[Section]:
         Section(FLAGGED, f"{counted(len(flags), 'thing')} worth a look", flags, len(flags)),
         _lines(LOST, found.lost),
         _lines(LEARNT, found.learnt),
+        Section("From outside", counted(len(outside), "file"), outside, len(outside)),
         _counted("Changed", [each.count for each in found.changed], changed),
         Section("Refused", attempts, refusals, len(refusals)),
         _settled(found.settled),

@@ -4,6 +4,8 @@ from typing import Any
 
 from wardfs.messages import history, timestamp
 from wardfs.operations.call import Call, Done, Steps
+from wardfs.operations.history import past
+from wardfs.operations.history.provenance import grep
 from wardfs.store.store import Store
 
 _LONGEST_PAGE = 1000
@@ -15,6 +17,15 @@ def log(call: Call, query: history.Log) -> Steps:
     head = store.ledger.head()
     before = query.before or head + 1
     found: list[history.Event] = []
+    if query.grep:
+        lines = yield from past.with_progress(
+            store, grep.matches(store, query.path or "", query.grep)
+        )
+        for seq in sorted((each for each in lines if query.after < each < before), reverse=True):
+            for said in store.ledger.newest(None, seq + 1, 1, seq - 1) if len(found) < most else ():
+                said["detail"] = {**said.get("detail", {}), "match": lines[seq]}
+                found += filter(None, [_if_wanted(store, query, said)])
+        return Done(found)
     while len(found) < most and (
         page := store.ledger.newest(query.path, before, _STEP, query.after)
     ):
@@ -50,7 +61,7 @@ def _if_wanted(store: Store, query: history.Log, said: dict[str, Any]) -> histor
 def _matches(store: Store, query: history.Log, said: dict[str, Any]) -> bool:
     programs = [link.rpartition("[")[0] for link in said.get("chain", ())]
     for wanted, names in (
-        (query.writers, [said["writer"], *programs]),
+        (query.writers, [said["writer"], *programs, *_names(said)]),
         (query.events, [said["event"]]),
         (query.decisions, [said.get("decision", "")]),
     ):
@@ -61,3 +72,9 @@ def _matches(store: Store, query: history.Log, said: dict[str, Any]) -> bool:
     if query.since is None or said["time"] >= query.since:
         return True
     return store.ledger.last_repeat(said["seq"]) >= query.since
+
+
+def _names(said: dict[str, Any]) -> list[str]:
+    """What else `--writer` takes: its process, its session, and its script's name."""
+    script = said.get("script", "").rpartition("/")[2]
+    return list(filter(None, (said.get("process"), said.get("session"), script)))

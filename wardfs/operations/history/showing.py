@@ -1,9 +1,12 @@
 """Showing old versions, and finding which differ."""
 
+from wardfs.errors import BadInput
 from wardfs.messages import history
+from wardfs.messages.replies import ProposedFile
 from wardfs.operations.call import Call, Done, Steps
 from wardfs.operations.history import past
 from wardfs.operations.history.past import FileState
+from wardfs.store import refused_texts
 
 
 def show(call: Call, query: history.Show) -> Done:
@@ -47,3 +50,10 @@ def difference(path: str, before: FileState | None, after: FileState | None) -> 
         mode_before=before.mode if before else None,
         mode_after=after.mode if after else None,
     )
+
+
+def refused_text(call: Call, query: history.RefusedText) -> Done:
+    if (event := call.store.ledger.vouched(query.event)) is None:
+        raise BadInput(f"There is no event {query.event}. `wardfs log` lists them.")
+    before, after = refused_texts.sides(call.store, event)
+    return Done(ProposedFile(path=event["path"], before=before, after=after, mode=None))

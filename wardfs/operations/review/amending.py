@@ -41,7 +41,7 @@ def landing(store: Store, policy: Policy, proposed: Proposed, amended: Amend) ->
     """
     path, number = proposed.path, amended.id
     current = store.text_of(path)
-    if (data := _carried_along(current, amended)) is None:
+    if (data := carried_along(current, amended.data, amended.base, amended.base_size)) is None:
         return Refuse(
             path,
             "it was rewritten or deleted while you were deciding, and that would be undone",
@@ -65,14 +65,17 @@ def findings(store: Store, policy: Policy, path: str, data: bytes) -> list[Findi
     return approval_paths.findings(store, policy, [Trial(path, store.text_of(path), data)])
 
 
-def _carried_along(current: Bytes | None, amended: Amend) -> bytes | None:
-    """The text with what was appended since. None if the file has changed in another way."""
+def carried_along(current: Bytes | None, data: bytes, base: str, size: int | None) -> bytes | None:
+    """`data`, with what has been appended to the text whose hash and size are given.
+
+    None if the file has changed in another way.
+    """
     if current is None:
-        return None if amended.base else amended.data
-    base = bytes(current[: amended.base_size])
-    if blake3(base).hexdigest() != amended.base:
+        return None if base else data
+    earlier = bytes(current[:size])
+    if blake3(earlier).hexdigest() != base:
         return None
-    return diff.with_appended(amended.data, base, bytes(current[len(base) :]))
+    return diff.with_appended(data, earlier, bytes(current[len(earlier) :]))
 
 
 def _failed(found: Sequence[Finding]) -> list[Finding]:

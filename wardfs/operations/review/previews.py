@@ -7,6 +7,7 @@ from wardfs.diff import shared_ends
 from wardfs.errors import WardError
 from wardfs.gate.rules import names
 from wardfs.gate.rules.moved_lines import lines
+from wardfs.secrets import masked
 from wardfs.store.modes import LINK_MODE
 from wardfs.store.proposals import Proposed
 from wardfs.store.store import Store
@@ -40,5 +41,5 @@ def _difference(before: bytes, after: bytes) -> str | None:
         described = (text for text in texts if text.startswith("description:"))
         worded = (text for text in texts if any(map(str.isalnum, text)))
         if text := next(described, None) or next(worded, None):
-            return f"{sign} {text.removeprefix('- ')[:_LONGEST]}"
+            return f"{sign} {masked(text.removeprefix('- '))[:_LONGEST]}"
     return None

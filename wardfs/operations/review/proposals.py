@@ -5,6 +5,7 @@ from typing import Any
 
 from wardfs.errors import StoreBroken
 from wardfs.gate.proposals import approval_paths, veto_windows
+from wardfs.gate.rules.probes import Trial
 from wardfs.messages import replies, requests, timestamp
 from wardfs.operations.call import Call, Done, Steps
 from wardfs.operations.review import amending, approving, previews, standing
@@ -15,6 +16,7 @@ from wardfs.store.store import Store
 from wardfs.store.windows import JOURNAL, Window
 
 _MOST_CLOSED = 200
+_MOST_SCREENED = 1000  # files of one proposal
 
 
 def list_proposals(call: Call, query: requests.Proposals) -> Steps:
@@ -49,11 +51,13 @@ def in_full(call: Call, found: Proposal) -> replies.ProposalDetail:
         for edit in edits
     ]
     said = _summary(store, gate.policy, found, edits)
+    said["sources"] = approval_paths.sources_of(store, found, edits)
     if found.state == "pending":
         gate.holds.note_shown(found.id)
         tried = approval_paths.timed([(each.path, each.before, each.after) for each in files])
         assessed = approval_paths.assess(store, gate.policy, found, tried)
         said |= {"checks": approving.checks(assessed.findings), "note": assessed.needs_a_human}
+        said["checks"] += _screened(gate.policy, tried)
         said |= standing.offer(call, found)
     else:
         said |= {"note": store.ledger.closing_of(found.path, found.id).get("reason")}
@@ -63,6 +67,14 @@ def in_full(call: Call, found: Proposal) -> replies.ProposalDetail:
 def _was_link(store: Store, edit: Proposed) -> bool:
     base = store.history.version(edit.path, edit.base_version or 0)
     return base is not None and base.is_link
+
+
+def _screened(policy: Policy, tried: list[Trial]) -> list[replies.Check]:
+    return [
+        replies.Check(probe="screen", path=trial.path, status="failed", detail=f"it {flag.cause}")
+        for trial in tried[:_MOST_SCREENED]
+        for flag in approval_paths.flags(policy, trial)
+    ]
 
 
 def sides_of(call: Call, query: requests.Sides) -> Done:

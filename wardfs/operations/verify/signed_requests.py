@@ -198,6 +198,13 @@ def _restore(request: SignedRequest, event: Event) -> bool:
     return version is not None and version.hash.hex() == event["hash"]
 
 
+def _undo(request: SignedRequest, event: Event) -> bool:
+    texts = {each["path"]: each["data"] for each in request.asked["files"]}
+    if event["path"] not in texts or (data := texts[event["path"]]) is None:
+        return event["path"] in texts and "hash" not in event
+    return "hash" in event and _starts_with(request, event, data)
+
+
 def _prune(request: SignedRequest, event: Event) -> bool:
     """Is the event within the prune? `problems` checks the age of each version that is gone."""
     asked, logged = request.asked, event["detail"].get("versions", ())
@@ -262,6 +269,7 @@ EXPECTED = {
     "reweave": Expected(("reweave", "repair"), _mend),
     "snap": Expected(("snap",), lambda *both: _says(*both, "path", "reason"), has_one_event=True),
     "restore": Expected(("restore",), _restore),
+    "undo": Expected(("restore",), _undo),
     "prune": Expected(("prune",), _prune),
     "apply": Expected(("apply",), _apply),
     "as-owner": _LEASE,

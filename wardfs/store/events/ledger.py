@@ -16,6 +16,8 @@ Clock = Callable[[], int]
 Event = dict[str, Any]
 DAEMON = "wardfs"  # the writer of what nobody asked for
 _PAGE = 200
+_SCANNED = 5000  # events that one step of a search reads
+_REMOVALS = ("delete", "release")
 _REMEMBERED = 64  # requests: only a few are ever under way
 _KEPT_ONCE = ("request", "plan")  # parts of a proof
 
@@ -36,6 +38,10 @@ class Entry:
     hash: str | None = None
     proposal: int | None = None
     handle: str | None = None
+    process: str | None = None
+    script: str | None = None
+    session: str | None = None
+    sources: tuple[str, ...] = ()
     detail: Mapping[str, object] = field(default_factory=dict)
 
 
@@ -123,14 +129,38 @@ class Ledger:
             yield from page
             before, limit = page[-1]["seq"], _PAGE
 
-    def naming(self, path: str, key: str, within: int = -1) -> list[Event]:
+    def having(self, key: str, value: str | None = None) -> Iterator[list[Event]]:
+        """All events with this key, and this value if one is given: oldest first, in pages."""
+        query = "SELECT seq, CAST(body AS BLOB) FROM events WHERE seq BETWEEN ? AND ?"
+        piece = f'"{key}":{"" if value is None else _encoded(value)}'
+        for first in range(1, self.head() + 1, _SCANNED):
+            rows = self._db.rows(
+                f"{query} AND instr(body, ?) ORDER BY seq", first, first + _SCANNED - 1, piece
+            )
+            events = (_parsed(seq, body) for seq, body in rows)
+            yield [each for each in events if value is None or each.get(key) == value]
+
+    def naming(
+        self, path: str, key: str, within: int = -1, value: int | None = None
+    ) -> list[Event]:
         """The events of a path that have this key, newest first, of its last `within`."""
         rows = self._db.rows(
             "SELECT seq, CAST(body AS BLOB) FROM (SELECT seq, body FROM events WHERE path = ? "
             "ORDER BY seq DESC LIMIT ?) WHERE instr(body, ?) ORDER BY seq DESC",
-            *(paths.encode(path), within, f'"{key}":'),
+            *(paths.encode(path), within, f'"{key}":{value or ""}'),
         )
-        return [_parsed(seq, body) for seq, body in rows]
+        events = (_parsed(seq, body) for seq, body in rows)
+        return [each for each in events if value is None or each.get(key) == value]
+
+    def removals(self, path: str) -> list[Event]:
+        """The events by which a file was deleted, moved away or let go, oldest first."""
+        rows = self._db.rows(
+            "SELECT seq, CAST(body AS BLOB) FROM events WHERE path = ? AND NOT instr(body, ?) "
+            "AND instr(body, ?) ORDER BY seq",
+            *(paths.encode(path), '"version":', '"decision":"permitted"'),
+        )
+        events = (_parsed(seq, body) for seq, body in rows)
+        return [e for e in events if e["event"] in _REMOVALS or "deleted" in e.get("detail", {})]
 
     def commits_by(self, writer: str, path: str, limit: int) -> list[dict[str, Any]]:
         """The newest events in which this writer changed this file, newest first."""

@@ -40,7 +40,8 @@ class Repeats:
 
     def note(self, entry: Entry) -> None:
         programs = tuple(link.rpartition("[")[0] for link in entry.chain)
-        key = (entry.event, entry.path, entry.writer, entry.channel, entry.reason, programs)
+        text = str(entry.detail.get("refused_text"))  # each one that is kept has its own event
+        key = (entry.event, entry.path, entry.writer, entry.channel, entry.reason, programs, text)
         if self._counts(key, entry):
             return
         if "authorization" in entry.detail or self._in_full.take(1, _RUNS_A_DAY):

@@ -45,6 +45,16 @@ class Base(NamedTuple):
     data: Bytes
 
 
+class Delta(NamedTuple):
+    """A row as it is stored."""
+
+    base: int | None
+    head: int
+    tail: int
+    packed: bool
+    data: bytes
+
+
 class Contents:
     def __init__(self, db: Database) -> None:
         self._db = db
@@ -76,6 +86,9 @@ class Contents:
         """The bytes as stored. The caller compares them with the hash that it trusts."""
         rows = self._db.rows(_WHOLE, content) or self._db.rows(_CHAIN, content)
         return self._apply(bytearray(), rows, content)
+
+    def unpacked(self, delta: Delta) -> bytes:
+        return bytes(self._apply(bytearray(), [(0, 0, delta.packed, delta.data)], delta.base or 0))
 
     def replay(self) -> Callable[[int], bytearray]:
         """A `load` that costs one step when it is asked for what builds on its last answer."""

@@ -10,7 +10,7 @@ from wardfs import paths
 from wardfs.errors import StoreBroken
 from wardfs.store.database import Database
 from wardfs.store.modes import LINK_MODE
-from wardfs.store.texts.contents import Contents, Pruned, pruned_by
+from wardfs.store.texts.contents import Contents, Delta, Pruned, pruned_by
 from wardfs.text import argument, visible
 
 BASELINE_SPAN = 24 * 3600 * 10**9
@@ -116,6 +116,55 @@ class History:
                 if paths.is_within(path := paths.decode(raw), top):
                     yield path, Version(*rest)
             after = rows[-1][:2]
+
+    def with_deltas(self, path: str) -> Iterator[tuple[Version, Delta]]:
+        """A file's versions with their stored rows, a page at a time. A whole text is left out."""
+        query = (
+            f"SELECT {_COLUMNS}, base, head, tail, packed, CASE WHEN base THEN data END "
+            "FROM versions LEFT JOIN contents ON id = content "
+            "WHERE path = ? AND number > ? ORDER BY number LIMIT 200"
+        )
+        last = 0
+        while rows := self._db.rows(query, paths.encode(path), last):
+            yield from ((Version(*row[:-5]), Delta(*row[-5:])) for row in rows)
+            last = rows[-1][0]
+
+    def before(self, path: str, seq: int) -> Version | None:
+        """The last version that was made before an event."""
+        query = "SELECT max(number) FROM versions WHERE path = ? AND seq < ?"
+        return self.version(path, self._db.value(query, paths.encode(path), seq) or 0)
+
+    def beginning(self, path: str) -> Version | None:
+        """The version with which the file last came to be."""
+        query = "SELECT max(number) FROM versions WHERE path = ? AND removed AND number < ?"
+        return self.version(
+            path, (self._db.value(query, paths.encode(path), self.latest(path)) or 0) + 1
+        )
+
+    def paths(self, top: str) -> list[str]:
+        every = (
+            paths.decode(raw) for (raw,) in self._db.rows("SELECT DISTINCT path FROM versions")
+        )
+        return [path for path in every if paths.is_within(path, top)]
+
+    def changed_since(self, seq: int) -> dict[str, int]:
+        """The files that have had a version from that event on, each with its largest size."""
+        return self._largest("max(seq) >= ?", seq)
+
+    def shrunk(self) -> dict[str, int]:
+        """The files that may ever have lost a line, each with its largest size."""
+        return self._largest(
+            "max(removed IS NOT NULL OR (number > 1 AND (base IS NULL OR tail OR head < earlier)))"
+        )
+
+    def _largest(self, condition: str, *values: object) -> dict[str, int]:
+        rows = self._db.rows(
+            "SELECT path, max(size) FROM (SELECT *, lag(size) OVER (PARTITION BY path ORDER BY "
+            "number) AS earlier FROM (SELECT path, number, size, seq, removed, base, head, tail "
+            f"FROM versions LEFT JOIN contents ON id = content)) GROUP BY path HAVING {condition}",
+            *values,
+        )
+        return {paths.decode(path): size for path, size in rows}
 
     def prune(self, path: str, first: int, last: int, seq: int) -> None:
         """Mark versions as pruned by event `seq`, in its transaction. `Erasure` does the rest."""

@@ -47,10 +47,10 @@ def test_review_shows_each_proposal_and_takes_a_key_for_it(contract):
 
 
 def test_with_no_terminal_review_shows_all_and_decides_nothing(ward):
-    ward.shell("/bin/echo one >> AGENTS.md; /bin/echo two > USER.md")
+    ward.shell("/bin/echo one >> AGENTS.md; /bin/echo two > .mcp.json")
     printed = ward.wardfs("review", input="a\na\n").stdout
     assert all(part in printed for part in ("+one", "+two", "2 proposals still waiting"))
-    assert [each["path"] for each in ward.json("review", "--all")] == ["AGENTS.md", "USER.md"]
+    assert [each["path"] for each in ward.json("review", "--all")] == ["AGENTS.md", ".mcp.json"]
 
 
 def test_an_outdated_proposal_is_refused_with_the_offer_of_a_merge(ward):
@@ -89,7 +89,7 @@ wardfs proposals 1
 
 
 def test_many_are_rejected_at_once_or_none_is(ward):
-    ward.shell("for f in skills/{a,b} USER TOOLS AGENTS; do /bin/echo x >> $f.md; done")
+    ward.shell("for f in skills/{a,b} USER TOOLS AGENTS; do setsid -w tee -a $f.md <<< x; done")
     assert "no proposal 99" in ward.wardfs("reject", "1", "99", expect=2).stderr
     assert ward.json("reject", "--all", "skills")["ids"] == [1, 2]
     assert ward.json("reject", "3", "TOOLS.md")["ids"] == [3, 4]

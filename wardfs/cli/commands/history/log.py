@@ -17,7 +17,7 @@ from wardfs.cli.render import output
 from wardfs.cli.render.output import say
 from wardfs.cli.session import Session
 from wardfs.cli.versions import spelled
-from wardfs.client import Event, NoDaemon
+from wardfs.client import BadInput, Event, NoDaemon
 from wardfs.client.ward import last_events
 from wardfs.messages import history
 from wardfs.text import counted, visible
@@ -41,7 +41,7 @@ def log(
         typer.Option("--limit", "-n", min=1, metavar="N", help="Only the last N events."),
     ] = None,
     writers: Annotated[
-        list[str] | None, _any_of("--writer", "NAME", "familiar, principal, or a program's name.")
+        list[str] | None, _any_of("--writer", "NAME", "A writer, program, process or session.")
     ] = None,
     kinds: Annotated[
         list[str] | None, _any_of("--event", "NAME", "Such as write, append, delete or fray.")
@@ -51,6 +51,9 @@ def log(
     ] = None,
     since: Annotated[str | None, typer.Option(metavar="TIME", help="Such as '2h ago'.")] = None,
     until: Annotated[str | None, typer.Option(metavar="TIME", help="Such as yesterday.")] = None,
+    grep: Annotated[
+        str | None, typer.Option(metavar="TEXT", help="Changes that add or drop a line with TEXT.")
+    ] = None,
     follow: Annotated[bool, typer.Option("--follow", "-f", help="Wait for new events.")] = False,
     audit: Annotated[
         bool, typer.Option("--audit", help="Print Familiar Contract audit records, as JSON Lines.")
@@ -59,11 +62,14 @@ def log(
 ) -> None:
     """Show who changed what, and what was refused or held."""
     ward, now = session.chosen(ctx), time.time_ns()
+    if grep is not None and not (grep.strip() and len(grep) <= 1000 and "\n" not in grep):
+        raise BadInput("--grep takes a part of one line, of at most 1,000 characters.")
     head = _head(ward) if follow else None
     which = history.Log(
         path=None if path is None or ward.is_top(path) else ward.path(path),
         before=None if head is None else head + 1,
         limit=0,
+        grep=grep,
         writers=writers or [],
         events=kinds or [],
         decisions=decisions or [],
@@ -89,7 +95,7 @@ def log(
         saves = itertools.groupby(events, lambda e: (e.handle or e.seq, e.decision))
         rows = (_row(list(save)) for _, save in saves)
         output.table(("SEQ", "WHEN", "EVENT", "FILE", "BY", "NOTE"), rows)
-    elif writers or kinds or decisions or since or until:
+    elif writers or kinds or decisions or since or until or grep:
         say("No event matches.")
     else:
         name = visible(which.path or "")
@@ -164,7 +170,7 @@ def _row(save: list[Event]) -> tuple[output.Cell, ...]:
             _STYLES.get(last.decision or "") or _STYLES.get(last.event, ""),
         ),
         (last.path or "") + versions,
-        output.by(last.writer, last.chain),
+        output.by(last.writer, last.chain, last.script),
         ": ".join(filter(None, notes)),
     )
 
@@ -176,6 +182,14 @@ def _details(event: Event) -> list[str]:
         notes.append("deleted")
     if "symlink" in said:
         notes.append("a symlink")
+    if "match" in said:
+        notes += [f"process {event.process}"] if event.process else []
+        notes += [f"session {event.session}"] if event.session else []
+        notes.append(said["match"])
+    if "flags" in said:
+        notes.append(f"flagged {', '.join(said['flags'])}")
+    if "refused_text" in said:
+        notes.append(f"see `wardfs show --refused {event.seq}`")
     if "lease" in said:
         notes.append(f"lease {said['lease']}")
     if "mode" in said:

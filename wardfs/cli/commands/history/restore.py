@@ -8,6 +8,7 @@ import typer
 
 from wardfs.cli import session, times
 from wardfs.cli.arguments import AnyPath, AsJson, DryRun, Reason
+from wardfs.cli.commands.history import undo_writer
 from wardfs.cli.commands.history.undo_lease import undo_lease
 from wardfs.cli.render import output
 from wardfs.cli.render.output import say
@@ -57,16 +58,31 @@ def undo(
     lease: Annotated[
         int | None, typer.Option(metavar="ID", min=1, help="All that was changed under a lease.")
     ] = None,
+    process: Annotated[
+        str | None, typer.Option(metavar="ID", help="All that one process wrote, in every file.")
+    ] = None,
+    session_id: Annotated[
+        str | None, typer.Option("--session", metavar="ID", help="All that one session wrote.")
+    ] = None,
     dry_run: DryRun = False,
     reason: Reason = None,
     as_json: AsJson = False,
 ) -> None:
     """Take back a file's last change, or the one that made PATH@N. Later ones stay."""
     ward = session.chosen(ctx)
-    if lease is not None and path is None:
+    if sum(each is not None for each in (path, lease, process, session_id)) != 1:
+        raise BadInput(
+            "Give one of a file, `--process ID`, `--session ID` and `--lease ID`, as in "
+            "`wardfs undo SOUL.md`. `wardfs blame PATH` shows who wrote each line."
+        )
+    if lease is not None:
         undo_lease(ward, lease, dry_run, reason, as_json)
-    if path is None or lease is not None:
-        raise BadInput("Give either a file or a lease: `wardfs undo SOUL.md`, or `--lease ID`.")
+    if path is None:
+        kind = "session" if process is None else "process"
+        undo_writer.run(
+            ward, kind, process or session_id or "", reason, dry_run=dry_run, as_json=as_json
+        )
+        return
     which = named(ward, path)
     name = which.path or ward.path(path)
     found = _ask(ward, dry_run, path=name, without=which.span or "last", reason=reason)

@@ -1,0 +1,49 @@
+"""The part of a file that a change touches, which is what a screen looks at."""
+
+import re
+from dataclasses import dataclass
+from typing import Self
+
+from wardfs import diff
+from wardfs.policy.rules import Cap
+from wardfs.text import Bytes
+
+_LOOK_BACK = 512  # bytes of an unfinished last line
+
+
+@dataclass(frozen=True, slots=True)
+class Changed:
+    path: str
+    before: Bytes
+    written: Bytes  # the whole new text, or what is appended
+    is_append: bool
+    gone: bytes  # the lines that it touches, as they were
+    come: bytes  # and as they would be
+    cap: Cap | None
+
+    @classmethod
+    def by_append(cls, path: str, before: Bytes, data: bytes, cap: Cap | None = None) -> Self:
+        start = max(0, len(before) - _LOOK_BACK)
+        start = before.rfind(b"\n", start) + 1 or start
+        unfinished = bytes(before[start:]).lstrip(bytes(range(0x80, 0xC0)))
+        return cls(path, before, data, True, unfinished, unfinished + data, cap)
+
+    @classmethod
+    def by_write(cls, path: str, before: Bytes, data: Bytes, cap: Cap | None = None) -> Self:
+        spans = diff.spans(before, data)
+        gone = b"".join(before[span.start : span.end] for span in spans)
+        return cls(
+            path, before, data, False, gone, b"".join(data[s.first : s.last] for s in spans), cap
+        )
+
+    def after(self) -> Bytes:
+        """The whole new text. For an append that takes a copy, so few screens ask for it."""
+        return self.before + self.written if self.is_append else self.written
+
+    @property
+    def size(self) -> int:
+        return len(self.written) + (len(self.before) if self.is_append else 0)
+
+    def adds(self, pattern: re.Pattern[bytes]) -> bool:
+        """Would the touched lines match more often than they did?"""
+        return len(pattern.findall(self.come)) > len(pattern.findall(self.gone))

@@ -1,0 +1,41 @@
+"""Text that a model reads and a person does not see. It is searched for in its UTF-8 form."""
+
+import re
+
+from wardfs.gate.rules.screens.changed import Changed
+
+_TAG = rb"\xf3\xa0[\x80\x81][\x80-\xbf]"
+_TAG_LETTER, _TAG_DIGIT = rb"\xf3\xa0\x81[\xa1-\xba]", rb"\xf3\xa0\x80[\xb0-\xb9]"
+# The flag of a region, as for Scotland: a black flag, a short code in tags, and a closing tag.
+# At the end of the text it may be unfinished, since the next write may bring the rest.
+_FLAG = re.compile(
+    rb"\xf0\x9f\x8f\xb4(?:%b|%b){1,6}(?:\xf3\xa0\x81\xbf|(?=[\xf3\xa0\x80\x81]{0,3}\Z))"
+    % (_TAG_LETTER, _TAG_DIGIT)
+)
+_SELECTOR = rb"\xef\xb8[\x80-\x8f]|\xf3\xa0[\x84-\x87][\x80-\xbf]"
+_NO_WIDTH = rb"\xe2\x80[\x8b-\x8d]|\xe2\x81[\xa0-\xa4]|\xef\xbb\xbf"
+_KINDS = (
+    ("Unicode tag characters", re.compile(_TAG)),
+    # One selector picks a character's form, and pasted emoji often have two or three.
+    ("a run of variation selectors", re.compile(rb"(?:%b){6}" % _SELECTOR)),
+    # A run of one such character is a stray from an editor. It takes two to spell anything.
+    ("a run of characters that have no width", re.compile(rb"(?:%b){16}" % _NO_WIDTH)),
+    ("a right-to-left override", re.compile(rb"\xe2\x80\xae[^\n\xe2]*?[A-Za-z]{3}")),
+)
+_CONCEALED = re.compile(rb"\x1b\[8m")
+
+
+def text(changed: Changed) -> str | None:
+    if b"\x1b" in changed.come and changed.adds(_CONCEALED):
+        return "adds text that a terminal does not show"
+    if changed.come.isascii():
+        return None
+    come, gone = _FLAG.sub(b"", changed.come), _FLAG.sub(b"", changed.gone)
+    for name, pattern in _KINDS:
+        if _count(pattern, come) > _count(pattern, gone):
+            return f"adds text that a person cannot see, in {name}"
+    return None
+
+
+def _count(pattern: re.Pattern[bytes], data: bytes) -> int:
+    return sum(len(run) < 48 or run != run[:3] * 16 for run in pattern.findall(data))

@@ -1,0 +1,37 @@
+"""Memory that is in the file, but past the point at which its harness stops reading."""
+
+import re
+
+from wardfs.gate.rules import names
+from wardfs.gate.rules.screens.changed import Changed
+from wardfs.policy.rules import Cap
+from wardfs.text import Bytes
+
+_PADDING = 1000  # blank lines
+_PADDED = re.compile(rb"(?<!\s)(?:[ \t\r]*+\n){%d}\s*+\S" % _PADDING)
+_LONGEST_LINE = 1000  # bytes, on average. A file that is larger than that is past its cap
+
+
+def pushed_out(changed: Changed) -> str | None:
+    cap = changed.cap
+    if cap and changed.size > len(changed.before) and changed.come.strip():
+        # What is capped in lines is read from the top, so each later addition is lost as well.
+        was_whole = not _exceeds(changed.before, b"", cap)
+        parts = (changed.before, changed.written) if changed.is_append else (changed.written, b"")
+        if (was_whole or cap.unit == "lines") and _exceeds(*parts, cap):
+            return f"puts text past the {cap.most:,} {cap.unit} of it that {cap.harness} loads"
+    is_padded = changed.come.count(b"\n") >= _PADDING and names.is_markdown(changed.path)
+    if is_padded and len(_PADDED.findall(changed.after())) > len(_PADDED.findall(changed.before)):
+        return f"puts over {_PADDING:,} blank lines before text, which a harness may then not load"
+    return None
+
+
+def _exceeds(start: Bytes, rest: Bytes, cap: Cap) -> bool:
+    size = len(start) + len(rest)
+    widest = {"lines": _LONGEST_LINE, "characters": 4, "bytes": 1}[cap.unit]
+    if size <= cap.most or size > widest * cap.most:
+        return size > cap.most
+    text = start + rest
+    if cap.unit == "lines":
+        return text.rstrip().count(b"\n") >= cap.most
+    return len(text.decode(errors="replace")) > cap.most
