@@ -38,9 +38,7 @@ def screen_cost(ward):
             own = median(
                 lambda p=path, t=text, d=data: screens.run(screens.Changed.by_append(p, t, d)), 1000
             )
-            print(
-                f"screens, {name} on {size:,} B: {own * 1e6:.0f} us, adding {own / (whole - own):.1%}"
-            )
+            print(f"screens, {name}, {size:,} B: {own * 1e6:.0f} us, +{own / (whole - own):.1%}")
 
 
 def histories(chance):
@@ -51,8 +49,9 @@ def histories(chance):
 
     def editing(lines, n):
         if len(lines) < 300 or n % 4 == 0:
-            return appending(lines, n)
-        lines[chance.randrange(len(lines))] = f"- changed {n} to {chance.random()}\n"
+            appending(lines, n)
+        else:
+            lines[chance.randrange(len(lines))] = f"- changed {n} to {chance.random()}\n"
 
     def stamping(lines, n):
         lines[:1] = [f"Last updated: {n}\n"]

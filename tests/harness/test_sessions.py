@@ -52,7 +52,7 @@ def test_under_strict_what_is_added_after_an_outside_read_waits(make_ward):
     assert [(each.path, each.approval_path) for each in ward.proposals()] == [
         (path, "human_review") for path in (NOTE, DAY, "skills/search/run.sh")
     ]
-    assert "outside  written after reading" in " ".join(ward.wardfs("review").stdout.split("     "))
+    assert "outside written after reading" in " ".join(ward.wardfs("review").stdout.split())
 
 
 def test_a_gateways_stale_copy_does_not_cost_another_session_its_line(ward):

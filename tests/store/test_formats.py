@@ -58,6 +58,8 @@ def test_a_backup_of_format_2_opens_whole_and_agrees_with_its_checkpoint(fuse, u
     user.wardfs("approve", "TOOLS.md")
     texts = user.shell("cat MEMORY.md notes.md src.tmp TOOLS.md").stdout
     assert texts.split() == ["one", "two", "note", "free", "tools", "more"]
+    blamed = [(x["text"], x["version"], x["process"]) for x in user.json("blame", "MEMORY.md")]
+    assert blamed == [("one", 1, None), ("two", 2, None)]
     user.wardfs("verify", "--checkpoint", FORMATS / "2.checkpoint.json")
 
 

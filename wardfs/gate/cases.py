@@ -52,7 +52,9 @@ class Cases:
             self._inspector.glance(path)
         is_link = store.catalog.is_link(path) or (isinstance(edit, Write) and edit.is_link)
         rule, surface, trouble = (
-            leased.rule_for(change.authority, policy.rule(path, is_link=is_link)),
+            policy.rule(path, is_link=True)
+            if is_link
+            else leased.rule_for(change.authority, policy.rule(path)),
             store.catalog.get(path),
             store.tensions.get(path),
         )

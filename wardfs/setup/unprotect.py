@@ -38,7 +38,7 @@ def give_back(record: Record, stage: Stage) -> Remains:
 def retire(record: Record) -> Path:
     assert record.phase is Phase.RELEASED
     alerts = [each.name for each in record.state.glob("alerts*")]  # a draft holds URLs too
-    for name in ("vault", "spool", "control.sock", *alerts):
+    for name in ("vault", "spool", "control.sock", "touched", "touched.old", *alerts):
         transfer.remove(record.state, name)
     if record.is_system:
         system.withdraw(record)
