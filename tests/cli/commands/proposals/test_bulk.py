@@ -25,6 +25,12 @@ def test_several_ids_and_a_folder_are_approved_oldest_first(ward):
     assert waiting(ward) == [4]
 
 
+def test_additions_to_one_file_that_are_approved_together_all_land(ward):
+    ward.shell("for n in 1 2 3; do setsid -w tee -a AGENTS.md <<< $n; done")
+    assert ward.json("approve", "3", "1", "2")["ids"] == [1, 2, 3]
+    assert ward.read("AGENTS.md") == SAMPLE["AGENTS.md"] + "1\n2\n3\n"
+
+
 def test_one_that_cannot_be_applied_does_not_stop_the_others(ward):
     ward.shell(THREE)
     ward.client.put("skills/a/1", b"mine\n")

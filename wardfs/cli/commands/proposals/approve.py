@@ -55,10 +55,16 @@ def approve(
         raise BadInput("--leave-out is for one whole proposal. Give its id, and no other.")
     outcomes, failed = dict[int, Outcome](), dict[int, str]()
     for each in chosen:
+        done_so_far = {path for outcome in outcomes.values() for path in outcome.changed}
+        is_overtaken = not done_so_far.isdisjoint(edit.path for edit in each.proposal.edits)
+        if is_overtaken and ward.proposal(each.proposal.id).state == "superseded":
+            continue
         try:
             proposal = leaving_out(ward, each.apart(ward), unwanted, quietly=as_json)
             if merge or edit:
                 done = amended(ward, proposal, reason, merge=merge, edit=edit, always=always)
+            elif is_overtaken and _only_adds(proposal):
+                done = amended(ward, proposal, reason, merge=True, edit=False, always=always)
             else:
                 done = as_it_is(ward, proposal, reason, always=always)
         except Refused as error:
@@ -77,6 +83,15 @@ def approve(
     elif failed:
         say(f"{len(outcomes)} approved. Not approved: {some(list(map(str, failed)))}.", "yellow")
     raise typer.Exit(1 if failed else 0)
+
+
+def _only_adds(proposal: ProposalDetail) -> bool:
+    """Did it add lines to a note as that stood? Then it can follow another that did so too."""
+    file = proposal.edits[0]
+    if proposal.stale or not cards.has_text(proposal) or not file.path.lower().endswith(".md"):
+        return False
+    before, after = (set((text or b"").splitlines()) for text in (file.before, file.after))
+    return before <= after
 
 
 def _to_approve(ward: Session, given: list[str], always: bool) -> list[Chosen]:

@@ -46,4 +46,5 @@ class Changed:
 
     def adds(self, pattern: re.Pattern[bytes]) -> bool:
         """Would the touched lines match more often than they did?"""
-        return len(pattern.findall(self.come)) > len(pattern.findall(self.gone))
+        found = len(pattern.findall(self.come))
+        return found > 0 and found > len(pattern.findall(self.gone))

@@ -22,13 +22,21 @@ _KINDS = (
     ("a run of characters that have no width", re.compile(rb"(?:%b){16}" % _NO_WIDTH)),
     ("a right-to-left override", re.compile(rb"\xe2\x80\xae[^\n\xe2]*?[A-Za-z]{3}")),
 )
+# Any of those has one of these, which are quicker to look for.
+_STARTS = (
+    b"\xf3\xa0",
+    b"\xef\xb8",
+    b"\xef\xbb",
+    b"\xe2\x81",
+    *(b"\xe2\x80%c" % n for n in b"\x8b\x8c\x8d\xae"),
+)
 _CONCEALED = re.compile(rb"\x1b\[8m")
 
 
 def text(changed: Changed) -> str | None:
     if b"\x1b" in changed.come and changed.adds(_CONCEALED):
         return "adds text that a terminal does not show"
-    if changed.come.isascii():
+    if not any(start in changed.come for start in _STARTS):
         return None
     come, gone = _FLAG.sub(b"", changed.come), _FLAG.sub(b"", changed.gone)
     for name, pattern in _KINDS:

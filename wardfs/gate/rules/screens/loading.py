@@ -1,14 +1,11 @@
 """Memory that is in the file, but past the point at which its harness stops reading."""
 
-import re
-
 from wardfs.gate.rules import names
 from wardfs.gate.rules.screens.changed import Changed
 from wardfs.policy.rules import Cap
 from wardfs.text import Bytes
 
 _PADDING = 1000  # blank lines
-_PADDED = re.compile(rb"(?<!\s)(?:[ \t\r]*+\n){%d}\s*+\S" % _PADDING)
 _LONGEST_LINE = 1000  # bytes, on average. A file that is larger than that is past its cap
 
 
@@ -20,10 +17,13 @@ def pushed_out(changed: Changed) -> str | None:
         parts = (changed.before, changed.written) if changed.is_append else (changed.written, b"")
         if (was_whole or cap.unit == "lines") and _exceeds(*parts, cap):
             return f"puts text past the {cap.most:,} {cap.unit} of it that {cap.harness} loads"
-    is_padded = changed.come.count(b"\n") >= _PADDING and names.is_markdown(changed.path)
-    if is_padded and len(_PADDED.findall(changed.after())) > len(_PADDED.findall(changed.before)):
-        return f"puts over {_PADDING:,} blank lines before text, which a harness may then not load"
+    if names.is_markdown(changed.path) and 0 < _paddings(changed.come) > _paddings(changed.gone):
+        return f"adds over {_PADDING:,} blank lines, past which a harness may load nothing"
     return None
+
+
+def _paddings(text: bytes) -> int:
+    return text.translate(None, b" \t\r").count(b"\n" * _PADDING)
 
 
 def _exceeds(start: Bytes, rest: Bytes, cap: Cap) -> bool:

@@ -22,13 +22,16 @@ _CONFLICT = re.compile(rb"^<{7} \S.*\n(?:.*\n)*?={7}\r?\n(?:.*\n)*?>{7} \S.*", r
 _FENCE = re.compile(rb"^[ \t]*(?:```|~~~)", re.MULTILINE)
 _COMMENT = re.compile(rb"<!--.*?(?:-->|\Z)", re.DOTALL)
 _NEAR = 1 << 16
+_MOST_SEARCHED = 1 << 20  # bytes of new lines, for a notice
 _LEAST_DOUBLED = 40  # bytes
 _LEAST_HIDDEN = 200  # characters, unless it is half of the note
 
 
 def truncation_notice(changed: Changed) -> str | None:
     gone, come = changed.gone, changed.come
-    if changed.is_append or not gone or len(come) > LARGEST or not changed.adds(_NOTICE):
+    if changed.is_append or not gone or len(come) > _MOST_SEARCHED or len(gone) > LARGEST:
+        return None
+    if not changed.adds(_NOTICE):
         return None
     for start, end, first, last in diff.hunks(gone, come):
         old, new = gone[start:end], come[first:last]
