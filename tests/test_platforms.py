@@ -7,6 +7,7 @@ import pytest
 
 from tests.shared import REPO
 from tests.wards import SAMPLE, populate
+from wardfs.client import keyfile
 
 LACKING = r"\b(os\.(pidfd_open|memfd_create|copy_file_range)|signal\.pidfd_send_signal)\b"
 
@@ -42,3 +43,9 @@ def test_a_folder_is_protected_and_a_sandboxed_agent_works_in_it(fuse, need, use
     user.wardfs("unprotect", folder)
     grown = [name for name in SAMPLE if (folder / name).read_text() == SAMPLE[name] + "more\n"]
     assert grown == ["AGENTS.md", "MEMORY.md"]
+
+
+def test_a_key_with_a_passphrase_is_known_for_one(need, user):
+    need("ssh-keygen")
+    user.run("ssh-keygen", "-qt", "ed25519", "-a", "1", "-N", "sesame", "-f", "key")
+    assert keyfile.load(user.base / "key", lambda: "sesame")

@@ -8,6 +8,8 @@ from typing import Any
 from wardfs.text import Bytes
 
 _B64 = "A-Za-z0-9_-"
+_NAMED = r"(?i:[a-z_]*(?:api[ _-]?key|access[ _-]?key|secret(?:[ _-]?key)?|token|password))"
+_RANDOM = r"[A-Za-z0-9+/]{32}[A-Za-z0-9+/=._-]*"
 _FORMS = {
     "an Anthropic key": rf"sk-ant-[a-z]+[0-9]*-[{_B64}]{{24,}}",
     "an OpenAI key": rf"sk-(?:(?:proj|svcacct|admin|or-v1)-[{_B64}]{{32,}}|\w{{32,}})",
@@ -28,12 +30,13 @@ _FORMS = {
     "a Tailscale key": r"tskey-[a-z]+-\w+-\w{20,}",
     "a Notion token": r"(?:ntn|secret)_[A-Za-z0-9]{43,}",
     "an age key": r"AGE-SECRET-KEY-1[A-Z0-9]{58}",
+    "a key or a token": rf"{_NAMED}[\"'`* ]*(?:[:=]|is)[\"'`* ]*{_RANDOM}|Bearer {_RANDOM}",
     "a private key": r"BEGIN [A-Z ]*PRIVATE KEY-----(?:(?:\s|\\n)+[A-Za-z0-9+/=]{40,})+",
 }
 # What stands in for a secret in manuals.
-_MADE_UP = re.compile(r"example|x{6}|your|0{8}|1234567|abcdefg|\*", re.IGNORECASE)
+_MADE_UP = re.compile(r"example|x{6}|your|0{8}", re.IGNORECASE)
 _KEY_LINE = re.compile(r"(?=.*[A-Z])(?=.*[a-z])[A-Za-z0-9+/]{64,76}")  # of a private key
-_LEAST_VARIETY = 9  # different characters among its last twenty
+_LEAST_VARIETY = 4  # different characters among its last twenty
 _SHOWN = 6
 
 

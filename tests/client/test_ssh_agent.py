@@ -46,8 +46,7 @@ def private_keys(user):
 
 def test_commands_the_api_and_the_cockpit_find_the_wards_key_in_it(ward, agent):
     ward.shell(
-        "mkdir skills/a skills/b; for f in AGENTS.md skills/{a,b}/SKILL.md; "
-        "do echo more | tee -a $f; done"
+        "mkdir skills/{a,b}; for f in AGENTS.md skills/{a,b}/SKILL.md; do echo x | tee -a $f; done"
     )
     ward.wardfs("approve", "AGENTS.md")
     with ward.acting():

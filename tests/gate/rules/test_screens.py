@@ -78,6 +78,8 @@ def test_what_a_screen_holds_is_only_flagged_without_the_key(make_bench, policy,
 
 FLAGGED = {
     "a token": ("secret", TEXT + f"- The token is {TOKEN}.\n"),
+    "a named key": ("secret", TEXT + f"- **Weather API key:** `{RANDOM[:40]}`\n"),
+    "a header": ("secret", TEXT + f"- Send Authorization: Bearer {RANDOM[:40]}\n"),
     "conflict markers": ("conflict-markers", TEXT + CONFLICT),
     "doubled": ("doubled", TEXT * 2),
     "wrapped in a comment": ("commented-out", f"<!--\n{TEXT}-->\n"),
