@@ -50,6 +50,7 @@ class Unlock(Command):
 class Lock(Command):
     op: Literal["lock"] = "lock"
     commands_too: bool = False
+    paths: Paths = []  # only the leases that cover any part of these
 
 
 class Undoing(Message):

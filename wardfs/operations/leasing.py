@@ -47,7 +47,12 @@ def lock(call: Call, command: leases.Lock) -> Steps:
     """End the leases of `unlock`, and sum up each. With none open, sum up one that ran out."""
     book = call.gate.leases
     book.end_those_run_out()
-    ending = [each for each in book.live() if command.commands_too or isinstance(each, Unlocked)]
+    ending = [
+        each
+        for each in book.live()
+        if (command.commands_too or isinstance(each, Unlocked))
+        and any(_overlap(a, b) for a in each.paths or [""] for b in command.paths or [""])
+    ]
     told = [book.untold, *ending] if book.untold else ending
     book.untold = None
     try:
@@ -61,6 +66,10 @@ def lock(call: Call, command: leases.Lock) -> Steps:
     for lease in told:
         summaries.append((yield from _summary(call, lease.id)))
     return Done(summaries)
+
+
+def _overlap(one: str, other: str) -> bool:
+    return paths.is_within(one, other) or paths.is_within(other, one)
 
 
 def summarize(call: Call, query: leases.Summarize) -> Steps:

@@ -55,6 +55,16 @@ def test_a_vim_that_is_already_open_can_save(ward, need, way):
     assert ward.read("SOUL.md") == SAMPLE["SOUL.md"].replace("Wren", "Robin")
 
 
+def test_lock_of_a_path_ends_only_the_unlocks_that_cover_it(ward):
+    for path in ("SOUL.md", "skills"):
+        ward.wardfs("unlock", path)
+    assert "Nothing of that was unlocked" in ward.wardfs("lock", "IDENTITY.md").stdout
+    assert "`wardfs lock` ends that" in ward.wardfs("lock", "skills/search/SKILL.md").stdout
+    assert [lease.paths for lease in ward.client.status().leases] == [["SOUL.md"]]
+    ward.wardfs("lock", "SOUL.md")
+    assert ward.shell("/bin/echo late >> SOUL.md").returncode
+
+
 def test_an_unlock_runs_out_for_a_file_that_is_still_open_and_is_summed_up(ward):
     ward.wardfs("unlock", "SOUL.md", "--for", "3s")
     with open(ward.dir / "SOUL.md", "ab", buffering=0) as soul:

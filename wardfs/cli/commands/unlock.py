@@ -48,12 +48,16 @@ def unlock(
 
 def lock(
     ctx: typer.Context,
+    paths: Annotated[
+        list[str] | None,
+        typer.Argument(metavar="[PATH...]", help="End only the unlocks that cover these."),
+    ] = None,
     every: Annotated[bool, typer.Option("--all", help="End the leases of as-owner too.")] = False,
     as_json: AsJson = False,
 ) -> None:
     """End every unlock now, and say what was changed."""
     ward = session.chosen(ctx)
-    said = send_signed(ward, leases.Lock(commands_too=every))
+    said = send_signed(ward, leases.Lock(commands_too=every, paths=leased_paths(ward, paths or [])))
     summaries = [leases.Summary.model_validate(each) for each in said]
     if as_json:
         output.print_json(summaries)
@@ -61,9 +65,10 @@ def lock(
     for each in summaries:
         lease_summary.show(ward.record, each, say)
     if not summaries:
-        say("Nothing was unlocked.")
+        say("Nothing of that was unlocked." if paths else "Nothing was unlocked.")
     for lease in ward.status().leases:
-        say(f"Still, {lease_summary.terms(dict(lease))}. `wardfs lock --all` ends that.", "yellow")
+        ender = "wardfs lock" if lease.kind == "unlock" else "wardfs lock --all"
+        say(f"Still, {lease_summary.terms(dict(lease))}. `{ender}` ends that.", "yellow")
 
 
 def leased_paths(ward: Session, given: list[str]) -> list[str]:
