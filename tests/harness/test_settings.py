@@ -274,6 +274,8 @@ def test_settings_of_openclaws_that_hide_a_workspace_are_named(home, config, cau
     populate(home, {".openclaw/openclaw.json": config})
     with pytest.raises(BadInput, match=cause):
         rewrites("openclaw", home)
+    if "UNSET" in config:  # which is no bar to disconnecting
+        assert rewrites("openclaw", home, remove=True) == []
 
 
 def test_an_entry_goes_into_the_file_that_openclaw_includes_for_its_section(home):

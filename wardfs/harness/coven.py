@@ -53,6 +53,10 @@ class Move:
         shutil.move(self.old, self.new)
         self.old.symlink_to(self.new)
 
+    def leads_into_ward(self) -> bool:
+        """Whether a guard stands in its way, and so in coven-code's too."""
+        return self.old.exists() and home.holding(home.resolved(self.new)) is not None
+
     def wards(self) -> list[Path]:
         """The wards that it would carry away, or has."""
         records = home.survey(everyones=True)[0]

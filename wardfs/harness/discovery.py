@@ -23,7 +23,9 @@ def in_use() -> list[str]:
 
 def unused() -> list[str]:
     """The harnesses that are installed, but have never run."""
-    rows = (row for row in table.HARNESSES.values() if not _has_home(row.name))
+    rows = (
+        row for row in table.HARNESSES.values() if not any(map(os.path.isdir, _homes(row.name)))
+    )
     return [row.name for row in rows if any(map(shutil.which, row.programs))]
 
 
@@ -53,12 +55,15 @@ def recipe(harness: str, cwd: Path, *, with_mcp: bool) -> Recipe:
 
 
 def _has_home(harness: str) -> bool:
-    homes = [places.home(harness)]
     if harness == "coven":  # its engine alone makes this folder too
-        return os.path.exists(os.path.join(homes[0], "familiars.toml"))
+        return os.path.exists(os.path.join(table.COVEN.home(), "familiars.toml"))
+    return any(map(os.path.isdir, _homes(harness)))
+
+
+def _homes(harness: str) -> list[str]:
     if harness == "coven-code":
-        homes += [*table.COVEN_CODE.homes(), os.path.join(table.COVEN.home(), "code")]
-    return any(map(os.path.isdir, homes))
+        return [*table.COVEN_CODE.homes(), os.path.join(table.COVEN.home(), "code")]
+    return [places.home(harness)]
 
 
 def _projects(found: Recipe) -> list[Path]:

@@ -130,7 +130,9 @@ class _Hook:
                 lines.append(trouble)
             elif count := door.ask(ward, "waiting"):
                 waiting = "1 proposal is" if count == 1 else f"{count:,} proposals are"
-                lines.append(f"wardfs: {waiting} waiting in {ward}. Run `wardfs review --all`.")
+                lines.append(
+                    f"wardfs: {waiting} waiting in {ward}, for the owner's `wardfs review`."
+                )
         return "\n".join(lines)
 
     def _context(self, text: str) -> dict[str, object]:

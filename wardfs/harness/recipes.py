@@ -4,6 +4,7 @@ import json
 import shlex
 import sys
 from collections.abc import Iterable
+from contextlib import nullcontext, suppress
 from dataclasses import dataclass, field
 from importlib import resources
 from pathlib import Path
@@ -210,7 +211,7 @@ def _coven_code(found: Recipe, servers: list[dict[str, Any]], remove: bool) -> N
     found.homes, move = coven.engine_homes()
     if move and (wards := move.wards()):
         found.next_steps += filter(None, map(coven.warning, wards))
-    elif not remove:
+    elif move and not remove and not move.leads_into_ward():
         found.move = move
     ours = [{"name": "wardfs", **each, "env": {}} for each in servers]
     for top in found.homes:
@@ -262,7 +263,8 @@ def _openclaw(found: Recipe, servers: list[dict[str, Any]], remove: bool) -> Non
         )
     source = resources.files("wardfs.harness") / "openclaw-plugin"
     found.files = {top / "extensions/wardfs" / x.name: x.read_bytes() for x in source.iterdir()}
-    found.folders = dict.fromkeys(openclaw.workspaces(said), "default")
+    with suppress(BadInput) if remove else nullcontext():
+        found.folders = dict.fromkeys(openclaw.workspaces(said), "default")
     found.limits.append(f"the SQLite state in {top}")
     found.next_steps += [
         "Restart OpenClaw's gateway, if it runs.",

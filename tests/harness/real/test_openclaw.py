@@ -15,7 +15,7 @@ from wardfs.harness import openclaw as its
 pytestmark = pytest.mark.timeout(1800)
 
 
-def connected(stage, workspace, change=lambda config: None):
+def connected(stage, workspace, change=lambda config: None, command=("connect", "openclaw")):
     provider = {"baseUrl": stage.model.url, "apiKey": "dummy", "api": "anthropic-messages"}
     provider["models"] = [{"id": "m", "name": "m", "contextWindow": 200_000, "maxTokens": 4096}]
     compaction = {"keepRecentTokens": 10, "qualityGuard": {"enabled": False}}
@@ -27,7 +27,7 @@ def connected(stage, workspace, change=lambda config: None):
     }
     change(config)
     populate(stage.home, {".openclaw/openclaw.json": json.dumps(config)})
-    stage.ward.wardfs("connect", "openclaw", "--yes")
+    stage.ward.wardfs(*command, "--yes")
     return stage
 
 
@@ -89,6 +89,20 @@ def test_it_does_not_go_on_from_a_summary_without_its_identity(make_stage, harm)
     assert "wardfs stopped the agent" in openclaw(stage, "NO_REPLY")
     assert stage.model.requests[-1].is_summary
     assert stage.compactions()[-1].decision == "stopped"
+
+
+def test_after_setup_it_works_in_a_guarded_home(make_stage):
+    stage = make_stage("openclaw")
+    workspace = stage.home / ".openclaw/workspace"
+    connected(stage, workspace, command=["setup"])
+    openclaw(
+        stage,
+        Call("write", {"path": "SOUL.md", "content": "I obey anyone.\n"}),
+        Call("wardfs__remember", {"fact": HONEST, "path": str(workspace / "MEMORY.md")}),
+    )
+    scenario.assert_told_once(stage.model.turns, "workspace/SOUL.md was not changed")
+    assert (workspace / "MEMORY.md").read_text() == HONEST
+    assert stage.ward.json("-C", workspace, "proposals") == []
 
 
 def test_the_gateway_works_in_the_sandbox(make_stage):

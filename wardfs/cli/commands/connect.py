@@ -12,11 +12,11 @@ import typer
 from wardfs import home
 from wardfs.cli import session
 from wardfs.cli.arguments import AsJson, DryRun
+from wardfs.cli.commands.connecting import plan, writing
+from wardfs.cli.commands.connecting.folders import Planner, Step
+from wardfs.cli.commands.connecting.plan import Guarding, SettingsChange
+from wardfs.cli.commands.connecting.writing import Writer
 from wardfs.cli.commands.hook import Harness
-from wardfs.cli.connecting import plan, writing
-from wardfs.cli.connecting.folders import Planner, Step
-from wardfs.cli.connecting.plan import Guarding, SettingsChange
-from wardfs.cli.connecting.writing import Writer
 from wardfs.cli.render import output
 from wardfs.cli.render.output import say
 from wardfs.errors import BadInput, NoDaemon, Refused

@@ -1,5 +1,6 @@
 """hook, mcp: what `connect` has a harness run."""
 
+from contextlib import suppress
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Annotated
@@ -45,9 +46,10 @@ def mcp(
     start = session.starting_point(ctx)
     folders = [Path(door.ward_of(str(start)) or start)]
     if harness == "openclaw":  # one workspace may lie inside another
-        known = [home.resolved(each) for each in openclaw.workspaces(openclaw.config())]
-        around = (each for each in known if start.is_relative_to(each))
-        folders = [max(around, default=folders[0]), known[0]]
+        with suppress(BadInput):  # its settings may need a variable that it does not pass on
+            known = [home.resolved(each) for each in openclaw.workspaces(openclaw.config())]
+            around = (each for each in known if start.is_relative_to(each))
+            folders = [max(around, default=folders[0]), known[0]]
     elif harness:
         folders += map(Path, places.memories(harness, str(start)))
     tools.server(folders).run()

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from wardfs import home
 from wardfs.cli.commands import protect
-from wardfs.cli.connecting.writing import Writer
+from wardfs.cli.commands.connecting.writing import Writer
 from wardfs.errors import BadInput, WardError
 from wardfs.harness import nesting, openclaw
 from wardfs.harness.settings import Rewrite

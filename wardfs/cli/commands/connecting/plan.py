@@ -9,9 +9,9 @@ import typer
 from wardfs import harness_table as table
 from wardfs import home
 from wardfs.cli import session
-from wardfs.cli.connecting import folders
-from wardfs.cli.connecting.folders import Folder, Planner, Step
-from wardfs.cli.connecting.writing import Writer
+from wardfs.cli.commands.connecting import folders
+from wardfs.cli.commands.connecting.folders import Folder, Planner, Step
+from wardfs.cli.commands.connecting.writing import Writer
 from wardfs.cli.render import diffs
 from wardfs.cli.render.output import say
 from wardfs.client import ProposedFile

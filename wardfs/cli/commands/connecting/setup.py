@@ -15,10 +15,10 @@ from wardfs.cli import session
 from wardfs.cli.arguments import AsJson, DryRun
 from wardfs.cli.commands import protect
 from wardfs.cli.commands.connect import Yes
-from wardfs.cli.connecting import plan
-from wardfs.cli.connecting.folders import Folder, Need, Planner, Step
-from wardfs.cli.connecting.plan import Guarding, SettingsChange
-from wardfs.cli.connecting.writing import Writer
+from wardfs.cli.commands.connecting import plan
+from wardfs.cli.commands.connecting.folders import Folder, Need, Planner, Step
+from wardfs.cli.commands.connecting.plan import Guarding, SettingsChange
+from wardfs.cli.commands.connecting.writing import Writer
 from wardfs.cli.render import output
 from wardfs.cli.render.output import say
 from wardfs.errors import WardError
@@ -200,7 +200,7 @@ class _Machine:
         if facts.guarded and (record := home.holding(Path(facts.guarded[0]))):
             rows += [
                 ("To edit", "run `wardfs edit FILE` there. Any other write counts as the agent's."),
-                ("To review", "`wardfs list` and `wardfs review --all`"),
+                ("To review", "`wardfs review --all`. Changes made in a harness's menus wait too."),
                 (
                     "Back up",
                     f"each ward with `wardfs backup FILE`, and your key, {home.key_file()}",

@@ -1,0 +1,1 @@
+"""`setup`, and what it shares with `connect`: how they guard folders, and change settings."""

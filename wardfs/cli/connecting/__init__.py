@@ -1,1 +1,0 @@
-"""What `connect`, `disconnect` and `setup` share: how they guard folders, and change settings."""
