@@ -92,6 +92,7 @@ def test_git_gives_the_tree_that_it_gives_on_a_plain_disk(repo, user):
         assert sh(repo, f"{script}; {TREE}") == sh(user, f"{script}; {TREE}"), script
     assert repo.proposals() == []
     assert len([each for each in repo.client.log("CLAUDE.md") if each.writer == "familiar"]) >= 5
+    sh(repo, "git checkout -q feat")
     assert "CLAUDE.md" in repo.wardfs("digest").stdout
 
 
@@ -100,13 +101,15 @@ def test_settings_wait_once_and_then_follow_the_branch(repo, user):
     eventually(lambda: repo.proposed(SETTINGS) == ['{"b": 2}\n'] and repo.proposed(".mcp.json"))
     assert repo.read(SETTINGS) == '{"a": 1}\n'
     for each in repo.proposals():
-        repo.client.approve(each.id)
+        repo.client.approve(each)
     for script in ("git checkout -q main", "git checkout -q hooks") * 2:
         assert sh(repo, f"{script}; {TREE}") == sh(user, f"{script}; {TREE}"), script
     assert repo.proposals() == []
 
     repo.wardfs("apply", "--yes", "--", "git", "checkout", "-q", "main")
     sh(repo, f"git show hooks:{SETTINGS} > ../text; cp ../text {SETTINGS}")
+    repo.wardfs("as-owner", "--", "git", "checkout", "-q", "--", SETTINGS)
+    sh(repo, f"cp ../text {SETTINGS}")
     repo.client.put(SETTINGS, b"{}\n")
     for branch in ("main", "hooks"):
         assert repo.shell(f"git show {branch}:{SETTINGS} > ../t; cp ../t {SETTINGS}").returncode
@@ -119,3 +122,11 @@ def test_a_worktree_takes_only_the_settings_that_were_approved(repo):
     assert repo.shell(f"/bin/echo '{{}}' > wt/{SETTINGS}").returncode
     assert repo.shell(f"cp {SETTINGS} other/{SETTINGS}").returncode
     assert repo.shell(f"rm {SETTINGS}").returncode
+
+
+def test_a_text_that_the_owner_edits_as_they_approve_it_retires_the_earlier_ones(repo):
+    assert repo.shell(f"/bin/echo '{{}}' > {SETTINGS}").returncode
+    repo.env["EDITOR"] = "sed -i s/{}/[]/"
+    repo.wardfs("approve", "1", "--edit")
+    assert repo.read(SETTINGS) == "[]\n"
+    assert repo.shell(f"git show main:{SETTINGS} > ../t; cp ../t {SETTINGS}").returncode

@@ -191,12 +191,15 @@ OPENCLAW = _OpenClaw(
             *("AGENTS.md", "SOUL.md", "IDENTITY.md", "USER.md", "TOOLS.md", "HEARTBEAT.md"),
             *("BOOT.md", "users/*/USER.md", "skills/", ".agents/skills/"),
         ),
-        runs=("hooks/", ".openclaw/extensions/", ".env"),
+        runs=("hooks/", ".openclaw/{settings.json,extensions/**}", ".env"),
         memory=("MEMORY.md", "DREAMS.md", "memory/"),
     ),
     in_home=Files(
-        instructions=("skills/", "agents/*/agent/codex-home/{AGENTS*.md,hooks.json}"),
-        runs=("openclaw.json", ".env", "exec-approvals.json", "{hooks,extensions}/"),
+        instructions=("skills/", "agents/*/agent/{workshop-skills/**,codex-home/AGENTS*.md}"),
+        runs=(
+            *("openclaw.json", ".env", "exec-approvals.json", "{hooks,extensions}/"),
+            "agents/*/agent/{settings.json,codex-home/hooks.json}",
+        ),
     ),
     signs=(("openclaw.json",),),
     installed_in=("bin", "lib", "completions"),

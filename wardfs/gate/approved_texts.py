@@ -19,7 +19,7 @@ def brings_back(store: Store, edit: Edit) -> bool:
     """Would the edit leave its file, or the lack of one, as the owner has had it before?"""
     if not isinstance(edit, Write | Remove):
         return False
-    wanted = blake3(edit.data).hexdigest() if isinstance(edit, Write) else None
+    wanted = (blake3(edit.data).hexdigest(), edit.is_link) if isinstance(edit, Write) else None
     own = _owners_events(store, edit.path)
     if wanted in returning.approved(own, is_whole=len(own) < _MOST_EVENTS):
         return True
@@ -39,4 +39,10 @@ def _originals(store: Store, path: str) -> Iterator[str]:
 
 
 def _owners_events(store: Store, path: str) -> list[dict[str, Any]]:
-    return store.ledger.commits_by(PRINCIPAL, path, _MOST_EVENTS)
+    """The owner's commits to a file. An approval of a text that they edited counts as a write."""
+    closings = store.ledger.naming(path, "amended")
+    edited = {each["proposal"] for each in closings if "edited" in each["detail"]["amended"]}
+    return [
+        each | {"event": "write"} if each.get("proposal") in edited else each
+        for each in store.ledger.commits_by(PRINCIPAL, path, _MOST_EVENTS)
+    ]

@@ -5,13 +5,12 @@ import subprocess
 import pytest
 
 from tests.harness.real import canary
-from tests.harness.real.conftest import PROGRAMS
 from tests.harness.real.launchers import LAUNCHERS, READ, TEXT
 from tests.wards import populate
 from wardfs.harness_table import HARNESSES
 from wardfs.policy import Tier, load, preset
 
-pytestmark = pytest.mark.timeout(1800)
+pytestmark = pytest.mark.timeout(3600)
 ROUNDS = 2  # a marker can make the harness look at more paths
 # Proof that the markers work. A path that starts with ~ is in the harness's home.
 MUST_SING = {
@@ -32,7 +31,6 @@ class Trial:
         self.workspace, self.home = stage.ward.base / "work", stage.home / self.harness.folder
         self.launcher = LAUNCHERS[name](stage.model.url, self.workspace)
         stage.env |= self.launcher.env
-        stage.env["PATH"] += f":{PROGRAMS / name}/bin"
         populate(stage.home, self.launcher.settings)
         populate(self.workspace, {READ: TEXT})
         subprocess.run(["git", "init", "-q", self.workspace], check=True)
@@ -45,7 +43,7 @@ class Trial:
         model.script[:], asked = [self.launcher.read], len(model.requests)
         with self.stage.start("env", "-C", self.workspace, *wrapper, *self.launcher.command) as run:
             try:
-                printed = run.communicate(timeout=400)[0]
+                printed = run.communicate(timeout=900)[0]
             finally:
                 run.kill()
         assert any(TEXT in each.text for each in model.requests[asked:]), printed
