@@ -29,14 +29,24 @@ PANELS = {
         "restore": "history.restore",
     },
     "Guard a folder": {"unprotect": "protect", "mount unmount": "mount", "run": "run"},
-    "Harnesses": {"connect disconnect": "connect", "hook mcp": "hook", "mesh": "mesh"},
-    "Look": {"list": "status", "cockpit": "cockpit", "doctor": "doctor"},
+    "Harnesses": {
+        "setup": "setup",
+        "connect disconnect": "connect",
+        "hook mcp": "hook",
+        "mesh": "mesh",
+    },
+    "Look": {"digest": "digest", "list": "status", "cockpit": "cockpit", "doctor": "doctor"},
     "Decide": {
         "approve": "proposals.approve",
         "proposals reject": "proposals.proposals",
         "standing": "standing",
     },
-    "Change files": {"put rm": "edit", "apply": "apply"},
+    "Change files": {
+        "put rm": "edit",
+        "as-owner": "as_owner",
+        "unlock lock": "unlock",
+        "apply": "apply",
+    },
     "History": {
         "show": "history.show",
         "diff": "history.diff",
@@ -46,7 +56,7 @@ PANELS = {
     },
     "Rules": {"check": "check", "explain": "explain", "policy": "policy"},
     "Mend": {"repair snap reweave": "repair", "rebuild": "rebuild"},
-    "Back up and move": {"backup export": "backup", "recover import": "recover"},
+    "Back up and move": {"backup export": "backup", "recover import": "recover", "move": "move"},
     "Settings": {"key": "key", "alerts": "alerts"},
 }
 _COMMANDS = {
@@ -71,7 +81,7 @@ def build(wanted: str | None = None, mentioned: Container[str] = _COMMANDS) -> t
         elif hasattr(module := import_module(module_name), "app"):
             app.add_typer(module.app, name=name, help=module.__doc__, rich_help_panel=panel)
         else:
-            function = getattr(module, f"{name}_", None) or getattr(module, name)  # as `import_`
+            function = getattr(module, f"{name}_", None) or getattr(module, name.replace("-", "_"))
             settings = getattr(module, "CONTEXT_SETTINGS", None)
             app.command(name, context_settings=settings, rich_help_panel=panel)(function)
     return app
@@ -83,6 +93,7 @@ def _help(module_name: str, name: str) -> str | None:
     assert spec
     assert spec.origin
     module = ast.parse(Path(spec.origin).read_bytes())
+    name = name.replace("-", "_")
     functions = (each for each in module.body if isinstance(each, ast.FunctionDef))
     return ast.get_docstring(next((f for f in functions if f.name in (name, f"{name}_")), module))
 

@@ -8,6 +8,7 @@ from functools import partial
 from coven_threads import Channel
 from wardfs import paths
 from wardfs.gate import placeholders
+from wardfs.gate.approved_texts import brings_back
 from wardfs.gate.archives import Archives
 from wardfs.gate.change import PRINCIPAL, Change, Replayed
 from wardfs.gate.decision import Baseline, Case, Refuse
@@ -15,6 +16,7 @@ from wardfs.gate.in_force import InForce
 from wardfs.gate.integrity.tension import Inspector
 from wardfs.gate.integrity.threads import Threads
 from wardfs.gate.recent import Recent
+from wardfs.gate.rules import leased
 from wardfs.gate.standing import StandingApprovals
 from wardfs.policy import Rule, Tier
 from wardfs.store.catalog import Surface
@@ -45,8 +47,9 @@ class Cases:
         store, policy, path, writer = self._store, self._in_force.policy, edit.path, change.writer
         if not store.tensions.get(path) and (store.catalog.get(path) or not adopts):
             self._inspector.glance(path)
+        is_link = store.catalog.is_link(path) or (isinstance(edit, Write) and edit.is_link)
         rule, surface, trouble = (
-            policy.rule(path),
+            leased.rule_for(change.authority, policy.rule(path, is_link=is_link)),
             store.catalog.get(path),
             store.tensions.get(path),
         )
@@ -76,6 +79,7 @@ class Cases:
             and settings.allow_placeholders
             and placeholders.is_made_or_removed(store, edit),
             allows_same_bytes=settings.allow_same_bytes,
+            returns=lambda: settings.allow_approved_texts and brings_back(store, edit),
         )
 
     def _rule_for_arrival(self, path: str) -> Rule:

@@ -3,6 +3,7 @@
 from typing import Literal
 
 from wardfs.messages import Binary, Message
+from wardfs.messages.leases import Lease
 from wardfs.messages.standing import StandingApproval
 
 
@@ -15,6 +16,8 @@ class SurfaceStatus(Message):
     size: int | None = None
     keep: float | None = None
     message: str | None = None  # what failed
+    link: str | None = None  # its target, if it is a symlink
+    unguarded: str | None = None  # why what is read through that link is not guarded
 
 
 class Status(Message):
@@ -30,6 +33,8 @@ class Status(Message):
     surfaces: list[SurfaceStatus]
     warnings: list[str] = []
     store_failure: str | None = None  # why it takes no writes, or cannot be trusted to
+    leases: list[Lease] = []
+    lease_run_out: str | None = None  # what the last unlock changed, if it ended by itself
 
     @property
     def healthy(self) -> bool:
@@ -50,6 +55,7 @@ class Explanation(Message):
     probes: list[str]
     exists: bool  # as a guarded file
     has_surfaces: bool  # as a folder
+    link: str | None = None  # its target, if it is a guarded symlink
 
     @property
     def is_free(self) -> bool:
@@ -82,6 +88,8 @@ class ProposedFile(Message):
     after: Binary | None
     mode: int | None
     moves_to: str | None = None  # the free name that a burst moves it to
+    was_link: bool = False  # `before` is a symlink's target
+    is_link: bool = False  # `after` is
 
 
 class Check(Message):

@@ -2,7 +2,9 @@
 
 import json
 import os
+import re
 import select
+import shlex
 import shutil
 import signal
 import socket
@@ -14,9 +16,11 @@ from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+from wardfs import libc
 from wardfs.errors import WardError
 from wardfs.sandbox import init, kernel
 from wardfs.sandbox.layout import Layout
+from wardfs.text import visible
 
 _PASSED = {
     *(signal.SIGHUP, signal.SIGINT, signal.SIGQUIT, signal.SIGTERM, signal.SIGUSR1),
@@ -25,6 +29,8 @@ _PASSED = {
 _FROM_TERMINAL = 0x80  # SI_KERNEL
 _STOP_PASSING = signal.SIGRTMIN
 _ISOLATION = ("--unshare-pid", "--unshare-ipc", "--as-pid-1", "--die-with-parent")
+_LOGIN = re.compile(r"(?<=://)[^/@\s]+@")
+_LONGEST_COMMAND = 500
 _NO_SCOPES = (
     "this kernel has no Landlock scopes (Linux 6.12), so a sandbox can reach abstract sockets, "
     "such as an X server's"
@@ -40,6 +46,11 @@ def missing() -> str | None:
     except OSError:
         return "The sandbox needs libseccomp. Install it, as with `apt install libseccomp2`."
     return None
+
+
+def for_the_record(command: Sequence[str]) -> str:
+    """The command line less its logins: the ledger is for ever, and a URL may hold a token."""
+    return _LOGIN.sub("...@", visible(shlex.join(command)))[:_LONGEST_COMMAND]
 
 
 def gaps() -> list[str]:
@@ -90,10 +101,13 @@ def started(
     command: Sequence[str],
     folder: Path,
     *,
-    user: tuple[int, int] | None = None,
+    user: tuple[int, ...] | None = None,
     stdout: int | None = None,
 ) -> Iterator[Sandbox]:
-    """Set up a sandbox, of which no process is left afterwards. Only root can name a `user`."""
+    """Set up a sandbox, of which no process is left afterwards.
+
+    Only root can name a `user`: a uid, a gid and any further groups.
+    """
     if why := missing():
         raise WardError(why)
     with ExitStack() as stack:
@@ -102,7 +116,7 @@ def started(
         stack.callback(signal.pthread_sigmask, signal.SIG_SETMASK, usual)
         stack.enter_context(_terminal_taken_back())
         ours, theirs = map(stack.enter_context, socket.socketpair(type=socket.SOCK_SEQPACKET))
-        rules, info = kernel.system_call_filter(), os.memfd_create("info")
+        rules, info = kernel.system_call_filter(), libc.memory_file("info")
         stack.callback(os.close, rules)
         stack.callback(os.close, info)
         powers = ("SETUID", "SETGID", "KILL", "DAC_READ_SEARCH") if user else ()
@@ -113,7 +127,7 @@ def started(
                 *(word for power in powers for word in ("--cap-add", f"CAP_{power}")),
                 *("--seccomp", str(rules), "--info-fd", str(info), "--"),
                 *(os.path.realpath(sys.executable), "-I", "-S", os.path.realpath(init.__file__)),
-                *(str(theirs.fileno()), "{}:{}".format(*user) if user else "", *command),
+                *(str(theirs.fileno()), ":".join(map(str, user or ())), *command),
             ],
             cwd="/",
             env=layout.environment,
@@ -127,17 +141,18 @@ def started(
         if not ours.recv(16):
             raise WardError(
                 "bubblewrap could not make the sandbox, and nothing was run. Unless it names "
-                "another cause above, this user may not make user namespaces here."
+                "another cause above, this user may not make user namespaces here. "
+                "`wardfs doctor` says how to mend that."
             )
         pid = json.loads(os.pread(info, 1 << 12, 0))["child-pid"]
-        stack.callback(_end, os.pidfd_open(pid))
+        stack.callback(_end, libc.pidfd_open(pid))
         yield Sandbox(pid, ours)
 
 
 def _end(first: int) -> None:
     """Kill process 1 and wait for it. It is dead only once all the others are."""
     with suppress(ProcessLookupError):
-        signal.pidfd_send_signal(first, signal.SIGKILL)
+        libc.pidfd_send_signal(first, signal.SIGKILL)
     select.select([first], [], [])
     os.close(first)
 

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from wardfs.store.events.ledger import Entry
+from wardfs.store.modes import LINK_MODE
 
 ANY_EDIT = "change"  # as a permit's event: name each event after its edit
 
@@ -21,13 +22,17 @@ class Meta:
 
 @dataclass(frozen=True, slots=True)
 class Write:
-    """The whole new content of a surface."""
+    """The whole new content of a surface. It makes a file, unless its own mode is `LINK_MODE`."""
 
     path: str
     data: bytes
     meta: Meta = Meta()
     moved_from: str | None = None
     in_place: bool = False  # the file was never truncated, so open readers may see it grow
+
+    @property
+    def is_link(self) -> bool:
+        return self.meta.mode == LINK_MODE
 
 
 @dataclass(frozen=True, slots=True)

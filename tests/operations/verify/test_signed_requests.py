@@ -24,6 +24,7 @@ from wardfs.home import Phase, Record
 from wardfs.messages import Binary, Envelope, Message, alerts, apply, carry, history, keys, line
 from wardfs.messages import requests as asking
 from wardfs.messages.recorded import recorded
+from wardfs.messages.relocation import Relocate
 from wardfs.messages.standing import Revoke
 from wardfs.messages.views import Adopt
 from wardfs.operations import editing
@@ -163,6 +164,8 @@ COMMANDS = {
     "add-receiver": (lambda d: RECEIVER, REASON, {"decision": "removed"}),
     "remove-receiver": (lambda d: with_receiver(d, alerts.RemoveReceiver(name="phone")), REASON),
     "test-receivers": (lambda d: with_receiver(d, alerts.TryReceivers(name="phone")), REASON),
+    "set-digest": (lambda d: with_receiver(d, alerts.SetDigest(name="phone", at="08:00")), REASON),
+    "relocate": (lambda d: Relocate(file="/elsewhere"), REASON),
     "backup": (lambda d: carry.Backup(file="a.tar"), REASON),
     "export": (lambda d: carry.Export(file="a.weave"), REASON),
     "unmount": (lambda d: asking.Unmount(), {"event": "unprotect"}),
@@ -174,7 +177,8 @@ def test_every_command_has_a_rule_and_is_tried_here():
     signed = (kind for kind in HANDLERS if not issubclass(kind, asking.Query))
     ops = {kind.model_fields["op"].default for kind in signed}
     assert ops == set(EXPECTED) - {"protect", "import", "rebuild"}
-    assert set(COMMANDS) == {op for op in ops if EXPECTED[op].events}
+    leases = {"as-owner", "unlock", "lock", "undo-lease"}  # tried in test_leased_events.py
+    assert set(COMMANDS) | leases == {op for op in ops if EXPECTED[op].events}
 
 
 @pytest.mark.parametrize("op", COMMANDS)

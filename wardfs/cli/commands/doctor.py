@@ -16,12 +16,13 @@ from wardfs.cli.arguments import AsJson, WardFolder
 from wardfs.cli.render import output, status_page
 from wardfs.cli.render.output import say
 from wardfs.cli.session import Session
-from wardfs.client import NoDaemon, Refused, Status, WardError, status_checks
+from wardfs.client import NoDaemon, Refused, Status, WardError, keyfile, ssh_agent, status_checks
 from wardfs.errors import StoreBroken
 from wardfs.exposure import Exposure
 from wardfs.home import Record
 from wardfs.messages.history import RESCUED
-from wardfs.setup import preflight
+from wardfs.sandbox import process
+from wardfs.setup import preflight, survey
 from wardfs.setup.service import autostart
 from wardfs.text import argument, counted, some, visible
 
@@ -46,7 +47,9 @@ def doctor(ctx: typer.Context, folder: WardFolder = None, as_json: AsJson = Fals
     """Find what is wrong with the set-up, and say how to mend it. It changes nothing."""
     home.must_be_in_sight()
     machine = of_machine()
-    reports = [of_ward(record) for record in _wards(ctx, folder)]
+    unfit = [] if folder is None else _of_plain_folder(session.starting_point(ctx, folder))
+    machine += (note for note in unfit if note not in machine)
+    reports = [] if unfit else [of_ward(record) for record in _wards(ctx, folder)]
     notes = [*machine, *(note for report in reports for note in report.notes)]
     is_ok = not any(note.severity == "fault" for note in notes)
     if as_json:
@@ -57,13 +60,13 @@ def doctor(ctx: typer.Context, folder: WardFolder = None, as_json: AsJson = Fals
         output.print_json({"ok": is_ok, "wards": wards, "findings": [n._asdict() for n in notes]})
         raise typer.Exit(int(not is_ok))
     say("This machine", "bold")
-    _show(machine, "FUSE works.")
+    _show(machine, "FUSE and the sandbox work.")
     for report in reports:
         say(f"\n{report.record.directory}", "bold")
         if report.status:
             say(f"  level    {status_page.level(report.record, report.status)}")
         _show(report.notes, "It is mounted, answers, and returns after a reboot.")
-    if not reports:
+    if not reports and not unfit:
         say("\nThere is no ward yet. Make one with `wardfs protect DIR`.")
     raise typer.Exit(int(not is_ok))
 
@@ -90,11 +93,26 @@ def of_machine() -> list[Note]:
     notes = [_split("record", str(error)) for error in home.survey()[1]]
     if why := preflight.missing() or preflight.mount_refused():
         notes.append(_split("fuse", f"FUSE cannot be used here: {why}"))
+    if why := process.missing() or preflight.sandbox_refused():
+        note = _split("sandbox", f"`wardfs run` and `wardfs apply` cannot start: {why}")
+        notes.append(note._replace(severity="warning"))
     with suppress(OSError):
-        if (file := home.key_file()).stat().st_mode & (stat.S_IRWXG | stat.S_IRWXO):
+        file = home.key_file()
+        if keyfile.is_secret(file) and file.stat().st_mode & (stat.S_IRWXG | stat.S_IRWXO):
             problem = f"The key {visible(str(file))} is open to other users."
             notes.append(Note("key", problem, f"Run `chmod 600 {argument(str(file))}`."))
     return notes
+
+
+def _of_plain_folder(directory: Path) -> list[Note]:
+    """Why `protect` could not mount on a folder that is no ward."""
+    is_plain = os.path.isdir(directory) and survey.unfit(directory, "") is None
+    return list(_of_place(directory)) if is_plain else []
+
+
+def _of_place(directory: Path) -> Iterator[Note]:
+    if why := preflight.missing() or preflight.mount_refused(directory):
+        yield _split("fuse", f"FUSE cannot be used here: {why}")
 
 
 def of_ward(record: Record) -> WardNotes:
@@ -108,8 +126,9 @@ def of_ward(record: Record) -> WardNotes:
     notes += _of_strays(record, status)
     if status:
         notes += _of_status(record, status)
+    trusted = status_checks.trusted(ward.ask) if status else []
+    notes += _of_ssh_agent(record, trusted)
     if record.is_system:
-        trusted = status_checks.trusted(ward.ask) if status else []
         notes += (Note(*each) for each in exposure.of_ward(record, trusted))
     else:
         notes += _of_reach(record)
@@ -138,6 +157,9 @@ def _of_mount(record: Record, is_running: bool) -> Iterator[Note]:
         yield Note("dead", problem, f"{mount} No file is lost. {record.log} may have the cause.")
     else:
         yield Note("unmounted", "It is not mounted, so the agent cannot reach its files.", mount)
+        if os.geteuid() and not record.is_system and os.path.isdir(record.directory):
+            with record.locked():  # so that no daemon mounts there meanwhile
+                yield from _of_place(record.directory)
 
 
 def _of_failure(record: Record, error: WardError) -> Note:
@@ -186,6 +208,9 @@ def _of_status(record: Record, status: Status) -> Iterator[Note]:
     if damaged := [each.path for each in status.surfaces if each.tension != "Holds"]:
         fix = f"{record.command('status')} says how to mend each."
         yield Note("damage", f"Frayed or snapped: {some(damaged)}.", fix)
+    for problem in filter(None, (each.unguarded for each in status.surfaces)):
+        fix = "To guard it, put the real file or folder in the link's place, by `wardfs apply`."
+        yield Note("symlink", problem, fix, "warning")
     if status.version != __version__:
         problem = f"Its daemon is wardfs {visible(status.version)}, and this is {__version__}."
         yield Note("version", problem, "Unmount it, and mount it again.", "warning")
@@ -193,13 +218,32 @@ def _of_status(record: Record, status: Status) -> Iterator[Note]:
 
 def _of_reach(record: Record) -> Iterator[Note]:
     """The limits of the mount level, at which the familiar is usually the user."""
-    try:
-        uid = record.familiar
-    except OSError:
-        uid = os.geteuid()
+    uid = _familiar(record)
     yield from (Note(*each) for each in exposure.of_mounts(record.directory))
     found = [*exposure.of_key(uid, home.key_file()), *exposure.of_parents(uid, record.directory)]
     yield from map(_of_own_user if uid == os.geteuid() else lambda each: Note(*each), found)
+
+
+def _of_ssh_agent(record: Record, trusted: list[str]) -> Iterator[Note]:
+    """An ssh-agent serves its own user and root. It does not say which keys need a yes."""
+    held, uid = ssh_agent.one_of(trusted), _familiar(record)
+    if held and uid in (0, os.stat(held.address).st_uid):
+        problem = (
+            f"Your ssh-agent holds the key {held.fingerprint}, and an AI agent that runs as the "
+            "same user can reach it too, and could sign as you."
+        )
+        fix = (
+            "Add the key with `ssh-add -c`, if you have not, so that each use needs your yes. "
+            "`wardfs run` hides the ssh-agent from what it starts."
+        )
+        yield Note("ssh-agent", problem, fix, "warning")
+
+
+def _familiar(record: Record) -> int:
+    try:
+        return record.familiar
+    except OSError:
+        return os.geteuid()
 
 
 def _of_own_user(found: Exposure) -> Note:

@@ -24,7 +24,7 @@ from wardfs.harness import coven
 from wardfs.home import Phase, Record
 from wardfs.messages import requests
 from wardfs.policy import POLICY_FILE, PRESETS
-from wardfs.setup import preflight, survey
+from wardfs.setup import preflight, repository, survey
 from wardfs.setup import protect as inward
 from wardfs.setup import unprotect as outward
 from wardfs.setup.service import autostart, system
@@ -73,6 +73,8 @@ def protect(
     if familiar is not None:
         folder = str(coven.workspace(familiar))
     directory, returns = session.starting_point(ctx, folder), not no_autostart
+    if warning := coven.warning(directory):
+        warn(warning)
     guard(
         directory,
         preset,
@@ -126,7 +128,7 @@ def guard(
         record = _begun(directory)
         if record is None:
             plan = survey.plan(directory, preset)
-            preflight.require(trial=True)
+            preflight.require(trial=directory)
             key = (
                 _public_key(principal)
                 if principal
@@ -152,6 +154,7 @@ def guard(
         warn(warning)
     ward = Session(record)
     is_new = mount.ensure_mounted(ward)
+    repository.exclude_policy(directory)
     found = ward.status()
     output.print_json(found) if as_json else _welcome(record, found, bool(principal))
     mount.warn_of(record, found, is_new=is_new)
@@ -252,10 +255,18 @@ def _show(plan: survey.FolderPlan, *, as_json: bool, dry_run: bool) -> None:
     files = [path for path, found in plan.entries if not stat.S_ISDIR(found.st_mode)]
     if plan.preset:
         files.append(POLICY_FILE)
-    rules = {path: plan.policy.rule(path) for path in files}
+    rules = {path: plan.policy.rule(path, is_link=path in plan.links) for path in files}
     output.warnings(f"{POLICY_FILE}: {each}" for each in plan.policy.warnings)
     if as_json:
-        listed = [{"path": p, "tier": r.tier, "keep": r.keep} for p, r in sorted(rules.items())]
+        listed = [
+            {"path": p, "tier": r.tier, "keep": r.keep}
+            | (
+                {"link": plan.links[p], "unguarded": plan.unguarded.get(p)}
+                if p in plan.links
+                else {}
+            )
+            for p, r in sorted(rules.items())
+        ]
         output.print_json(
             {"directory": str(plan.directory), "preset": plan.preset, "files": listed}
         )
@@ -278,6 +289,7 @@ def _show(plan: survey.FolderPlan, *, as_json: bool, dry_run: bool) -> None:
         ),
     )
     if dry_run:
+        output.warnings(plan.warnings)
         say("\nNothing was changed. Run it without --dry-run to protect the folder.")
 
 
@@ -293,7 +305,7 @@ def prospects(record: Record, found: Status) -> list[tuple[str, str]]:
 def _welcome(record: Record, found: Status, other_key: bool) -> None:
     guarded = counted(len(found.surfaces), "file")
     say(f"\n{visible(found.directory)} is protected and mounted, with {guarded} guarded.", "green")
-    key = "the private key" if other_key else f"your key, {home.key_file()}"
+    key = "the private key" if other_key else f"your key, {keyfile.described()}"
     wardfs = record.program
     facts = [
         (
@@ -307,3 +319,5 @@ def _welcome(record: Record, found: Status, other_key: bool) -> None:
     ]
     say()
     output.labelled(facts)
+    if hint := status_page.before_the_interview(found):
+        say(f"\n{hint}")

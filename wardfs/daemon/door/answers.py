@@ -10,10 +10,12 @@ from pydantic import TypeAdapter, ValidationError
 
 from wardfs.daemon.door import relay
 from wardfs.daemon.door.compaction import Compactions
+from wardfs.daemon.door.harness_processes import GO_BETWEENS, HarnessProcesses
 from wardfs.daemon.door.news import News
 from wardfs.errors import BadInput, Held, WardError
 from wardfs.gate.change import Append, Change, Meta, Proposing, Write, Writer
 from wardfs.gate.gate import Gate
+from wardfs.gate.rules import leased
 from wardfs.messages import door, line
 from wardfs.policy import Rule, Tier
 from wardfs.store.failures import logged
@@ -33,8 +35,10 @@ class Door:
         self._store, self._gate = store, gate
         self._news = News(store, gate.notices)
         self.compactions = Compactions(store, gate)
+        self.harnesses = HarnessProcesses()
 
     def answer(self, request: bytes, asker: Writer) -> Generator[None, None, bytes]:
+        self._gate.leases.leave(asker, GO_BETWEENS)
         try:
             return line({"result": (yield from self._serve(_read(request), asker))})
         except WardError as error:
@@ -52,13 +56,15 @@ class Door:
                     await trio.lowlevel.checkpoint()
 
     def _serve(self, request: door.Request, asker: Writer) -> Generator[None, None, object]:
+        if not isinstance(request, door.Waiting | door.Relay):  # the owner's commands ask those too
+            self.harnesses.note(asker.process.pid)
         match request:
             case door.News():
                 return self._news.take(asker, request.is_own)
             case door.Waiting():
                 return self._store.proposals.waiting()
             case door.Identity():
-                return self.compactions.identity()
+                return self.compactions.identity(request.folder or "")
             case door.Compaction():
                 said = request.model_dump(include={"harness", "session", "trigger"})
                 if request.op == "open":
@@ -82,6 +88,7 @@ class Door:
 
     def _explain(self, path: str, asker: Writer) -> str:
         rule, trouble = self._gate.policy.rule(path), self._store.tensions.get(path)
+        rule = leased.rule_for(self._gate.leases.acting(asker, [path]).authority, rule)
         lines = [f"{visible(path)} {_EFFECTS[rule.tier]}", *_provisos(rule, asker)]
         if archive := self._gate.archives.place_for(path):
             lines.append(f"Lines that you first append to {visible(archive)} may be dropped too.")

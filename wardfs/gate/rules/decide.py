@@ -5,11 +5,13 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from coven_threads import Channel
+from wardfs.gate.authority import Lease
 from wardfs.gate.change import Change
 from wardfs.gate.decision import Case, Hold, Refuse
 from wardfs.gate.rules import tiers
 from wardfs.gate.rules.keep import Kept
 from wardfs.policy import Limits, Tier
+from wardfs.store.modes import LINK_MODE
 from wardfs.store.permit import ANY_EDIT, Edit, Meta, Permit, Remove, Restat, Write
 
 
@@ -42,7 +44,7 @@ def decide(
             for case, answer in zip(cases, answers, strict=True)
             if isinstance(answer, Kept) and answer.peak is not None
         },
-        resets_baseline=principal,
+        resets_baseline=principal or isinstance(change.authority, Lease),
         mends=change.mends,
         new_threads=change.order == "reweave",
     )
@@ -81,7 +83,7 @@ def _is_disposable(change: Change, case: Case) -> bool:
 def _tamed(case: Case) -> Edit:
     """The edit less what no familiar may set: set-id bits, and a reviewed file's metadata."""
     edit = case.edit
-    if not isinstance(edit, Write | Restat):
+    if not isinstance(edit, Write | Restat) or edit.meta.mode == LINK_MODE:
         return edit
     if isinstance(edit, Write) and case.surface and (case.rule.tier < Tier.LOGGED or case.trouble):
         return replace(edit, meta=Meta())

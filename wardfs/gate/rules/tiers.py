@@ -10,7 +10,7 @@ from wardfs.errors import OverLimit, ReadOnly
 from wardfs.gate.authority import Promotion
 from wardfs.gate.change import Change, Conflicted, Proposing, Unfinished
 from wardfs.gate.decision import PLACEHOLDER, Case, Hold, Refuse
-from wardfs.gate.rules import checks, logged, names, words
+from wardfs.gate.rules import checks, leased, links, logged, names, state_keys, words
 from wardfs.gate.rules.keep import Kept
 from wardfs.policy import Limits, Tier
 from wardfs.store.permit import Append, Remove, Restat, Write
@@ -25,9 +25,11 @@ def judge(case: Case, change: Change, channel: Channel, limits: Limits) -> Answe
     edit, rule = case.edit, case.rule
     if not isinstance(channel, Channel):
         return Refuse(edit.path, "it came on an unknown channel", "Tell the owner.")
+    if links.is_involved(case) and (refusal := links.impossible(case)):
+        return refusal
     if change.writer.is_principal:
         refusal = None if change.mends else _by_core(case) or _while_frayed(case)
-        return refusal or _too_large(case, limits) or Kept()
+        return refusal or _too_large(case, limits) or _by_making(case, change) or Kept()
     # The core goes by name, and the principal's name has a thread to every surface.
     if rule.writers is not None and change.writer.name not in rule.writers:
         return _by_core(case) or _not_a_writer(edit.path)
@@ -35,6 +37,8 @@ def judge(case: Case, change: Change, channel: Channel, limits: Limits) -> Answe
         return refusal
     if is_identical(case) and not isinstance(change.making, Conflicted):
         return Kept()
+    if links.is_involved(case):
+        return links.by_familiar(case)
     if isinstance(answer := _by_tier(case, change, channel), Refuse):
         return answer
     return checks.tightened(case, _by_making(case, change) or answer)
@@ -64,7 +68,8 @@ def _by_tier(case: Case, change: Change, channel: Channel) -> Answer:
     if isinstance(change.intent, Proposing):
         return case.hold(f"its writer proposes it, saying: {change.intent.reason}")
     follows_a_hold = change.save and change.save.append_held
-    if rule.tier is Tier.REVIEWED and not isinstance(change.authority, Promotion):
+    is_reviewed = rule.tier is Tier.REVIEWED and not isinstance(change.authority, Promotion)
+    if is_reviewed and not (case.returns() or state_keys.is_bookkeeping(case)):
         review = case.hold("the owner reviews every change to it", _while_it_waits(case))
         answer = review if follows_a_hold else _unless_standing(case, channel, review)
         is_harmless = case.is_placeholder and isinstance(answer, Hold)
@@ -110,7 +115,7 @@ def is_identical(case: Case) -> bool:
     edit, surface = case.edit, case.surface
     if not isinstance(edit, Write) or not surface or len(edit.data) != surface.size:
         return False
-    return edit.data == case.committed()
+    return edit.data == case.committed() and edit.is_link == surface.is_link
 
 
 def over_limit(path: str, length: int, limits: Limits) -> Refuse | None:
@@ -158,7 +163,7 @@ def _protected(case: Case) -> Refuse:
     advice = f"Only the owner can change it, with `wardfs edit {name}`"
     if case.deletes:
         advice += f", delete it, with `wardfs rm {name}`, or run git by `wardfs apply -- COMMAND`"
-    advice += "."
+    advice += f".{leased.how_to_ask(case)}"
     return Refuse(case.edit.path, "it is protected", advice)
 
 

@@ -9,6 +9,7 @@ from wardfs.messages import replies, requests, timestamp
 from wardfs.operations.call import Call, Done, Steps
 from wardfs.operations.review import amending, approving, previews, standing
 from wardfs.policy import Policy
+from wardfs.store.modes import LINK_MODE
 from wardfs.store.proposals import Proposal, Proposed
 from wardfs.store.store import Store
 from wardfs.store.windows import JOURNAL, Window
@@ -42,6 +43,8 @@ def in_full(call: Call, found: Proposal) -> replies.ProposalDetail:
             after=store.proposals.read(edit),
             mode=edit.mode,
             moves_to=found.targets.get(edit.path),
+            was_link=_was_link(store, edit),
+            is_link=edit.mode == LINK_MODE,
         )
         for edit in edits
     ]
@@ -55,6 +58,11 @@ def in_full(call: Call, found: Proposal) -> replies.ProposalDetail:
     else:
         said |= {"note": store.ledger.closing_of(found.path, found.id).get("reason")}
     return replies.ProposalDetail(**said, digest=store.proposals.digest(found.id), edits=files)
+
+
+def _was_link(store: Store, edit: Proposed) -> bool:
+    base = store.history.version(edit.path, edit.base_version or 0)
+    return base is not None and base.is_link
 
 
 def sides_of(call: Call, query: requests.Sides) -> Done:
@@ -89,15 +97,17 @@ def _approval_path(
     return "auto" if found.state == "merged" else approval_paths.human_path(policy, edits).label
 
 
+def action_of(found: Proposal, edits: list[Proposed]) -> str:
+    if found.move or all(edit.path in found.targets for edit in edits):
+        return "move"
+    if all(edit.hash is None for edit in edits):
+        return "delete"
+    return "create" if all(edit.base_hash is None for edit in edits) else "edit"
+
+
 def _summary(
     store: Store, policy: Policy, found: Proposal, edits: list[Proposed]
 ) -> dict[str, Any]:
-    if found.move or all(edit.path in found.targets for edit in edits):
-        action = "move"
-    elif all(edit.hash is None for edit in edits):
-        action = "delete"
-    else:
-        action = "create" if all(edit.base_hash is None for edit in edits) else "edit"
     window = store.windows.get(found.id)
     return {
         "id": found.id,
@@ -106,7 +116,7 @@ def _summary(
         "reason": found.origin.reason,
         "approval_path": _approval_path(policy, found, edits, window),
         "state": found.state,
-        "action": action,
+        "action": action_of(found, edits),
         "moves_to": found.move.target if found.move else None,
         "files": len(edits),
         "stale": found.state in ("pending", "merged")

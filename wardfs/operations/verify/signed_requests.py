@@ -16,6 +16,7 @@ from blake3 import blake3
 from wardfs import paths, signing
 from wardfs.errors import StoreBroken
 from wardfs.messages import apply
+from wardfs.operations.verify.leased_events import says_what_was_asked, undoes_its_own
 from wardfs.policy import POLICY_FILE
 from wardfs.store.events.ledger import Event
 from wardfs.store.store import Store
@@ -89,14 +90,22 @@ class SignedRequest:
         return before is None or before.removed is not None
 
     @cached_property
+    def _steps(self) -> list[apply.Step]:
+        said = paths.encode(self._plan or "")
+        is_signed = said and blake3(said).hexdigest() == self.asked["digest"]
+        return apply.Plan.model_validate(json.loads(said)).steps if is_signed else []
+
+    @cached_property
+    def links(self) -> set[str]:
+        """The symlinks that an `apply` changes. One is deleted if a free file takes its place."""
+        return {each.path for each in self._steps if each.before and each.before.kind == "symlink"}
+
+    @cached_property
     def hashes(self) -> dict[str, str | None]:
         """What an approval or an `apply` leaves at each path, if that is what the digest names."""
         digest, proposals = self.asked["digest"], self.store.proposals
         if self._plan is not None:
-            said = paths.encode(self._plan)
-            is_signed = blake3(said).hexdigest() == digest
-            steps = apply.Plan.model_validate(json.loads(said)).steps if is_signed else []
-            return {each.path: (each.after and each.after.hash) or None for each in steps}
+            return {each.path: (each.after and each.after.hash) or None for each in self._steps}
         number = self.asked.get("id", 0)
         edits = proposals.edits(number) if proposals.digest(number) == digest else []
         return {edit.path: edit.hash.hex() if edit.hash else None for edit in edits}
@@ -201,7 +210,8 @@ def _prune(request: SignedRequest, event: Event) -> bool:
 
 
 def _apply(request: SignedRequest, event: Event) -> bool:
-    is_listed = "path" not in event or _is_listed(request, event)
+    is_unlinked = "hash" not in event and event.get("path") in request.links
+    is_listed = "path" not in event or is_unlinked or _is_listed(request, event)
     return is_listed and event["reason"] == request.asked["command"]
 
 
@@ -236,6 +246,7 @@ _APPROVALS = {"approve", "amend"}
 _APPROVAL = Expected(
     ("approve", "proposal approved", "admit admitted", "standing granted"), _approve
 )
+_LEASE = Expected(("lease opened",), lambda r, e: says_what_was_asked(r.asked, e), True)
 
 EXPECTED = {
     "put": Expected(("write",), _put, has_one_event=True),
@@ -253,10 +264,16 @@ EXPECTED = {
     "restore": Expected(("restore",), _restore),
     "prune": Expected(("prune",), _prune),
     "apply": Expected(("apply",), _apply),
+    "as-owner": _LEASE,
+    "unlock": _LEASE,
+    "lock": Expected(("lease locked",), has_one_event=True),
+    "undo-lease": Expected(("restore",), lambda r, e: undoes_its_own(r.store, r.asked, e)),
     "add-key": Expected(("key added",), _add_key, has_one_event=True),
     "remove-key": Expected(("key removed",), _remove_key, has_one_event=True),
     "add-receiver": Expected(("alerts added",), _receiver, has_one_event=True),
     "remove-receiver": Expected(("alerts removed",), _receiver, has_one_event=True),
+    "set-digest": Expected(("alerts changed",), _receiver, has_one_event=True),
+    "relocate": Expected(("relocate",), _to_file, has_one_event=True),
     "test-receivers": Expected(("alerts tested",), _receiver, has_one_event=True),
     "backup": Expected(("backup",), _to_file, has_one_event=True),
     "export": Expected(("export",), _to_file, has_one_event=True),

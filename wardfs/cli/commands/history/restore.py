@@ -1,12 +1,14 @@
 """restore, undo."""
 
+import stat
 import time
 from typing import Annotated, Any
 
 import typer
 
 from wardfs.cli import session, times
-from wardfs.cli.arguments import AnyPath, AsJson, DryRun, FilePath, Reason
+from wardfs.cli.arguments import AnyPath, AsJson, DryRun, Reason
+from wardfs.cli.commands.history.undo_lease import undo_lease
 from wardfs.cli.render import output
 from wardfs.cli.render.output import say
 from wardfs.cli.session import Session
@@ -51,13 +53,20 @@ def restore(
 
 def undo(
     ctx: typer.Context,
-    path: FilePath,
+    path: AnyPath = None,
+    lease: Annotated[
+        int | None, typer.Option(metavar="ID", min=1, help="All that was changed under a lease.")
+    ] = None,
     dry_run: DryRun = False,
     reason: Reason = None,
     as_json: AsJson = False,
 ) -> None:
     """Take back a file's last change, or the one that made PATH@N. Later ones stay."""
     ward = session.chosen(ctx)
+    if lease is not None and path is None:
+        undo_lease(ward, lease, dry_run, reason, as_json)
+    if path is None or lease is not None:
+        raise BadInput("Give either a file or a lease: `wardfs undo SOUL.md`, or `--lease ID`.")
     which = named(ward, path)
     name = which.path or ward.path(path)
     found = _ask(ward, dry_run, path=name, without=which.span or "last", reason=reason)
@@ -94,6 +103,9 @@ def _what(each: history.Difference) -> output.Cell:
         return "made since: deleted, and kept in history", "red"
     if each.before is None:
         return f"deleted since: back, as version {each.after} was", "green"
+    if stat.S_ISLNK(each.mode_before or 0) or stat.S_ISLNK(each.mode_after or 0):
+        kind = "symlink" if stat.S_ISLNK(each.mode_after or 0) else "file"
+        return f"version {each.before} to the {kind} of version {each.after}"
     mode = f"mode {each.mode_before:o} to {each.mode_after:o}"
     if each.before == each.after:
         return mode
