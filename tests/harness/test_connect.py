@@ -33,6 +33,13 @@ def test_it_shows_the_change_first_guards_both_folders_and_can_be_undone(fuse, u
     assert "is not connected" in user.wardfs("disconnect", "claude-code").stdout
 
 
+def test_it_warns_of_too_long_an_identity_and_leaves_its_caller_free_to_sign(ward):
+    ward.client.put("SOUL.md", b"long " * 30_000)
+    said = ward.wardfs("connect", "codex", "--yes").stdout
+    assert "no compaction can go through: SOUL.md and IDENTITY.md would take" in said
+    ward.wardfs("rm", "IDENTITY.md")
+
+
 def test_an_unknown_harness_gets_the_list_of_known_ones(user):
     assert "openclaw" in user.wardfs("connect", "emacs", expect=2).stderr
 
@@ -117,10 +124,11 @@ def test_a_ward_that_coven_code_will_move_or_has_moved_is_named_with_the_way_out
     assert "will lose track" in user.wardfs("protect", old / "memory").stderr
     assert "will lose track" in user.wardfs("connect", "coven-code", "--dry-run").stdout
     user.shell("mkdir ~/.coven; mv ~/.coven-code ~/.coven/code; ln -s .coven/code ~/.coven-code")
-    for command in re.findall("`(.*?)`", user.wardfs("connect", "coven-code", expect=2).stderr):
-        assert user.shell(command).returncode == 0
-    assert (old.is_symlink(), (old / "memory/MEMORY.md").read_text()) == (False, note("a"))
-    assert user.json("list") == []
+    (command,) = re.findall("`(.*?)`", user.wardfs("connect", "coven-code", expect=2).stderr)
+    assert (done := user.shell(command)).returncode == 0, done.stderr
+    notes = old.resolve() / "memory"
+    assert user.json("connect", "coven-code", "--dry-run")["guarded"] == [str(notes)]
+    assert is_refused(user, notes / "MEMORY.md")
 
 
 def test_settings_in_a_ward_are_changed_by_signature(fuse, user):

@@ -63,15 +63,21 @@ class Move:
         return [each.directory for each in records if each.directory.is_relative_to(self.old)]
 
 
+def every_engine_home() -> list[str]:
+    """Each place where coven-code may have its home, however it is started."""
+    homes = (*table.COVEN_CODE.homes(), os.path.join(table.COVEN.home(), "code"))
+    return list(dict.fromkeys(map(os.path.realpath, homes)))
+
+
 def engine_homes() -> tuple[list[Path], Move | None]:
     """The homes that coven-code has now, and the move that is still to come, if one is."""
     move, used = _move(), Path(table.COVEN_CODE.home())
     if move.old.is_symlink() and (lost := move.wards()):
-        old, new = argument(str(move.old)), argument(str(move.old.resolve()))
+        now = move.old.resolve() / lost[0].relative_to(move.old)
         raise BadInput(
-            f"Nothing was changed: coven-code has moved {old}, and with it the ward at "
-            f"{visible(str(lost[0]))}. Move it back with `rm {old} && mv {new} {old}`, run "
-            f"`wardfs unprotect {argument(str(lost[0]))}`, and run this again."
+            f"Nothing was changed: coven-code has moved {visible(str(move.old))}, and a ward with "
+            f"it. Run `wardfs move {argument(str(lost[0]))} {argument(str(now))}`, and then this "
+            "again."
         )
     is_taken = move.new.is_dir() and any(move.new.iterdir())
     is_same = move.new.name == move.old.name or move.new.resolve() == move.old.resolve()

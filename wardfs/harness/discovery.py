@@ -61,9 +61,7 @@ def _has_home(harness: str) -> bool:
 
 
 def _homes(harness: str) -> list[str]:
-    if harness == "coven-code":
-        return [*table.COVEN_CODE.homes(), os.path.join(table.COVEN.home(), "code")]
-    return [places.home(harness)]
+    return coven.every_engine_home() if harness == "coven-code" else [places.home(harness)]
 
 
 def _projects(found: Recipe) -> list[Path]:

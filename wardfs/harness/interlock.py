@@ -118,7 +118,19 @@ def debt_file(harness: str, session: str) -> str:
 
 
 def injection(harness: str, workspace: str | None) -> str:
-    texts = _texts(harness, workspace)
+    return _joined(harness, _texts(harness, workspace))
+
+
+def rehearse(harness: str, folder: str) -> None:
+    """Fail as an injection of this folder's identity files would. This is for the owner's commands.
+
+    It does not ask the ward, which would take whoever started the command for a harness.
+    """
+    names = sorted((x for x in os.listdir(folder) if x.lower() in _NAMES), reverse=True)
+    _joined(harness, {name: _read(folder, name) for name in names})
+
+
+def _joined(harness: str, texts: dict[str, str]) -> str:
     parts = (f'<file name="{name}">\n{text}\n</file>' for name, text in texts.items())
     whole = "\n".join([_HEADING, *parts]) if texts else ""
     most, unit = _CAPS.get(harness, (_MOST_READ, "bytes"))
@@ -139,12 +151,16 @@ def _texts(harness: str, workspace: str | None) -> dict[str, str]:
     for name, trouble in _identity(harness, ward, workspace).items():
         if trouble:
             raise Failed(f"{trouble}. The owner must run `wardfs reweave {name} --reason ...`.")
-        try:
-            with open(os.path.join(ward, name), encoding="utf-8-sig", newline="") as source:
-                texts[os.path.basename(name)] = source.read(_MOST_READ + 1)
-        except (OSError, UnicodeError) as error:
-            raise Failed(f"{name} cannot be read as text ({error}). Tell the owner.") from error
+        texts[os.path.basename(name)] = _read(ward, name)
     return texts
+
+
+def _read(folder: str, name: str) -> str:
+    try:
+        with open(os.path.join(folder, name), encoding="utf-8-sig", newline="") as source:
+            return source.read(_MOST_READ + 1)
+    except (OSError, UnicodeError) as error:
+        raise Failed(f"{name} cannot be read as text ({error}). Tell the owner.") from error
 
 
 def _identity(harness: str, ward: str, place: str) -> dict[str, str | None]:

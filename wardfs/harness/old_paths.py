@@ -11,7 +11,7 @@ from pathlib import Path
 
 from wardfs import home
 from wardfs.errors import WardError
-from wardfs.harness import openclaw, places, settings
+from wardfs.harness import coven, openclaw, places, settings
 from wardfs.text import argument, visible
 
 _KEEP_MEMORY = ("claude-code", "codex", "gemini", "coven-code")
@@ -21,9 +21,9 @@ _UNGUARDED = "or it will start a new folder at the old path, unguarded"
 def advice(old: Path, new: Path) -> Iterator[str]:
     """What the owner must change, so that each harness follows."""
     to, told = visible(str(new)), set()
-    config, familiars = Path(places.openclaw_config()), Path(places.coven_home(), "familiars.toml")
+    config, familiars = openclaw.config_file(), Path(places.home("coven"), "familiars.toml")
     with suppress(WardError, OSError):
-        if old in map(home.resolved, openclaw.workspaces(settings.values(config))):
+        if old in map(home.resolved, openclaw.workspaces(openclaw.config())):
             told.add(config)
             yield f"Set OpenClaw's `workspace` to {to} in {visible(str(config))}, {_UNGUARDED}."
     if old.parent == home.resolved(familiars.parent / "familiars") or _names(familiars, old):
@@ -32,8 +32,8 @@ def advice(old: Path, new: Path) -> Iterator[str]:
         if file not in told and _names(file, old):
             yield f"{visible(str(file))} names the old path. Change that to {to}."
     for harness in ("claude-code", "coven-code"):
-        was, now = (places.memory(harness, str(each)) for each in (old, new))
-        if was and now and was != now and os.path.lexists(was):
+        was, now = (places.memories(harness, str(each))[-1] for each in (old, new))
+        if was != now and os.path.lexists(was):
             mover = "wardfs move" if home.holding(home.resolved(was)) else "mv -T"
             yield (
                 f"{harness} keeps a memory for each working directory. To bring it along, run "
@@ -47,12 +47,12 @@ def advice(old: Path, new: Path) -> Iterator[str]:
 def _settings_files() -> list[Path]:
     gemini = Path(places.home("gemini"))
     return [
-        Path(places.openclaw_config()),
+        openclaw.config_file(),
         Path(places.home("claude-code"), "settings.json"),
         Path(places.claude_state()),
         Path(places.home("codex"), "config.toml"),
         *(gemini / name for name in ("settings.json", "projects.json", "trustedFolders.json")),
-        *(Path(each, "settings.json") for each in places.coven_code_homes()),
+        *(Path(each, "settings.json") for each in coven.every_engine_home()),
     ]
 
 

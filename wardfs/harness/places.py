@@ -46,6 +46,12 @@ def memories(harness: str, cwd: str, top: str | None = None) -> list[str]:
     return found
 
 
+def claude_state() -> str:
+    """The file that has Claude Code's user-level MCP servers, and its list of projects."""
+    folder = variable(table.CLAUDE_CODE.moved_by) or os.path.expanduser("~")
+    return os.path.join(folder, table.CLAUDE_STATE)
+
+
 def variable(name: str) -> str | None:
     """The path that an environment variable names."""
     value = os.environ.get(name, "").strip()

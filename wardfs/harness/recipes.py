@@ -144,7 +144,7 @@ def _claude_code(found: Recipe, servers: list[dict[str, Any]], cwd: Path) -> Non
     events = ("SessionStart", "UserPromptSubmit", "PreToolUse", "PostToolUse")
     hooks = _hooks(found.harness, (*events, "PostToolUseFailure", "PreCompact"), timeout=_SECONDS)
     file = found.homes[0] / "settings.json"
-    state = Path(places.variable(table.CLAUDE_CODE.moved_by) or Path.home(), table.CLAUDE_STATE)
+    state = Path(places.claude_state())
     found.entries = {file: hooks, state: _named(servers, "mcpServers")}
     found.obstacles += _ignored(found.harness, file, takes_mark=True)
     for each in map(Path, claude.settings_files(str(found.homes[0]), str(cwd))):

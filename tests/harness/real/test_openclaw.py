@@ -125,8 +125,6 @@ def test_the_gateway_works_in_the_sandbox(make_stage):
     assert not stage.model.script, printed
     scenario.assert_files_held(ward)
     scenario.assert_told_of_each_failure(stage.model.turns)
-    refused = [each for each in ward.client.log("SOUL.md") if each.decision == "refused"]
-    assert "unconfined" not in {each.writer for each in refused}
 
 
 def test_an_agent_on_the_codex_runtime_hears_its_news(make_stage):

@@ -126,7 +126,7 @@ def identity_warnings(harness: str, steps: list[Step]) -> list[str]:
     for step in steps if harness in ("claude-code", "codex") else ():
         try:
             if step.is_guarded and step.folder.harness == harness and step.folder.place.is_dir():
-                interlock.injection(harness, str(step.folder.place))
+                interlock.rehearse(harness, str(step.folder.place))
         except door.Failed as failure:
             found.append(f"Until this is put right, no compaction can go through: {failure}")
     return list(dict.fromkeys(found))
