@@ -32,8 +32,8 @@ def advice(old: Path, new: Path) -> Iterator[str]:
         if file not in told and _names(file, old):
             yield f"{visible(str(file))} names the old path. Change that to {to}."
     for harness in ("claude-code", "coven-code"):
-        was, now = (places.memories(harness, str(each))[-1] for each in (old, new))
-        if was != now and os.path.lexists(was):
+        pairs = zip(*(places.memories(harness, str(each)) for each in (old, new)), strict=False)
+        for was, now in (pair for pair in pairs if pair[0] != pair[1] and os.path.lexists(pair[0])):
             mover = "wardfs move" if home.holding(home.resolved(was)) else "mv -T"
             yield (
                 f"{harness} keeps a memory for each working directory. To bring it along, run "
