@@ -84,7 +84,7 @@ def test_gemini_is_told_within_the_error_of_a_tool_that_failed(ward):
 
 
 def test_it_hears_once_what_became_of_its_proposals_even_after_a_restart(ward):
-    ward.shell("echo one >> AGENTS.md; setsid -w sh -c 'echo two > TOOLS.md'")
+    ward.shell("echo one >> AGENTS.md; echo gone > MEMORY.md")
     eventually(lambda: len(ward.client.proposals()) == 2)
     assert "2 proposals are waiting" in hook(ward, "SessionStart")["systemMessage"]
     first, second = ward.proposals()
