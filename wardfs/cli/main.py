@@ -30,7 +30,7 @@ PANELS = {
     },
     "Guard a folder": {"unprotect": "protect", "mount unmount": "mount", "run": "run"},
     "Harnesses": {
-        "setup": "setup",
+        "setup": "connecting.setup",
         "connect disconnect": "connect",
         "hook mcp": "hook",
         "mesh": "mesh",
