@@ -11,8 +11,7 @@ from pathlib import Path
 
 from wardfs import home
 from wardfs.errors import WardError
-from wardfs.harness import openclaw, places, settings
-from wardfs.harness_table import CLAUDE_CODE, CLAUDE_STATE, COVEN, COVEN_CODE
+from wardfs.harness import coven, openclaw, places, settings
 from wardfs.text import argument, visible
 
 _KEEP_MEMORY = ("claude-code", "codex", "gemini", "coven-code")
@@ -22,7 +21,7 @@ _UNGUARDED = "or it will start a new folder at the old path, unguarded"
 def advice(old: Path, new: Path) -> Iterator[str]:
     """What the owner must change, so that each harness follows."""
     to, told = visible(str(new)), set()
-    config, familiars = openclaw.config_file(), Path(COVEN.home(), "familiars.toml")
+    config, familiars = openclaw.config_file(), Path(places.home("coven"), "familiars.toml")
     with suppress(WardError, OSError):
         if old in map(home.resolved, openclaw.workspaces(openclaw.config())):
             told.add(config)
@@ -50,10 +49,10 @@ def _settings_files() -> list[Path]:
     return [
         openclaw.config_file(),
         Path(places.home("claude-code"), "settings.json"),
-        Path(places.variable(CLAUDE_CODE.moved_by) or Path.home(), CLAUDE_STATE),
+        Path(places.claude_state()),
         Path(places.home("codex"), "config.toml"),
         *(gemini / name for name in ("settings.json", "projects.json", "trustedFolders.json")),
-        *(Path(each, "settings.json") for each in COVEN_CODE.homes()),
+        *(Path(each, "settings.json") for each in coven.every_engine_home()),
     ]
 
 

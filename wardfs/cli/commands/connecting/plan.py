@@ -9,9 +9,9 @@ import typer
 from wardfs import harness_table as table
 from wardfs import home
 from wardfs.cli import session
-from wardfs.cli.connecting import folders
-from wardfs.cli.connecting.folders import Folder, Planner, Step
-from wardfs.cli.connecting.writing import Writer
+from wardfs.cli.commands.connecting import folders
+from wardfs.cli.commands.connecting.folders import Folder, Planner, Step
+from wardfs.cli.commands.connecting.writing import Writer
 from wardfs.cli.render import diffs
 from wardfs.cli.render.output import say
 from wardfs.client import ProposedFile
@@ -126,7 +126,7 @@ def identity_warnings(harness: str, steps: list[Step]) -> list[str]:
     for step in steps if harness in ("claude-code", "codex") else ():
         try:
             if step.is_guarded and step.folder.harness == harness and step.folder.place.is_dir():
-                interlock.injection(harness, str(step.folder.place))
+                interlock.rehearse(harness, str(step.folder.place))
         except door.Failed as failure:
             found.append(f"Until this is put right, no compaction can go through: {failure}")
     return list(dict.fromkeys(found))
