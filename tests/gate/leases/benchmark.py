@@ -9,7 +9,7 @@ from functools import partial
 from statistics import median
 
 from tests.gate.leases.shells import leased
-from tests.gate.leases.test_syncthing import has, phone  # noqa: F401
+from tests.syncthing import has
 from tests.wards import eventually, note, populate
 
 ROUNDS = 9
@@ -53,7 +53,7 @@ def test_vim_and_git(ward):
             print(f"  with as-owner's start x{started / base:.1f} (+{started - under:.2f} s)")
 
 
-def test_syncthing(ward, phone):  # noqa: F811
+def test_syncthing(ward, phone):
     def arrives(source, target, path):
         (source / path).write_text(text := (source / path).read_text() + "- more\n")
         return eventually(partial(has, target / path, text), 90)

@@ -1,8 +1,8 @@
 """An owner's week with vim, git with a remote, and Syncthing, while the familiar works on."""
 
 from tests.cli.terminal import at_terminal
-from tests.gate.leases.test_syncthing import has, phone  # noqa: F401
 from tests.shared import lengthy
+from tests.syncthing import has
 from tests.wards import eventually
 
 GIT = "git -c user.name=Ida -c user.email=ida@example.org"
@@ -13,7 +13,7 @@ def vim(path, line):
 
 
 @lengthy
-def test_a_week_needs_neither_put_nor_a_decision(ward, phone, need):  # noqa: F811
+def test_a_week_needs_neither_put_nor_a_decision(ward, phone, need):
     need("vim", "git")
 
     def do(script, where="."):
