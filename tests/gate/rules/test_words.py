@@ -1,6 +1,7 @@
 """Loss is counted in words, so the layout of a text is free to change."""
 
 import json
+import random
 from collections import Counter
 
 import pytest
@@ -92,3 +93,16 @@ def test_skipping_the_shared_ends_never_changes_the_count(head, before, after, t
     old, new = head + before + tail, head + after + tail
     plain = Counter() if new.startswith(old) else Counter(old.split()) - Counter(new.split())
     assert words.lost(old.encode(), new.encode()) == plain
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_edits_far_apart_are_counted_exactly_and_the_rest_is_not_read(seed, monkeypatch):
+    chance = random.Random(seed)
+    old = "".join(f"- fact {n} is {chance.randrange(99)}\n" for n in range(8000)).encode()
+    new = bytearray(old)
+    for place in (len(old) - 9, *sorted(chance.sample(range(len(old) - 99), 4), reverse=True), 0):
+        new[place : place + chance.randrange(40)] = chance.choice([b"", b"x", b"\n- fact 7 is "])
+    counted, count = [], words._count
+    monkeypatch.setattr(words, "_count", lambda *a: counted.append(a[2] - a[1]) or count(*a))
+    assert words.lost(old, new) == Counter(old.decode().split()) - Counter(new.decode().split())
+    assert sum(counted) < len(old) // 4

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from wardfs.diff import shared_ends
+from wardfs.diff import shared_ends, spans
 from wardfs.text import Bytes
 
 # Scripts written without spaces count by character: CJK with its punctuation, kana and Hangul.
@@ -19,6 +19,7 @@ _LONGEST_WORD = 80
 _PART = re.compile(r"\w+|\W")
 _GAP = re.compile(rb"\s|\Z")
 _CHUNK = 1 << 20
+_WORTH_CUTTING = 1 << 16  # bytes
 
 
 class Amount(NamedTuple):
@@ -44,11 +45,22 @@ def lost(old: Bytes, new: Bytes) -> Counter[str]:
     """The words of `old` that `new` lacks. Adding bytes at the end loses none, even mid-word."""
     if new.startswith(old):
         return Counter()
-    # Whole words at the shared ends cancel out, so a small edit of a large file counts little.
-    head, tail = shared_ends(old, new)
-    head = max(old.rfind(b" ", 0, head), old.rfind(b"\n", 0, head), 0)
-    tail = len(old) - _next_gap(old, len(old) - tail)
-    return _count(old, head, len(old) - tail) - _count(new, head, len(new) - tail)
+    gone: Counter[str] = Counter()
+    come: Counter[str] = Counter()
+    # Whole words that the texts share cancel out, so a few edits of a large file count little.
+    for before, after in _changed_parts(old, new):
+        head, tail = shared_ends(before, after)
+        head = max(before.rfind(b" ", 0, head), before.rfind(b"\n", 0, head), 0)
+        tail = len(before) - _next_gap(before, len(before) - tail)
+        gone.update(_count(before, head, len(before) - tail))
+        come.update(_count(after, head, len(after) - tail))
+    return gone - come
+
+
+def _changed_parts(old: Bytes, new: Bytes) -> Iterator[tuple[Bytes, Bytes]]:
+    if len(old) < _WORTH_CUTTING:
+        return iter([(old, new)])
+    return ((old[start:end], new[first:last]) for start, end, first, last in spans(old, new))
 
 
 def loss(old: Bytes, new: Bytes) -> Amount:
