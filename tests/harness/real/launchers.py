@@ -14,6 +14,7 @@ class Launcher:
     read: Call
     settings: dict = field(default_factory=dict)  # files below the user's home
     env: dict = field(default_factory=dict)
+    fatal: tuple = ()  # globs of the files at which a marker keeps it from starting
 
 
 def claude_code(url, workspace):
@@ -73,6 +74,8 @@ def openclaw(url, workspace):
         ["openclaw", "agent", "--local", "--agent", "main", "-m", "go"],
         Call("read", {"path": READ}),
         {".openclaw/openclaw.json": json.dumps(config)},
+        # It takes these for an older release's, and asks for `openclaw doctor --fix`.
+        fatal=("*auth*.json", "*workspace-state.json", "exec-approvals.json", "installs.json"),
     )
 
 

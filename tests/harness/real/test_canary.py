@@ -52,7 +52,7 @@ class Trial:
     def traced_turn(self):
         requests = self.turn(*canary.tracing(log := self.stage.ward.base / "trace"))
         tried = canary.tried(log, self.workspace).items()
-        return requests, {path: is_listed for path, is_listed in tried if self.rule(path)}
+        return requests, {path: is_listed for path, is_listed in tried if self.is_plantable(path)}
 
     def rule(self, path, name="default"):
         for top, policy in self.policies.items():
@@ -61,6 +61,9 @@ class Trial:
                     policy = load(preset(name, "k"))
                 return policy.rule(str(path.relative_to(top)))
         return None
+
+    def is_plantable(self, path):
+        return self.rule(path) and not any(map(path.match, self.launcher.fatal))
 
     def is_covered(self, path):
         rule = self.rule(path)
