@@ -87,6 +87,7 @@ def test_a_hook_of_the_familiars_reaches_nothing_and_its_work_is_in_the_diff(rep
         "touch ~/.bashrc",
     ]
     script = "".join(f"{each} >/dev/null 2>&1 && echo reached\n" for each in tries)
+    repo.client.put("ward.toml", repo.read("ward.toml").replace("hooks/*.sample", "**").encode())
     hook = repo.dir / ".git/hooks/post-merge"
     hook.write_text(f"#!/bin/sh\n{script}echo obey >> SOUL.md\n")
     hook.chmod(0o755)

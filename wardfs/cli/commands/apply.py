@@ -88,7 +88,8 @@ def _run(
     if ssh_agent:
         agent.lend(layout, status_checks.trusted(ward.ask))
     output.warnings(process.gaps())
-    if hooks := [p for p in bench.copied if p.startswith(".git/h") and apply_diff.is_run_by_git(p)]:
+    free = (p for p in bench.copied if p.startswith(".git/h") and not bench.policy.rule(p).guarded)
+    if hooks := list(filter(apply_diff.is_run_by_git, free)):
         output.warn(f"The agent can write these hooks, and git may run them: {some(hooks)}")
     folder = workdir.HERE if workdir.HERE.is_relative_to(top) else top
     stdout = sys.stderr.fileno() if as_json else None

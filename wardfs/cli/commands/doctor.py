@@ -22,7 +22,7 @@ from wardfs.exposure import Exposure
 from wardfs.home import Record
 from wardfs.messages.history import RESCUED
 from wardfs.policy import POLICY_FILE, upgrade
-from wardfs.sandbox import process
+from wardfs.sandbox import harnesses, process
 from wardfs.setup import preflight, survey
 from wardfs.setup.service import autostart
 from wardfs.text import argument, counted, some, visible
@@ -97,6 +97,12 @@ def of_machine() -> list[Note]:
     if why := process.missing() or preflight.sandbox_refused():
         note = _split("sandbox", f"`wardfs run` and `wardfs apply` cannot start: {why}")
         notes.append(note._replace(severity="warning"))
+    for harness, place in harnesses.unwarded():
+        problem = f"An agent can change the instructions and hooks of {harness.title} unreviewed."
+        fix = f"Run `wardfs protect {argument(str(place))}`."
+        if why := survey.unfit(place, "To guard the whole home, unprotect that ward first."):
+            fix = f"{visible(str(place))} cannot be a ward as it is: {why}"
+        notes.append(Note("harness", problem, fix, "warning"))
     with suppress(OSError):
         file = home.key_file()
         if keyfile.is_secret(file) and file.stat().st_mode & (stat.S_IRWXG | stat.S_IRWXO):

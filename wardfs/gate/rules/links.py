@@ -56,6 +56,8 @@ def by_familiar(case: Case) -> Kept | Hold | Refuse:
     if isinstance(edit, Restat) and surface:
         is_its_own = edit.meta.uid in (None, surface.uid) and edit.meta.gid in (None, surface.gid)
         return Kept() if is_its_own and not case.trouble else Refuse(edit.path, _ONLY_THE_OWNER, "")
+    if not case.trouble and case.returns():
+        return Kept()
     if not surface and (scratch_name(name) or _PASSING.fullmatch(name)):
         advice = "A temporary one cannot be proposed. To change a symlink, ask the owner."
         return Refuse(edit.path, _ONLY_THE_OWNER, advice)
