@@ -7,7 +7,7 @@ from coven_threads.approval import strictest
 from wardfs.policy.policy import Policy
 from wardfs.policy.problems import quote
 from wardfs.policy.rules import Probe, Rule, Tier
-from wardfs.text import some
+from wardfs.text import counted, some
 
 _PREFIX = "Less protection: "
 _HOLDING = ("screen", "after_outside")
@@ -40,6 +40,9 @@ def losses(old: Policy, new: Policy, existing: Iterable[str]) -> list[str]:
     )
     if more := {*new.settings.dependency_folders} - {*old.settings.dependency_folders}:
         told += [f"no nested rules in {some(sorted(more))}"] if old.nests else []
+    days, had = new.settings.retention_days, old.settings.retention_days
+    if days and (had is None or days < had):
+        told.append(f"old text is erased for good after {counted(days, 'day')}")
     dropped = (line for line in old.invariants if line not in new.invariants)
     return [_PREFIX + line for line in (*told, *(f"no invariant {quote(x)}" for x in dropped))]
 

@@ -97,6 +97,7 @@ class Settings(Open):
     allow_placeholders: bool = False
     allow_approved_texts: bool = False
     dependency_folders: list[Name] = []
+    retention_days: Annotated[int, Field(ge=1, le=36_500)] | None = None
     preset: Text | None = None
     preset_revision: Positive | None = None
 

@@ -25,9 +25,8 @@ def test_every_text_comes_back_whatever_it_was_stored_against(tmp_path):
             for start, length, inserted in edits:
                 text = text[:start] + inserted + text[start + length :]
                 stored.append(Base(contents.add(text, stored[-1]), text))
-            replay = contents.replay()
             for number, expected in stored:
-                assert contents.load(number) == replay(number) == expected
+                assert contents.load(number) == expected
 
         check()
 

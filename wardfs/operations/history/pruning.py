@@ -1,6 +1,7 @@
 """Dropping text from history. The ledger keeps every event and every hash.
 
-`verify` accepts missing text only where the signed request of a prune's event covers it.
+`verify` accepts missing text only where the signed request of a prune's event covers it, or the
+policy's `retention_days` does.
 """
 
 from collections.abc import Iterable, Iterator
@@ -10,7 +11,6 @@ from itertools import groupby
 
 from wardfs import paths
 from wardfs.errors import BadInput, Refused
-from wardfs.gate.change import Writer
 from wardfs.gate.gate import Gate
 from wardfs.messages import history
 from wardfs.messages.history import Spans, Unwanted
@@ -19,6 +19,7 @@ from wardfs.operations.editing import no_surface
 from wardfs.operations.history import copies, past
 from wardfs.policy import POLICY_FILE
 from wardfs.steps import Work
+from wardfs.store.events.ledger import Entry
 from wardfs.store.proposals import Proposal
 from wardfs.store.store import Store
 from wardfs.store.texts.contents import pruned_by
@@ -57,7 +58,7 @@ def _planned(store: Store, gate: Gate, asked: Unwanted) -> Work[PrunePlan]:
     elif asked.proposal is not None:
         found = yield from _of_proposal(store, asked.proposal)
     elif asked.before is not None:
-        return (yield from _by_age(store, gate, asked.path or "", asked.before))
+        return (yield from by_age(store, gate, asked.path or "", asked.before))
     else:
         raise BadInput("Name what to prune: a version, a proposal or a time.")
     if found.lost.marks or found.added.marks:
@@ -65,11 +66,11 @@ def _planned(store: Store, gate: Gate, asked: Unwanted) -> Work[PrunePlan]:
     return found
 
 
-def carry_out(store: Store, writer: Writer, asked: Unwanted, found: PrunePlan) -> Work[None]:
-    entry = writer.entry("prune", "permitted", asked.reason)
+def mark(store: Store, entry: Entry, found: PrunePlan, spares_since: int = 0) -> Work[None]:
+    """Log the prune, a file a step, and owe its erasure. See `Erasure.owe` for `spares_since`."""
     # Recovery tells a crash from tampering by old versions, for files that are not on disk yet.
     store.settle()
-    store.erasure.owe()
+    store.erasure.owe(spares_since)
     for path, numbers in found.versions.items():
         detail = {**entry.detail, "versions": spans(numbers)}
         with store.db.transaction():
@@ -82,10 +83,9 @@ def carry_out(store: Store, writer: Writer, asked: Unwanted, found: PrunePlan) -
         with store.db.transaction():
             store.proposals.prune(proposal.id, store.ledger.append(said))
         yield
-    yield from store.erasure.steps()
 
 
-def _by_age(store: Store, gate: Gate, top: str, before: int) -> Work[PrunePlan]:
+def by_age(store: Store, gate: Gate, top: str, before: int) -> Work[PrunePlan]:
     """Choose what had ceased to be current by then, so every later moment can be restored."""
     found = PrunePlan()
     bases: set[tuple[str, int | None]] = set()
@@ -203,7 +203,9 @@ def prune(call: Call, asked: history.Prune | history.PlanPrune) -> Steps:
         plan = yield from past.with_progress(store, _planned(store, gate, asked))
         before = store.db.size()
         if plan.versions or plan.proposals or store.erasure.is_owed():
-            yield from past.with_progress(store, carry_out(store, call.writer, asked, plan))
+            entry = call.writer.entry("prune", "permitted", asked.reason)
+            yield from past.with_progress(store, mark(store, entry, plan))
+            yield from past.with_progress(store, store.erasure.steps())
     return Done(_report(store, plan, max(0, before - store.db.size())))
 
 

@@ -1,33 +1,29 @@
 """`verify`: every strand, the ledger's chain and signatures, every version and every proposal."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import suppress
-from functools import lru_cache, partial
-from typing import Any
 
-from blake3 import blake3
-
-from wardfs import paths
 from wardfs.errors import StoreBroken
 from wardfs.gate.gate import Gate
 from wardfs.gate.integrity import strands
 from wardfs.messages import history
 from wardfs.operations.call import Call, Done, Steps
-from wardfs.operations.verify import checkpoints
-from wardfs.operations.verify.signatures import Signatures, signed_request
+from wardfs.operations.verify import checkpoints, retention
+from wardfs.operations.verify.prunes import Prunes
+from wardfs.operations.verify.retention import Retention
+from wardfs.operations.verify.signatures import Signatures
+from wardfs.steps import Work, at_once
 from wardfs.store import rescue
 from wardfs.store.events.ledger import Event
 from wardfs.store.proposals import Proposal, Proposed
 from wardfs.store.store import Store
 from wardfs.store.texts.contents import pruned_by
-from wardfs.store.texts.history import Version
+from wardfs.store.texts.replay import Replay
 from wardfs.text import visible
 
 _MOST_PROBLEMS = 1000
 
 UNERASED = "a prune did not finish, so its text may still be on disk: run it again"
-
-Prune = tuple[Event, dict[str, Any]]  # the event, and what the principal asked for
 
 
 def steps(store: Store) -> int:
@@ -50,24 +46,23 @@ def _problems(store: Store, gate: Gate, signatures: Signatures) -> Iterator[str 
     yield store.db.obstacle()
     yield from gate.inspector.sweep(deep=True)
     yield from (trouble.message for _, trouble in store.tensions.items())
-    yield from _ledger(store, signatures)
-    prunes = lru_cache(16)(partial(_prune, store))
+    prunes = Prunes(store)
+    yield from _ledger(store, signatures, prunes.retention)
     yield from _versions(store, prunes)
-    for proposal in store.proposals.everything():
-        edits = store.proposals.edits(proposal.id)
-        is_whole = all(_is_kept(store, proposal, edit, prunes) for edit in edits)
-        is_whole &= len(edits) == proposal.files
-        yield None if is_whole else f"the text of proposal {proposal.id} is damaged"
+    yield from _proposals(store, prunes)
     if store.erasure.is_owed() and not store.erasure.is_running:
         yield UNERASED
 
 
-def _ledger(store: Store, signatures: Signatures) -> Iterator[str | None]:
+def _ledger(store: Store, signatures: Signatures, kept: Retention) -> Iterator[str | None]:
     is_whole = True
     for event, fault in store.ledger.checked():
         # Past a break, which keys were trusted is not known.
         is_whole = is_whole and not fault
-        yield fault or (signatures.fault(event) if is_whole else None) or _lost(store, event)
+        kept.follow(event)
+        if is_whole:
+            fault = kept.fault(event) if retention.is_one(event) else signatures.fault(event)
+        yield fault or _lost(store, event)
     if is_whole:
         yield from list(signatures.unlogged_keys())
 
@@ -83,19 +78,19 @@ def _lost(store: Store, event: Event) -> str | None:
     return None
 
 
-def _versions(store: Store, prunes: Callable[[int], Prune | None]) -> Iterator[str | None]:
+def _versions(store: Store, prunes: Prunes) -> Iterator[str | None]:
     """Check each version. It is rebuilt from the one before, so history is read once."""
-    replay = store.contents.replay()
+    replay = Replay(store.contents)
     for path, version in store.history.everything():
         name = f"version {version.number} of {visible(path)}"
-        is_whole = _matches(replay, version)
-        if not is_whole:  # a prune may have come since this page was read
+        is_whole = yield from _matches(replay, version.content, version.hash)
+        if not (is_whole or pruned_by(version.content)):  # a prune may have come meanwhile
             version = store.history.version(path, version.number) or version
-            is_whole = _matches(store.contents.load, version)
+            is_whole = yield from _matches(replay, version.content, version.hash)
         if not strands.is_vouched(store, path, version):
             yield f"the ledger lacks {name}"
-        elif seq := pruned_by(version.content):
-            is_asked = _covers(store, prunes(seq), path, version)
+        elif pruned_by(version.content):
+            is_asked = prunes.cover_version(path, version)
             yield None if is_asked else f"{name} is gone, and the principal did not prune it"
         else:
             yield None if is_whole else f"{name} is damaged in the store"
@@ -103,50 +98,33 @@ def _versions(store: Store, prunes: Callable[[int], Prune | None]) -> Iterator[s
         yield f"{visible(path)} was never deleted, but the store has lost track of it"
 
 
-def _matches(load: Callable[[int], bytearray], version: Version) -> bool:
-    with suppress(StoreBroken):
-        return version.content > 0 and blake3(load(version.content)).digest() == version.hash
-    return False
+def _proposals(store: Store, prunes: Prunes) -> Iterator[str | None]:
+    """Check each proposal. The texts are read file by file, and any in doubt once more."""
+    replay, in_doubt = Replay(store.contents), set[int]()
+    for proposal, edit in (yield from store.proposals.by_file()):
+        if not (yield from _is_kept(replay, prunes, proposal, edit)):
+            in_doubt.add(proposal.id)
+        yield None
+    for listed in store.proposals.everything():
+        proposal, edits = store.proposals.get(listed.id) or listed, store.proposals.edits(listed.id)
+        is_whole = len(edits) == proposal.files
+        for edit in edits if proposal.id in in_doubt else ():  # a prune may have come meanwhile
+            is_whole &= at_once(_is_kept(replay, prunes, proposal, edit))
+        yield None if is_whole else f"the text of proposal {proposal.id} is damaged"
 
 
-def _prune(store: Store, seq: int) -> Prune | None:
-    event = store.ledger.vouched(seq)
-    request = event and signed_request(store, event)
-    return (event, request) if event and request and request.get("op") == "prune" else None
-
-
-def _covers(store: Store, prune: Prune | None, path: str, version: Version) -> bool:
-    if prune is None:
-        return False
-    event, asked = prune
-    logged = event["detail"].get("versions", ())
-    if event.get("path") != path or not any(a <= version.number <= b for a, b in logged):
-        return False
-    if asked.get("path") and (span := asked.get("versions")):
-        return bool(asked["path"] == path and span[0] <= version.number <= span[1])
-    following = store.history.version(path, version.number + 1)
-    return _was_old(asked, path, version.removed or (following and following.committed))
-
-
-def _was_old(asked: dict[str, Any], path: str, ended: int | None) -> bool:
-    is_within = paths.is_within(path, asked.get("path") or "")
-    return bool(is_within and ended and ended < (asked.get("before") or 0))
-
-
-def _is_kept(
-    store: Store, proposal: Proposal, edit: Proposed, prunes: Callable[[int], Prune | None]
-) -> bool:
+def _is_kept(replay: Replay, prunes: Prunes, proposal: Proposal, edit: Proposed) -> Work[bool]:
     if seq := pruned_by(edit.content):
-        prune = prunes(seq)
-        if not prune or prune[0].get("proposal") != proposal.id or proposal.state == "pending":
-            return False
-        asked = prune[1]
-        is_named = asked.get("proposal") == proposal.id
-        return is_named or _was_old(asked, proposal.path, proposal.updated)
-    try:
-        return (store.proposals.read(edit) is None) == (edit.hash is None)
-    except StoreBroken:
-        return False
+        return prunes.cover_proposal(seq, proposal)
+    if edit.content is None:
+        return edit.hash is None
+    return (yield from _matches(replay, edit.content, edit.hash))
+
+
+def _matches(replay: Replay, content: int, digest: bytes | None) -> Work[bool]:
+    with suppress(StoreBroken):
+        return content > 0 and (yield from replay.has(content, digest))
+    return False
 
 
 def verify(call: Call, query: history.Verify) -> Steps:

@@ -4,7 +4,6 @@ A row stands for: the first `head` bytes of its base, then `data`, then the last
 its base. A row with no base is whole. An append is the case where `head` is all of the base.
 """
 
-from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import zstandard
@@ -90,19 +89,18 @@ class Contents:
     def unpacked(self, delta: Delta) -> bytes:
         return bytes(self._apply(bytearray(), [(0, 0, delta.packed, delta.data)], delta.base or 0))
 
-    def replay(self) -> Callable[[int], bytearray]:
-        """A `load` that costs one step when it is asked for what builds on its last answer."""
-        last, whole = 0, bytearray()
+    def delta(self, content: int) -> Delta | None:
+        query = "SELECT base, head, tail, packed, data FROM contents WHERE id = ?"
+        row = self._db.row(query, content)
+        return Delta(*row) if row else None
 
-        def load(content: int) -> bytearray:
-            nonlocal last, whole
-            query = "SELECT head, tail, packed, data FROM contents WHERE id = ? AND base = ?"
-            step, last = self._db.rows(query, content, last), 0
-            whole = self._apply(whole, step, content) if step else self.load(content)
-            last = content
-            return whole
-
-        return load
+    def span(self, delta: Delta, size: int) -> range:
+        """The bytes that a row replaces in a base of that size, as `load` reads it."""
+        try:
+            start, stop, _ = slice(delta.head, size - delta.tail).indices(size)
+        except TypeError as error:
+            raise StoreBroken(f"Stored content is damaged: {error}") from error
+        return range(start, max(start, stop))
 
     def _apply(self, whole: bytearray, rows: list[Any], content: int) -> bytearray:
         try:

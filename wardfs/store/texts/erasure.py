@@ -11,6 +11,7 @@ from collections.abc import Generator, Iterator
 from contextlib import suppress
 
 from wardfs.errors import DiskFull, Refused, StoreBroken
+from wardfs.steps import Work
 from wardfs.store.database import Database
 from wardfs.store.schema import SWAP_CONTENTS
 from wardfs.store.texts.contents import Contents
@@ -28,14 +29,18 @@ class Erasure:
         self._history = history
         self.is_running = False
 
-    def owe(self) -> None:
-        """Note that an erasure is due, before anything is pruned, so that no crash forgets it."""
-        self._db.rows("REPLACE INTO meta VALUES ('unerased', '')")
+    def owe(self, spares_since: int = 0) -> None:
+        """Note that an erasure is due, before anything is pruned, so that no crash forgets it.
+
+        It takes all refused texts, unless it is given a time from which on it spares them.
+        """
+        if not (spares_since and self.is_owed()):
+            self._db.rows("REPLACE INTO meta VALUES ('unerased', ?)", str(spares_since or ""))
 
     def is_owed(self) -> bool:
         return self._db.row("SELECT 1 FROM meta WHERE key = 'unerased'") is not None
 
-    def steps(self) -> Iterator[None]:
+    def steps(self) -> Work[None]:
         """Erase the pruned text. Commits may come between the steps, but no other prune."""
         yield from self._empty_spare()
         unneeded = yield from self._detach()
@@ -67,6 +72,7 @@ class Erasure:
         for _, version in self._history.everything():
             needed.add(version.content)
             yield
+        needed |= yield from self._spared()
         below: dict[int, int | None] = {}  # an unneeded row: the nearest needed one under it
         query = "SELECT id, base FROM contents WHERE id > ? AND id <= ? ORDER BY id LIMIT ?"
         last = 0
@@ -79,6 +85,21 @@ class Erasure:
                         self._contents.rebase(last, below[base])
                 yield
         return set(below)
+
+    def _spared(self) -> Work[set[int]]:
+        """The refused texts that are to stay. Only their events name them."""
+        found: set[int] = set()
+        if since := self._db.value("SELECT value FROM meta WHERE key = 'unerased'"):
+            query = (
+                "SELECT json_extract(body, '$.detail.refused_text.content') FROM events "
+                "WHERE seq BETWEEN ? AND ? AND instr(body, '\"refused_text\":') "
+                "AND json_valid(body) AND json_extract(body, '$.time') >= CAST(? AS INTEGER)"
+            )
+            for first in range(1, self._db.value("SELECT max(seq) FROM events") + 1, _STEP_ROWS):
+                rows = self._db.rows(query, first, first + _STEP_ROWS - 1, since)
+                found.update(content for (content,) in rows)
+                yield
+        return found
 
     def _batches(self, table: str) -> Iterator[list[int]]:
         query = f"SELECT id, length(data) FROM {table} WHERE id > ? ORDER BY id LIMIT ?"

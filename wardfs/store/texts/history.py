@@ -17,6 +17,13 @@ BASELINE_SPAN = 24 * 3600 * 10**9
 _MOST_PEAKS = 48  # of one file
 _GAINERS = 2
 _COLUMNS = "number, content, hash, size, mode, seq, committed, removed"
+# A piece like these stands in an event only as its own field: in a text, the quotes are escaped.
+_REMOVAL = """
+SELECT seq FROM events WHERE path = ? AND seq > ? AND instr(body, '"decision":"permitted"') AND (
+    instr(body, ',"event":"delete",') OR instr(body, ',"event":"release",')
+    OR instr(body, '"deleted":true')
+) ORDER BY seq LIMIT 1
+"""
 
 
 class Version(NamedTuple):
@@ -133,6 +140,10 @@ class History:
         """The last version that was made before an event."""
         query = "SELECT max(number) FROM versions WHERE path = ? AND seq < ?"
         return self.version(path, self._db.value(query, paths.encode(path), seq) or 0)
+
+    def removal(self, path: str, version: Version) -> int:
+        """The first event after a version by which its file was deleted, moved or let go, or 0."""
+        return int(self._db.value(_REMOVAL, paths.encode(path), version.seq) or 0)
 
     def beginning(self, path: str) -> Version | None:
         """The version with which the file last came to be."""
