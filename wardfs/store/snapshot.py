@@ -22,6 +22,10 @@ _PATHS = ("surfaces", "versions", "tensions", "peaks", "proposed_edits", "propos
 _MODES = ("surfaces", "versions", "proposed_edits")
 
 
+class PruneUnfinished(Refused):
+    """The store still holds text that is to be erased."""
+
+
 class Snapshot:
     """The store at one instant, as a reader of its log sees it. It holds no writer up."""
 
@@ -36,7 +40,7 @@ class Snapshot:
 
     def save(self, file: Path) -> None:
         if self._sql.execute("SELECT 1 FROM meta WHERE key = 'unerased'").fetchall():
-            raise Refused(
+            raise PruneUnfinished(
                 "No backup was made: a prune has not finished, and its text would be copied too. "
                 "Wait for it, or run it again."
             )

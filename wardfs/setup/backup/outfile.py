@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import IO
 
 from wardfs import disk, home
-from wardfs.errors import BadInput
-from wardfs.text import visible
+from wardfs.errors import BadInput, Refused
+from wardfs.text import argument, visible
 
 
 def check(file: Path) -> None:
@@ -24,6 +24,38 @@ def check(file: Path) -> None:
         raise BadInput(f"There is no folder {visible(str(file.parent))}. Make it first.")
     if not os.access(file.parent, os.W_OK | os.X_OK):
         raise BadInput(f"This user may not write in {visible(str(file.parent))}. Choose another.")
+
+
+def check_for_backup(file: Path) -> None:
+    """As `check`, and refuse any place in a ward, since a backup holds the ledger's key."""
+    if around := home.holding(file):
+        raise BadInput(
+            f"{file} is in the ward at {around.directory}, where the agent could read the keys in "
+            f"it. Name a file outside, such as {argument(str(Path.home() / file.name))}."
+        )
+    check(file)
+
+
+@contextmanager
+def room_at(folder: Path) -> Iterator[Path]:
+    """An empty folder for one process's drafts. What a killed one has left in it is removed."""
+    folder.mkdir(0o700, exist_ok=True)
+    flags = os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW
+    with disk.closed_after(os.open(folder, flags)) as descriptor:
+        if not home.wait_for_lock(descriptor, 0):
+            raise Refused("The backup before it is still being written.")
+        try:
+            _empty(descriptor)
+            yield folder
+        finally:
+            with suppress(OSError):
+                _empty(descriptor)
+                folder.rmdir()
+
+
+def _empty(folder: int) -> None:
+    for name in os.listdir(folder):
+        os.unlink(name, dir_fd=folder)
 
 
 @contextmanager

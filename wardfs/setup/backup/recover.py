@@ -12,6 +12,7 @@ from wardfs.gate.gate import Gate
 from wardfs.gate.integrity.tension import is_planted
 from wardfs.gate.moves import can_be_surface
 from wardfs.home import Record
+from wardfs.operations.upkeep import backups
 from wardfs.operations.verify import problems
 from wardfs.setup.backup import new_ward
 from wardfs.setup.backup.archive import BackupSeal
@@ -33,16 +34,19 @@ class Recovered:
     seal: BackupSeal
     trusted: list[str]
     set_id: list[str]
+    signer: str  # the principal's key that sealed it, or that signed the schedule which did
 
 
 def recover(file: Path, directory: Path, stage: Stage, *, is_system: bool = False) -> Recovered:
     new_ward.check_place(directory)
     trusted: list[str] = []
+    signer = ""
     with new_ward.opened(file) as source:
         with new_ward.refusing(file, "recovered"):
             backup = BackupReader(source)
 
         def build(state: Path, owner: Owner) -> str:
+            nonlocal signer
             if backup.weight > (free := shutil.disk_usage(state).free):
                 raise DiskFull(
                     f"The ward needs about {size(backup.weight)}, and the disk that holds "
@@ -54,7 +58,9 @@ def recover(file: Path, directory: Path, stage: Stage, *, is_system: bool = Fals
                     snapshot.admit(state, owner)
                     with closing(Store(state)) as store:
                         trusted.extend(store.principals.trusted())
+                        signer = _signer(store, backup.seal)
                         _accept(store, backup.seal, stage)
+                        backups.forget(store)
                         store.ledger.append(_entry(backup.seal, file, directory))
                     backup.finish(state, owner)
                 except _NONSENSE as error:
@@ -62,14 +68,21 @@ def recover(file: Path, directory: Path, stage: Stage, *, is_system: bool = Fals
             return store.id
 
         record = new_ward.make(directory, build, is_system=is_system)
-        return Recovered(record, backup.seal, trusted, backup.set_id)
+        return Recovered(record, backup.seal, trusted, backup.set_id, signer)
+
+
+def _signer(store: Store, seal: BackupSeal) -> str:
+    if seal.fingerprint in store.principals.trusted():
+        return seal.fingerprint
+    terms = backups.terms(store)
+    if terms and terms.signer and terms.schedule.public_key == seal.signer:
+        return terms.signer
+    raise BadInput(f"It is signed by {seal.fingerprint}, which its own ward does not trust.")
 
 
 def _accept(store: Store, seal: BackupSeal, stage: Stage) -> None:
     if str(uuid.UUID(store.id)) != store.id:  # it goes into a path, and into the mount's options
         raise BadInput("The ward's id in it is not valid.")
-    if seal.fingerprint not in store.principals.trusted():
-        raise BadInput(f"It is signed by {seal.fingerprint}, which its own ward does not trust.")
     troubled = {path for path, _ in store.tensions.items()}
     gate = _caught_up(store, troubled)
     advance, found = stage("Verifying", problems.steps(store)), set()

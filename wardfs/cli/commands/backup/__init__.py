@@ -11,27 +11,59 @@ from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 from wardfs import home, signing
 from wardfs.cli import session, workdir
 from wardfs.cli.arguments import AsJson
+from wardfs.cli.commands.backup import schedule
+from wardfs.cli.commands.backup.schedule import KEPT
 from wardfs.cli.commands.protect import stages, top_of
 from wardfs.cli.render import output
 from wardfs.cli.render.output import say, warn
 from wardfs.cli.session import Session
-from wardfs.client import BadInput, Outcome, connection, keyfile
-from wardfs.control_socket import NotRunning
+from wardfs.client import BadInput, Outcome, keyfile
 from wardfs.home import Record
 from wardfs.messages import Message, carry
+from wardfs.messages.upkeep import MOST_KEPT
 from wardfs.policy import Tier
-from wardfs.setup import offline
 from wardfs.setup.backup import create as backups
-from wardfs.setup.backup import outfile, weave_export
+from wardfs.setup.backup import outfile, scheduled, weave_export
 from wardfs.setup.backup.packing import UNREADABLE
-from wardfs.text import argument, counted, size, some, visible
+from wardfs.text import counted, size, some, visible
 
 NewFile = Annotated[str, typer.Argument(metavar="FILE", help="The file to make.")]
 
 
-def backup(ctx: typer.Context, file: NewFile, as_json: AsJson = False) -> None:
-    """Copy the whole ward to one file, while the agent goes on working."""
-    write_backup(session.chosen(ctx).record, outside_file(file), as_json=as_json)
+def backup(
+    ctx: typer.Context,
+    file: Annotated[
+        str | None,
+        typer.Argument(metavar="[FILE]", help="The file to make or, with --every, their folder."),
+    ] = None,
+    every: Annotated[
+        str | None,
+        typer.Option(metavar="PERIOD", help="Back up by a timer: hour, 6h, day, week or never."),
+    ] = None,
+    keep: Annotated[
+        int | None,
+        typer.Option(
+            metavar="N", min=1, max=MOST_KEPT, help=f"How many of those stay. By default {KEPT}."
+        ),
+    ] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Copy the whole ward to one file, while the agent goes on working, or do so by a timer."""
+    ward = _Sender(session.chosen(ctx).record)
+    hours = None if every is None else schedule.hours_in(every)
+    if keep is not None and not hours:
+        raise BadInput("--keep is for backups on a schedule. Add --every day, or leave it out.")
+    if hours and file:
+        folder = home.resolved(outside_file(file))
+        schedule.begin(ward, ward.signed, folder, hours, keep or KEPT, as_json=as_json)
+    elif hours:
+        raise BadInput(f"Name a folder for them, as in `wardfs backup --every {every} ~/backups`.")
+    elif every is not None:
+        schedule.end(ward, ward.signed, as_json=as_json)
+    elif file is None:
+        schedule.show(ward, as_json=as_json)
+    else:
+        write_backup(ward.record, outside_file(file), as_json=as_json)
 
 
 def export(ctx: typer.Context, file: NewFile, as_json: AsJson = False) -> None:
@@ -51,22 +83,14 @@ class _Sender(Session):
     def signed(self, command: Message) -> tuple[Any, Ed25519PrivateKey]:
         """Send it, with or without a daemon. Returns the answer, and the key that was accepted."""
         key = self._signer()
-        try:
-            answer = connection.exchange(self.record, command, key, None)
-        except NotRunning:
-            answer = offline.exchange(self.record, command, key, None)
+        answer = scheduled.exchange(self.record, command, key)
         assert key
         return answer, key
 
 
 def write_backup(record: Record, file: Path, *, as_json: bool) -> None:
     record.must_be_in_reach()
-    if around := home.holding(file):
-        raise BadInput(
-            f"{file} is in the ward at {around.directory}, where the agent could read the keys in "
-            f"it. Name a file outside, such as {argument(str(Path.home() / file.name))}."
-        )
-    outfile.check(file)
+    outfile.check_for_backup(file)
     ward = _Sender(record)
     answer, key = ward.signed(carry.Backup(file=str(file)))
     problems = ward.verify().problems
