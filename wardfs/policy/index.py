@@ -77,6 +77,10 @@ class Index:
         """Do nested rules apply in this folder?"""
         return bool(self._nested.children) and self._unnested.isdisjoint(names)
 
+    def nested_among(self, names: Iterable[str]) -> list[str]:
+        """Those names with which a nested rule begins."""
+        return [name for name in names if any(_step(self._nested, name))]
+
     def guards_below(self, names: list[str]) -> bool:
         if names[0] == GIT:
             return any(node.guards_git_below for node in self._reach(names))

@@ -1,9 +1,11 @@
 """A loaded policy: from a path to its rule."""
 
+from collections.abc import Iterable
 from dataclasses import replace
 from functools import lru_cache
 
 from coven_threads.approval import ApprovalPath
+from wardfs import paths
 from wardfs.policy.approvals import Approvals
 from wardfs.policy.entries import PathRule
 from wardfs.policy.globs import example
@@ -75,6 +77,11 @@ class Policy:
     def may_hold_surface(self, folder: str) -> bool:
         """As `leads_to_surface`, but also for the folders in which only nested rules apply."""
         return self.leads_to_surface(folder) or self._index.nests_in(folder.split("/"))
+
+    def guarded_among(self, folder: str, names: Iterable[str]) -> set[str]:
+        """Which of these files in one folder are guarded. It is quick for a free folder."""
+        doubtful = names if self.leads_to_surface(folder) else self._index.nested_among(names)
+        return {name for name in doubtful if self.rule(paths.join(folder, name)).guarded}
 
     def approval_path(self, path: str) -> ApprovalPath:
         """The most lenient way in which a held change to this file could be approved."""

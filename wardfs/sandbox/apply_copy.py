@@ -22,7 +22,8 @@ from wardfs.home import Record
 from wardfs.messages.apply import BOX_PREFIX, PARCEL, PLAN, Apply, Plan, State, Step
 from wardfs.operations import applying
 from wardfs.policy import Policy
-from wardfs.sandbox import layout
+from wardfs.sandbox import apply_overlay, layout
+from wardfs.sandbox.apply_overlay import Overlay, Scan
 from wardfs.sandbox.apply_worktree import WorktreeCopy
 from wardfs.setup import repository, transfer
 from wardfs.steps import at_once
@@ -58,6 +59,21 @@ def _remove(box: Path) -> None:
         subprocess.run([*command, box], stderr=subprocess.DEVNULL, check=False)
 
 
+def _listed(tree: Vault, folder: str) -> Scan:
+    """What is in one folder, by name. This is several times quicker than `Vault.walk`."""
+    found: Scan = {}
+    with (
+        suppress(FileNotFoundError, NotADirectoryError),  # it has gone since
+        tree.opened(folder, os.O_RDONLY | os.O_DIRECTORY) as descriptor,
+    ):
+        for name in tree.names(folder):
+            try:
+                found[name] = os.lstat(paths.encode(name), dir_fd=descriptor)
+            except FileNotFoundError:
+                continue
+    return found
+
+
 class Workbench:
     def __init__(self, record: Record, policy: Policy, box: Path, stack: ExitStack) -> None:
         self.copy = box / "copy"
@@ -73,6 +89,7 @@ class Workbench:
             for each in (record.directory, record.vault, self.copy, box / PARCEL)
         )
         self.user = layout.other_user(record)
+        self.overlay: Overlay | None = None
         self.worktree: WorktreeCopy | None = None
         found = repository.linked(record.directory)
         is_outside = found and not found.shared.is_relative_to(record.directory)
@@ -80,18 +97,22 @@ class Workbench:
         if found and is_outside and (not self.user or found.shared.stat().st_uid == self.user[0]):
             self.worktree = WorktreeCopy(found, box / "git", stack)
 
-    def fill(self, surfaces: list[str], on_progress: OnProgress) -> None:
-        """Copy surfaces through the mount, as committed, the rest quicker from the vault."""
-        sources = dict.fromkeys(
-            (p for s in surfaces for p in (s, *paths.folders_of(s))), self._mount
-        )
-        weight = 0
-        for path, found in self._vault.walk("", lambda path: path != paths.NOTICE_FOLDER):
-            weight += transfer.weight(found)
-            is_link = stat.S_ISLNK(found.st_mode) and self.policy.leads_to_surface(path)
-            is_free = stat.S_ISDIR(found.st_mode) or not (is_link or self.policy.rule(path).guarded)
-            if is_free and path != paths.NOTICE_FOLDER:
-                sources.setdefault(path, self._vault)
+    def fill(
+        self, surfaces: list[str], on_progress: OnProgress, lend_to: list[str] | None = None
+    ) -> None:
+        """Copy surfaces through the mount, as committed, the rest quicker from the vault.
+
+        If `lend_to` is given, that command is lent the large folders, where an overlay works.
+        """
+        free, unfree = self._sorted_vault()
+        self.overlay = overlay = self._overlay_for(lend_to, free) if lend_to else None
+        lent = overlay.lent if overlay else {}
+        sources = dict.fromkeys((path for path in free if path not in lent), self._vault)
+        hidden = overlay.in_sight([*sources, *unfree]) if overlay else []
+        sources |= {f: self._vault for path in hidden for f in paths.folders_of(path)}
+        sources |= {p: self._mount for s in surfaces for p in (s, *paths.folders_of(s))}
+        weighed = (free.get(path) or unfree.get(path) for path in sources)
+        weight = sum(transfer.weight(found) for found in weighed if found)
         weight += self.worktree.weight() if self.worktree else 0
         self._must_fit(weight, "a copy of the ward")
         if self.worktree:
@@ -100,6 +121,10 @@ class Workbench:
             with suppress(FileNotFoundError, NotADirectoryError):  # it has gone since
                 self._take(sources[path], path)
             on_progress(done, len(sources))
+        for path in hidden:
+            with suppress(FileNotFoundError, NotADirectoryError):
+                assert overlay
+                overlay.hide(path)
         for path, (state, _) in reversed(self._was.items()):
             if state.kind == "folder":
                 os.chmod(transfer.at(self.copy, path), state.mode)
@@ -123,11 +148,15 @@ class Workbench:
     def pack(self) -> None:
         """Once the command is dead: work out the steps, and move their contents to the parcel."""
         now = dict(self._survey())
+        whiteouts = {path for path, found in now.items() if apply_overlay.is_whiteout(found)}
+        now = {path: found for path, found in now.items() if path not in whiteouts}
+        gone = self._was.keys() - now.keys()
+        gone.update(self.overlay.removed(now, whiteouts) if self.overlay else ())
         touched = {p: s for p, s in now.items() if self._was.get(p, (0, 0))[1] != stamp_of(s)}
         self._must_fit(sum(map(transfer.weight, touched.values())), "what the command wrote")
-        for path in sorted({*touched, *self._was.keys() - now.keys()}):
-            before = self._was[path][0] if path in self._was else None
+        for path in sorted({*touched, *gone}):
             after = self._left_at(path, now[path]) if path in now else None
+            before = self._was[path][0] if path in self._was else self._as_lent(path, after)
             if after == before:
                 continue
             if after and after.kind != "folder":
@@ -160,6 +189,44 @@ class Workbench:
         transfer.sync(parcel)
         return Apply(box=self._box.name, digest=blake3(plan).hexdigest(), command=command)
 
+    def _sorted_vault(self) -> tuple[Scan, Scan]:
+        """The vault's folders and free files, and apart from them all else that it holds."""
+        free: Scan = {}
+        unfree: Scan = {}
+        waiting = [""]
+        while waiting:
+            inside = _listed(self._vault, folder := waiting.pop())
+            guarded = self.policy.guarded_among(folder, inside)
+            for name, found in inside.items():
+                path, is_folder = (
+                    f"{folder}/{name}" if folder else name,
+                    stat.S_ISDIR(found.st_mode),
+                )
+                is_link = stat.S_ISLNK(found.st_mode) and self.policy.leads_to_surface(path)
+                if path == paths.NOTICE_FOLDER or is_link or (name in guarded and not is_folder):
+                    unfree[path] = found
+                else:
+                    free[path] = found
+                    waiting += [path] if is_folder else []
+        return free, unfree
+
+    def _overlay_for(self, command: list[str], free: Scan) -> Overlay | None:
+        lent = apply_overlay.to_lend(free, self.user or (os.geteuid(), os.getegid()), command)
+        overlay = Overlay(self._vault, self._copy, lent)
+        return overlay if lent and overlay.works() else None
+
+    def _as_lent(self, path: str, after: State | None) -> State | None:
+        """What was lent at a path, which is hashed only now, and so must not have changed since."""
+        if not (self.overlay and (was := self.overlay.lent.get(path))):
+            return None
+        if stat.S_ISDIR(was.st_mode):
+            return State(kind="folder", mode=was.st_mode & 0o777)
+        with suppress(OSError):
+            state, found = at_once(state_of(self._vault, path)), self._vault.lstat(path)
+            if state == after or (found and stamp_of(found) == stamp_of(was)):
+                return state
+        raise applying.changed_meanwhile([path])
+
     def _take(self, source: Vault, path: str) -> None:
         if (found := source.lstat(path)) is None:
             return
@@ -189,7 +256,8 @@ class Workbench:
         self.copy.chmod(0o700)
         for path, found in self._copy.walk("", lambda _: True):
             try:
-                paths.checked(path)
+                if not apply_overlay.is_whiteout(found):
+                    paths.checked(path)
             except BadInput:
                 raise Refused(
                     f"Nothing was changed: the command made {visible(path[:200])}, "
@@ -207,10 +275,14 @@ class Workbench:
             return State(kind="folder", mode=mode | 0o500)
         if stat.S_ISREG(found.st_mode):
             with self._copy.pinned(path) as file:
+                if self.overlay:
+                    os.chmod(file, 0o600)
+                    self.overlay.unmark(file)
                 os.chmod(file, mode | stat.S_IRUSR)
         state = at_once(state_of(self._copy, path))
         if state and state.kind == "special":
-            if path in self._was or self.policy.rule(path).guarded:
+            is_lent = self.overlay and path in self.overlay.lent
+            if path in self._was or is_lent or self.policy.rule(path).guarded:
                 raise Refused(
                     f"Nothing was changed: the command left a special file at {visible(path)}."
                 )

@@ -39,6 +39,9 @@ def apply(
     ssh_agent: Annotated[
         bool, typer.Option("--ssh-agent", help="Let the command use your ssh agent.")
     ] = False,
+    copy: Annotated[
+        bool, typer.Option("--copy", help="Copy even large folders of free files, which is slow.")
+    ] = False,
     as_json: AsJson = False,
 ) -> None:
     """Run a command on a copy of the ward, and commit all that it changed, or none."""
@@ -56,7 +59,7 @@ def apply(
         signal.signal(ending, lambda number, _: sys.exit(128 + number))
     with apply_copy.opened(ward.record, load(rules, max_bytes=len(rules))) as bench:
         with output.progress() as update:
-            bench.fill(surfaces, partial(update, "Copying"))
+            bench.fill(surfaces, partial(update, "Copying"), None if copy else command)
         _run(ward, bench, command, ssh_agent, as_json)
         bench.pack()
         output.warnings(f"{visible(p)} is a special file, and is left out." for p in bench.left_out)
@@ -84,7 +87,10 @@ def _run(
     layout = Layout(ward.record, [*command, str(top), remotes])
     if bench.worktree:
         layout.bind(bench.worktree.copy, bench.worktree.place, writable=True)
-    layout.bind(bench.copy, top, writable=True)
+    if bench.overlay:
+        layout.overlay(*bench.overlay.layers, top)
+    else:
+        layout.bind(bench.copy, top, writable=True)
     if ssh_agent:
         agent.lend(layout, status_checks.trusted(ward.ask))
     output.warnings(process.gaps())
@@ -105,6 +111,8 @@ def _run(
         error = WardError(f"Nothing was changed: `{visible(command[0])}` {how}.")
         if not ssh_agent and re.search(r"url = (ssh://|[^/\s]+:(?!//))", remotes):
             error.add_note("It cannot read ~/.ssh. For a remote over ssh, add --ssh-agent.")
+        if bench.overlay:
+            error.add_note("If it could not rename a folder (a cross-device link), add --copy.")
         if not bench.worktree and bench.text_of(".git"):
             error.add_note(
                 "The repository that .git names was read-only to it, since that does not list "
