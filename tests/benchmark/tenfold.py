@@ -92,7 +92,9 @@ def rm(places):
 
     sizes, taken = _sizes(places, 10_000), {"empty": [0]}
     for name, count in sizes.items():
-        ward = places.ward(f"notes{count}", partial(notes, count), is_kept=True)
+        ward = places.ward(f"notes{count}", partial(notes, count))
+        rules = ward.client.read("ward.toml")  # or the last tenth would be refused, as a flood
+        ward.client.put("ward.toml", rules.replace(b"# max_proposals = 1", b"max_proposals = 2"))
         remove = partial(subprocess.run, ["rm", "-r", ward.dir / "memory/old"], capture_output=True)
         for _ in range(1 if name == "large" else 3):
             taken.setdefault(name, []).append(timed(remove))

@@ -1,6 +1,7 @@
 """A replay gives what `load` gives, and its work does not grow with the file."""
 
 from contextlib import closing
+from functools import partial
 
 import pytest
 from blake3 import blake3
@@ -126,3 +127,11 @@ def test_four_times_the_history_is_four_times_the_work(tmp_path, monkeypatch):
             work.append([n for each in asked for n in meter.of(lambda: desk.ask(each))])  # noqa: B023
             assert len(desk.ask(asked[2])) == appends // 10
     assert max(large / small for small, large in zip(*work, strict=True)) < 5
+
+
+def test_the_last_deletion_of_a_long_burst_reads_no_more_than_an_early_one(make_bench, monkeypatch):
+    bench = make_bench({f"memory/old/{number}.md": note("old", 2) for number in range(60)})
+    meter, rm = Meter(monkeypatch), Writer(chain=("rm[1]",))
+    delete = [partial(bench.delete, f"memory/old/{number}.md", rm) for number in range(60)]
+    rows = [meter.of(each)[1] for each in delete]
+    assert (rows[-1], [each.files for each in bench.pending()]) == (rows[5], [60])
