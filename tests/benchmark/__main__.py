@@ -10,13 +10,13 @@ import tempfile
 from contextlib import ExitStack, closing
 from pathlib import Path
 
-from tests.benchmark import calls, footprint, growth
+from tests.benchmark import calls, footprint, growth, stalls
 from tests.benchmark.places import Places
 from tests.benchmark.timing import HEADER
 from wardfs.setup import preflight
 
-ROWS = {row.__name__: row for module in (calls, growth, footprint) for row in module.ROWS}
-ON_REQUEST = ("hour",)
+ROWS = {row.__name__: row for module in (calls, growth, stalls, footprint) for row in module.ROWS}
+ON_REQUEST = ("release", "hour")
 
 
 def main():

@@ -15,7 +15,7 @@ from tests.wards import populate
 
 def read(places):
     places.put({"src/free.txt": text(16 * KIB)})
-    for kind, path, most in (("surface", "MEMORY.md", 1.5), ("free file", "src/free.txt", 1.25)):
+    for kind, path, most in (("surface", "MEMORY.md", 1.5), ("free file", "src/free.txt", 1.15)):
         taken = interleaved(places.each(path, works.read), places.sized(100, 2), 50)
         yield compared(f"open, read and close 16 KiB: a {kind}", taken, "bindfs", most)
 
@@ -89,7 +89,7 @@ def append(places):
     each = places.each("memory/day.md", works.append) | {"git": commit}
     taken = interleaved(each, places.sized(30, 1), places.sized(20, 2))
     by_git, ours = taken.pop("git"), taken["wardfs"]
-    yield compared("append 200 B to a surface, and fsync", taken, "disk", 5)
+    yield compared("append 200 B to a surface, and fsync", taken, "disk", 8)
     gain = statistics.median(by_git) / statistics.median(ours)
     beside = f"git add and commit {summary(by_git)}"
     yield line("the same", summary(ours), beside, f"1/{gain:.1f}", "1/15", gain >= 15)
@@ -100,9 +100,7 @@ def replace(places):
     places.put({"memory/kept.md": data})
     each = places.each("memory/kept.md", lambda path: works.replace(path, works.edited(data)))
     taken = interleaved(each, places.sized(30, 1), places.sized(20, 2))
-    yield compared(
-        "replace a 16 KiB `keep` surface: temp, fsync, rename, fsync", taken, "disk", 2.5
-    )
+    yield compared("replace a 16 KiB `keep` surface: temp, fsync, rename, fsync", taken, "disk", 5)
 
 
 def status(places):

@@ -1,6 +1,5 @@
 """What must not get slower as files, history and other work grow."""
 
-import multiprocessing
 import os
 import statistics
 from contextlib import closing
@@ -10,7 +9,8 @@ from blake3 import blake3
 
 from tests.benchmark import works
 from tests.benchmark.places import KIB, MIB, text
-from tests.benchmark.timing import compared, interleaved, line, p99, spelled, summary, timed
+from tests.benchmark.stalls import reads_during
+from tests.benchmark.timing import compared, interleaved, line, spelled, summary
 from tests.coven_threads.samples import PERMIT, ask, thread, weave
 from tests.wards import populate
 from wardfs.client.ward import send_signed
@@ -94,39 +94,17 @@ def long(places):
     yield compared(f"an append to a {size} MiB surface", taken, "4 KiB", 1.5)
 
 
-def _reads_during(path, work, times=1):
-    """One read after another, while a second process does the work."""
-    taken = []
-    for _ in range(times):
-        (other := multiprocessing.get_context("fork").Process(target=work)).start()
-        while other.is_alive():
-            taken.append(timed(partial(works.read, path)))
-        assert other.exitcode == 0
-    return taken
-
-
 def busy(places):
-    (ward, count), size = _middling_ward(places), places.sized(32, 1)
-    data, out, path = text(MIB) * size, places.scratch / "out.weave", str(ward.dir / "MEMORY.md")
-    small = places.ward("ward")
-
-    def commit():
-        works.write(small.dir / f"memory/big{os.getpid()}.md", data, sync=True)
+    ward, count = _middling_ward(places)
+    out, path = places.scratch / "out.weave", str(ward.dir / "MEMORY.md")
 
     def export():
         """The daemon's part. Reads during the rest would only dilute the figure."""
         send_signed(ward.client, carry.Export(file=str(out)))
 
-    for name, file, work, times in (
-        (f"`verify` of {count:,} surfaces", path, ward.client.verify, 1),
-        ("their export", path, export, 1),
-        (f"another file's {size} MiB commit", str(small.dir / "MEMORY.md"), commit, 3),
-    ):
-        idle = [timed(partial(works.read, file)) for _ in range(places.sized(10_000, 50))]
-        taken = _reads_during(file, work, places.sized(times, 1))
-        ratio, ours = p99(taken) / p99(idle), f"{summary(taken)}, worst {spelled(max(taken))}"
-        what = f"p99 of a read during {name}"
-        yield line(what, ours, f"idle {summary(idle)}", f"{ratio:.2f}", 10, ratio <= 10)
+    verifying = f"`verify` of {count:,} surfaces"
+    for what, work in ((verifying, ward.client.verify), ("their export", export)):
+        yield reads_during(what, path, work, 1, places.sized(10_000, 50), 10)
 
 
 def mount(places):

@@ -39,8 +39,9 @@ def git(folder, *arguments):
 class Guarded(User):
     """A ward under the default preset, made by the command line. It may be there already."""
 
-    def __init__(self, base, fill, age=None):
+    def __init__(self, base, fill, age=None, environment=None):
         super().__init__(base)
+        self.env |= environment or {}
         self.dir, made = base / "files", base / "made"
         self.clean_up()
         is_new = not made.exists()
@@ -92,13 +93,13 @@ class Places:
     def sized(self, full, quick):
         return quick if self._is_quick else full
 
-    def ward(self, name, fill=None, age=None, *, is_kept=False):
+    def ward(self, name, fill=None, age=None, *, is_kept=False, environment=None):
         if self._is_quick and not fill:
             name = "ward"  # a daemon takes most of a second to start
         if name not in self._wards:
             base = (self._kept if is_kept else self.scratch) / name
             self._made.callback(User(base).clean_up)
-            self._wards[name] = Guarded(base, fill or _workspace, age)
+            self._wards[name] = Guarded(base, fill or _workspace, age, environment)
         return self._wards[name]
 
     @functools.cached_property

@@ -3,6 +3,7 @@
 import os
 import tomllib
 from importlib.metadata import version
+from types import SimpleNamespace
 
 import trio
 
@@ -51,10 +52,9 @@ def test_pyfuse3_serves_many_requests_in_one_round_of_trio(fuse, user):
 async def test_other_tasks_have_their_turn_though_requests_never_stop():
     ready, other = os.pipe()
     os.write(other, b"never read")
-    bursts = pump.Bursts()
+    endless = SimpleNamespace(device=ready, has_ended=False, put_off=(), take_one=lambda: None)
     with trio.move_on_after(0.01) as scope:
-        while True:
-            await bursts.wait_readable(ready)
+        await pump.Bursts(endless).run()
     assert scope.cancelled_caught
     os.close(ready)
     os.close(other)

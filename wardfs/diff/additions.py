@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 from itertools import groupby
 
 from wardfs.diff.merge import plain, usual_end
+from wardfs.meanwhile import paced, whole_lines
 
 # A fenced block of code stays whole. Anything else is taken a line at a time.
 _PIECE = re.compile(rb"^ {0,3}(```|~~~)[^\n]*\n.*?^ {0,3}\1[^\n]*\n|[^\n]*\n", re.M | re.S)
@@ -17,7 +18,8 @@ def new_lines(current: bytes, proposed: bytes, earlier: Iterable[bytes] = ()) ->
 
     A line is not new if `current` or an `earlier` text has it. The file keeps its line ends.
     """
-    known = {line.rstrip() for text in (current, *earlier) for line in plain(text).split(b"\n")}
+    parts = (part for text in (current, *earlier) for part in whole_lines(plain(text)))
+    known = {b"", *(line.rstrip() for part in parts for line in bytes(part).split(b"\n"))}
 
     def is_known(piece: bytes) -> bool:
         return known.issuperset(line.rstrip() for line in piece.split(b"\n"))
@@ -26,7 +28,7 @@ def new_lines(current: bytes, proposed: bytes, earlier: Iterable[bytes] = ()) ->
         return is_known(piece) and not _FRAME.fullmatch(piece)
 
     def passages() -> Iterator[bytes]:
-        pieces = (found[0] for found in _PIECE.finditer(plain(proposed)))
+        pieces = (found[0] for found in paced(_PIECE.finditer(plain(proposed))))
         for _, group in groupby(pieces, is_old_text):
             run = list(group)
             if new := [place for place, piece in enumerate(run) if not is_known(piece)]:

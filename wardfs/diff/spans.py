@@ -6,6 +6,7 @@ remainder is cut at a passage that both have once. So a few edits far apart give
 
 from wardfs.diff.sequences import Hunk
 from wardfs.diff.texts import shared_ends
+from wardfs.meanwhile import pieces
 
 _SHORT = 2048  # bytes
 _PASSAGE = 128
@@ -32,8 +33,7 @@ def spans(old: bytes | bytearray, new: bytes | bytearray) -> list[Hunk]:
 
 def _trimmed(old: bytes | bytearray, new: bytes | bytearray, span: Hunk) -> Hunk:
     start, end, first, last = span
-    is_whole = end - start + last - first == len(old) + len(new)
-    head, tail = shared_ends(old, new) if is_whole else shared_ends(old[start:end], new[first:last])
+    head, tail = shared_ends(old, new, span)
     if head == end - start == last - first:
         return Hunk(end, end, last, last)
     head = max(0, old.rfind(b"\n", start, start + head) + 1 - start)
@@ -52,7 +52,14 @@ def _cut(old: bytes | bytearray, new: bytes | bytearray, span: Hunk) -> tuple[in
     for quarter in (2, 1, 3):
         here = old.find(b"\n", start + (end - start) * quarter // 4, end - _PASSAGE)
         passage = old[here : here + _PASSAGE]
-        there = new.find(passage, first, last) if here >= 0 else -1
-        if there >= 0 and new.find(passage, there + 1, last) < 0:
+        there = _find(new, passage, first, last) if here >= 0 else -1
+        if there >= 0 and _find(new, passage, there + 1, last) < 0:
             return here + 1, there + 1
     return None
+
+
+def _find(text: bytes | bytearray, passage: bytes | bytearray, start: int, end: int) -> int:
+    for first, last in pieces(start, end):
+        if (found := text.find(passage, first, min(end, last + len(passage)))) >= 0:
+            return found
+    return -1

@@ -3,6 +3,8 @@
 from io import BytesIO
 from itertools import islice
 
+from wardfs.meanwhile import give_way
+
 
 def lines_of(text: bytes, start: int = 0) -> BytesIO:
     reader = BytesIO(text)
@@ -18,21 +20,30 @@ def lines_from(text: bytes, start: int, most: int) -> list[bytes]:
     return list(islice(lines_of(text, start), most))
 
 
-def shared_ends(old: bytes | bytearray, new: bytes | bytearray) -> tuple[int, int]:
-    """How many bytes the two have in common at the start, and then at the end."""
-    room = min(len(old), len(new))
+def shared_ends(
+    old: bytes | bytearray, new: bytes | bytearray, within: tuple[int, int, int, int] | None = None
+) -> tuple[int, int]:
+    """How many bytes the two have in common at the start, and then at the end.
+
+    `within` names a range of each to compare, in place of the whole.
+    """
+    start, end, first, last = within or (0, len(old), 0, len(new))
+    room = min(end - start, last - first)
     longest = min(1 << 16, 1 << room.bit_length() >> 1)
     head, step = 0, longest
     while step:
-        if head + step <= room and old[head : head + step] == new[head : head + step]:
+        a, b = start + head, first + head
+        if head + step <= room and old.startswith(new[b : b + step], a):
             head += step
+            give_way()
         else:
             step //= 2
     tail, step = 0, longest
     while step:
-        a, b = len(old) - tail, len(new) - tail
-        if head + tail + step <= room and old[a - step : a] == new[b - step : b]:
+        a, b = end - tail, last - tail
+        if head + tail + step <= room and old.startswith(new[b - step : b], a - step):
             tail += step
+            give_way()
         else:
             step //= 2
     return head, tail

@@ -1,6 +1,7 @@
 """The pyfuse3 handlers, which translate between its types and those of the model below them.
 
-None of them waits, so each call is whole before the next begins.
+None of them waits once it has begun, so each call is whole before the next begins. Only harmless
+calls are answered in the middle of long work, as `wardfs.meanwhile` explains.
 
 What is not here cannot change a name or a byte: the kernel turns `fallocate` and `O_TMPFILE` into
 EOPNOTSUPP, `ioctl` into ENOTTY, and `copy_file_range` into writes; it keeps locks by itself.
@@ -10,17 +11,19 @@ import errno
 import functools
 import logging
 import stat
-from collections.abc import Callable, Coroutine, Sequence
+from collections.abc import Callable, Coroutine, Sequence, Set
 from contextlib import suppress
-from typing import Any, ParamSpec, TypeVar
+from typing import Any, ParamSpec, TypeVar, cast
 
 import pyfuse3
 from pyfuse3 import EntryAttributes, FileInfo, FUSEError
 from pyfuse3 import RequestContext as Context
 
-from wardfs import paths
+from wardfs import meanwhile, paths
 from wardfs.errors import Refused, WardError
+from wardfs.fs import pump
 from wardfs.fs.calls import metadata, opening, renaming
+from wardfs.fs.calls.harmless import Harmless
 from wardfs.fs.calls.leased import Meddling
 from wardfs.fs.calls.listing import Listing
 from wardfs.fs.door import Answer
@@ -45,6 +48,10 @@ def _handler(call: Callable[P, R]) -> Callable[P, Coroutine[Any, Any, R]]:
     @functools.wraps(call)
     async def handle(*args: P.args, **kwargs: P.kwargs) -> R:
         try:
+            if (changing := meanwhile.changing()) is None:
+                await pump.stand(pump.Stop.BEGUN)
+            elif not cast(WardOperations, args[0]).is_harmless(changing, call.__name__, args[1:]):
+                await pump.stand(pump.Stop.PUT_OFF)
             return call(*args, **kwargs)
         except WardError as error:
             if not isinstance(error, Refused):
@@ -109,6 +116,26 @@ class WardOperations(pyfuse3.Operations):
                 handle.abandon()
         self._handles.clear()
         self.fs.hidden.judge_all()
+
+    def is_harmless(self, changing: Set[str], handler: str, arguments: Sequence[Any]) -> bool:
+        """May this call be answered while work on these paths is under way?"""
+        harmless, nodes = Harmless(self.fs, changing), self._nodes
+        if getattr(arguments[-1], "pid", None) == self.helper_calls.pid:
+            return False
+        match handler, *arguments:
+            case "lookup", folder, name, _:
+                return harmless.lookup(nodes[folder], paths.decode(name))
+            case "getattr" | "readlink" | "getxattr" | "listxattr", inode, *_:
+                return harmless.look(nodes[inode])
+            case "open", inode, flags, _:
+                return harmless.open(nodes[inode], flags)
+            case "read" | "flush" | "release", number, *_:
+                return harmless.use(number)
+            case "opendir", inode, _:
+                return harmless.listing(nodes[inode])
+            case "readdir", number, *_:
+                return harmless.listing(self._listings[number].folder)
+        return handler in ("releasedir", "statfs")
 
     @_handler
     def lookup(self, parent_inode: int, name: bytes, ctx: Context) -> EntryAttributes:

@@ -2,7 +2,9 @@
 
 import os
 from abc import ABC, abstractmethod
+from functools import partial
 
+from wardfs import meanwhile
 from wardfs.fs.nodes import Node
 from wardfs.gate.change import Writer
 
@@ -48,18 +50,22 @@ class FreeHandle(Handle):
         self.descriptor = descriptor
         self.flags = flags
         self.writer = writer  # None for a reader
+        self._unsynced = 0  # bytes
 
     def read(self, offset: int, size: int) -> bytes:
         return os.pread(self.descriptor, size, offset)
 
     def write(self, offset: int, data: bytes) -> int:
+        self._unsynced += len(data)
         return os.pwrite(self.descriptor, data, offset)
 
     def truncate(self, size: int) -> None:
         os.ftruncate(self.descriptor, size)
 
     def fsync(self, data_only: bool) -> None:
-        (os.fdatasync if data_only else os.fsync)(self.descriptor)
+        size, self._unsynced = self._unsynced, 0
+        with meanwhile.reads_served():
+            meanwhile.aside(size, partial(os.fdatasync if data_only else os.fsync, self.descriptor))
 
     def release(self) -> None:
         os.close(self.descriptor)

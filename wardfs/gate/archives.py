@@ -4,7 +4,6 @@ A move is two changes, often by two processes: the lines are added to one note, 
 from another. Only copies that stand now, where they are safe, count.
 """
 
-from collections import Counter
 from collections.abc import Iterator, Set
 from contextlib import suppress
 from itertools import islice, takewhile
@@ -14,7 +13,8 @@ from wardfs.errors import BadInput, WardError
 from wardfs.gate.change import Change
 from wardfs.gate.in_force import InForce
 from wardfs.gate.rules import names
-from wardfs.gate.rules.moved_lines import ARCHIVED_IN, LARGEST, lines
+from wardfs.gate.rules.moved_lines import ARCHIVED_IN, LARGEST, counted_lines
+from wardfs.gate.rules.words import less
 from wardfs.gate.standing import StandingApprovals
 from wardfs.store.store import Store
 from wardfs.store.texts.history import BASELINE_SPAN
@@ -39,7 +39,9 @@ class Archives:
             return {}
         store, found, room = self._store, dict[str, set[bytes]](), _MOST_READ
         added, earlier = self._just_written(change.writer.name), self._earlier_archives(path)
-        gone_already = wanted - set(lines(store.text_of(path) or b"")) if earlier else set()
+        gone_already = (
+            wanted - counted_lines(store.text_of(path) or b"").keys() if earlier else set()
+        )
         for note in dict.fromkeys([*earlier, *added]):
             surface = store.catalog.get(note)
             if (
@@ -49,7 +51,7 @@ class Archives:
             ):
                 continue
             room -= surface.size
-            if not (standing := set(lines(store.bodies.of(surface).data)) & wanted):
+            if not (standing := counted_lines(store.bodies.of(surface).data).keys() & wanted):
                 continue
             counted = set(gone_already if note in earlier else ())
             for run in added.get(note, ()):
@@ -117,7 +119,7 @@ class Archives:
             earlier = history.version(note, first - 1)
             before = history.read(note, earlier) if earlier and earlier.removed is None else b""
             after = history.text(note, last) or b""
-            return set(Counter(lines(after)) - Counter(lines(before)))
+            return set(less(counted_lines(after), counted_lines(before)))
         return set()
 
     def _earlier_archives(self, path: str) -> list[str]:

@@ -9,7 +9,7 @@ import os
 import stat
 from contextlib import suppress
 
-from wardfs import disk
+from wardfs import disk, meanwhile
 from wardfs.gate import git_writes, moves
 from wardfs.gate.change import Change, Writer
 from wardfs.gate.decision import Refuse
@@ -130,7 +130,8 @@ class FileCalls:
         move = Move(source, target, exchange)
         if not exchange and moves.is_full_folder(self._store, target):
             raise failure(errno.ENOTEMPTY)
-        edits = moves.edits_of(self._store, self._gate.policy, move)
+        with meanwhile.reads_served(but=(source, target)):
+            edits = moves.edits_of(self._store, self._gate.policy, move)
         if isinstance(edits, Refuse):
             self._gate.refuse(writer, "move", edits)
         if not edits:

@@ -6,6 +6,7 @@ from dataclasses import replace
 from typing import NoReturn, cast
 
 from coven_threads import Channel, Snapped
+from wardfs import meanwhile
 from wardfs.errors import DiskFull, Held, OverLimit, Refused, StoreBroken, Unwritable
 from wardfs.gate import adoption
 from wardfs.gate.archives import Archives
@@ -104,7 +105,8 @@ class Gate:
         """
         change, policy = self._with_policy(self._attributed(change), outdated)
         try:
-            return self._submit(change, along, policy)
+            with meanwhile.reads_served(but=_reach(change)):
+                return self._submit(change, along, policy)
         except (DiskFull, Unwritable, StoreBroken) as error:
             told = f"{visible(change.edits[0].path)} was not changed. {error}"
             self.notices.add(told, change.writer)
@@ -184,7 +186,9 @@ class Gate:
     def would_land(self, change: Change) -> bool:
         """Judge without submitting, so that nothing is held, refused or recorded."""
         change = self._attributed(change)
-        return isinstance(self._decide(change, self._channel_of(change), self.policy)[1], Permit)
+        with meanwhile.reads_served(but=_reach(change)):
+            _, decision = self._decide(change, self._channel_of(change), self.policy)
+        return isinstance(decision, Permit)
 
     def log_policy(self, by: Writer) -> int:
         """Put the policy in force on the record. That hashes the weave, which takes time."""
@@ -347,6 +351,14 @@ class Gate:
 def policy_edit(edits: Iterable[Edit]) -> Write | None:
     """The edit that writes ward.toml, if there is one."""
     return next((e for e in edits if e.path == POLICY_FILE and isinstance(e, Write)), None)
+
+
+def _reach(change: Change) -> list[str]:
+    """The files and folders whose look may depend on the change. For a policy, that is all."""
+    if policy_edit(change.edits):
+        return [""]
+    moved = [change.move.source, change.move.target] if change.move else []
+    return [*moved, *(edit.path for edit in change.edits)]
 
 
 def _event_of(change: Change) -> str:

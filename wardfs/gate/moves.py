@@ -5,7 +5,7 @@ import stat
 from collections.abc import Iterator
 from dataclasses import replace
 
-from wardfs import paths
+from wardfs import meanwhile, paths
 from wardfs.errors import OverLimit
 from wardfs.gate.decision import Refuse
 from wardfs.gate.integrity.tension import is_planted
@@ -47,7 +47,7 @@ def arrival(
     """The file at `source` as the new content of the guarded name `target`."""
     if surface := store.catalog.get(source):
         meta = Meta(surface.mode, surface.uid, surface.gid, surface.atime, surface.mtime)
-        data = bytes(store.bodies.of(surface).data)
+        data = meanwhile.frozen(store.bodies.of(surface).data)
         return Write(target, data, meta, moved_from=None if copies else source)
     with store.vault.opened(source, os.O_PATH) as pinned:
         found = os.fstat(pinned)

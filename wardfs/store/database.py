@@ -4,15 +4,18 @@ import sqlite3
 from collections.abc import Callable
 from contextlib import AbstractContextManager, ExitStack, closing, nullcontext, suppress
 from copy import copy
+from functools import partial
 from pathlib import Path
 from typing import Any
 
+from wardfs import meanwhile
 from wardfs.errors import DiskFull, NewerStore, StoreBroken, Unwritable, WardError
 from wardfs.sqlite import FAILURES, SqliteFile
 from wardfs.store import failures
 from wardfs.store.schema import APPLICATION_ID, FORMAT, STEPS
 
 _INCREMENTAL = 2
+_SERIALIZED = 3  # threads may share a connection
 _INNER = nullcontext()
 _PATIENCE = 1  # seconds
 
@@ -32,7 +35,13 @@ def connect(file: Path, patience: float, *, create: bool = False) -> sqlite3.Con
         address = f"{file.as_uri()}?{query}"
         try:
             with ExitStack() as undo:
-                sql = sqlite3.connect(address, uri=True, isolation_level=None, timeout=patience)
+                sql = sqlite3.connect(
+                    address,
+                    timeout=patience,
+                    uri=True,
+                    isolation_level=None,
+                    check_same_thread=False,
+                )
                 undo.callback(sql.close)
                 sql.execute(f"PRAGMA locking_mode = {locking}")
                 sql.execute("PRAGMA application_id").fetchall()
@@ -52,6 +61,7 @@ class Database(SqliteFile):
         self.before_write: Callable[[], None] = lambda: None
         self.after_write: Callable[[bool], None] = lambda is_committed: None
         self._changes = 0  # SQLite's count, when `after_write` was last called
+        self._unsynced = 0  # bytes of text that the open transaction has added
         self._trouble: WardError | None = None
         try:
             self._sql = connect(file, _PATIENCE, create=create)
@@ -133,15 +143,24 @@ class Database(SqliteFile):
         return str(self._trouble) if self._trouble else None
 
     def rows(self, query: str, *values: object) -> list[Any]:
-        found = super().rows(query, *values)
-        if not self._sql.in_transaction and self._sql.total_changes != self._changes:
+        if self._unsynced and query == "COMMIT":
+            size, self._unsynced = self._unsynced, 0
+            found = meanwhile.aside(size, partial(super().rows, query))
+        else:
+            found = super().rows(query, *values)
+        has_written = not self._sql.in_transaction and self._sql.total_changes != self._changes
+        if has_written and meanwhile.changing() is None:  # else it is the interrupted work's
             self._note_write(is_committed=True)
         return found
 
-    def insert(self, query: str, *values: object) -> int:
+    def insert(self, query: str, *values: object, size: int = 0) -> int:
+        """Add a row, and return its id. One of a large `size` is written and synced aside."""
+        size = size if sqlite3.threadsafety == _SERIALIZED else 0  # a read may need the store
         try:
             with self.transaction():
-                return self._sql.execute(query, values).lastrowid or 0
+                self._unsynced += size
+                execute = partial(self._sql.execute, query, values)
+                return meanwhile.aside(size, execute).lastrowid or 0
         except FAILURES as error:
             raise self.failure(error) from error
 

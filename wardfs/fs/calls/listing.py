@@ -24,12 +24,12 @@ class Listing:
             raise CallFailed(errno.ESTALE)
         fs.must_have_capacity(caller, memory=True)
         fs.capacity.open += 1
-        self._fs, self._folder, self._opener = fs, folder, caller
+        self._fs, self.folder, self._opener = fs, folder, caller
         self._names: list[str] = []
         self._inside: int | None = None  # the folder in the vault, for the length of one read
 
     def read(self, start: int, reply: Reply) -> None:
-        fs, folder = self._fs, self._folder
+        fs, folder = self._fs, self.folder
         if (path := folder.path()) is None:
             return
         if start == 0 or not self._names:
@@ -53,8 +53,8 @@ class Listing:
                 self._inside = None
 
     def sync(self) -> None:
-        if self._folder.kind is Kind.FOLDER:
-            with disk.closed_after(self._fs.open_backing(self._folder, os.O_RDONLY)) as descriptor:
+        if self.folder.kind is Kind.FOLDER:
+            with disk.closed_after(self._fs.open_backing(self.folder, os.O_RDONLY)) as descriptor:
                 os.fsync(descriptor)
 
     def release(self) -> None:
@@ -62,9 +62,9 @@ class Listing:
         self._fs.capacity.swap_names(self._names, [])
 
     def _find_names(self, path: str) -> list[str]:
-        if self._folder.kind is Kind.NOTICE:
+        if self.folder.kind is Kind.NOTICE:
             return list(NOTICES)
-        new_files = [name for name, child in self._folder.children.items() if child.new_file]
+        new_files = [name for name, child in self.folder.children.items() if child.new_file]
         names, hidden = self._fs.tree.names(path).union(new_files), self._fs.hidden
         if hidden.paths:
             opener = self._fs.callers.process(self._opener)
@@ -73,7 +73,7 @@ class Listing:
 
     def _lookup(self, path: str, name: str, raw: bytes) -> Attributes | None:
         """Look a name up. Most are known free files, which need no walk from the vault's top."""
-        node = self._folder.children.get(name)
+        node = self.folder.children.get(name)
         if node and node.backing and not node.stale:
             try:
                 if self._inside is None:
@@ -85,4 +85,4 @@ class Listing:
                 if node.backing == backing_of(found):
                     node.lookups += 1
                     return Attributes(node.id, found)
-        return self._fs.lookup(self._folder, name, None)
+        return self._fs.lookup(self.folder, name, None)

@@ -4,7 +4,7 @@ import errno
 import os
 import stat
 
-from wardfs import disk, paths
+from wardfs import disk, meanwhile, paths
 from wardfs.errors import Refused
 from wardfs.fs import door
 from wardfs.fs.callers import Caller
@@ -135,6 +135,9 @@ def _open_surface(fs: Filesystem, node: Node, flags: int, writer: Writer) -> int
         raise CallFailed(errno.ESTALE)
     if is_writing(flags):
         fs.gate.admit(writer, path)
+    if surface and surface.size >= meanwhile.LARGE:
+        with meanwhile.reads_served(but=[path]):
+            fs.tree.body(surface)
     handle = fs.surface_handle(node, flags, writer)
     if flags & os.O_TRUNC:
         try:

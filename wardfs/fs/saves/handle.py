@@ -9,6 +9,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import replace
 from functools import cached_property
 
+from wardfs import meanwhile
 from wardfs.errors import Held, Refused, WardError
 from wardfs.fs.capacity import Capacity
 from wardfs.fs.handles import Handle, is_writing
@@ -229,7 +230,8 @@ class SurfaceHandle(Handle):
             end = (save.end(now) if offset is None else offset) + length
             start = save.memory if save.staged else 0 if end == 0 else save.base.size
             self._check_staging(path, end, max(end, start))
-            yield now
+            with meanwhile.reads_served(but=[path or ""]):
+                yield now
         except WardError as error:
             save.broke(error.errno)
             self._fail_new_file()
@@ -280,7 +282,8 @@ class SurfaceHandle(Handle):
         if not save.staged:
             return
         now, base = self.reading.now(), save.staged.base
-        result = save.result(now)
+        with meanwhile.reads_served(but=[path]):
+            result = save.result(now)
         if result.conflict:
             making = Conflicted(result.conflict, base.number)
         elif result.is_replayed:

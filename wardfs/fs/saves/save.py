@@ -25,6 +25,7 @@ from typing import NamedTuple
 
 from wardfs.fs.saves.held_appends import HeldAppends
 from wardfs.fs.saves.staged import Committed, Staged
+from wardfs.meanwhile import frozen, thawed
 
 
 class SaveState(Enum):
@@ -256,21 +257,21 @@ class Save:
         appended = staged.appended_in(now)
         is_whole = staged.own_from == 0 and race.has_truncated and not self.has_read
         if is_whole and race.conflict != OLD_END and staged.data == now.text:
-            return SaveResult(bytes(staged.data))
+            return SaveResult(frozen(staged.data))
         if appended is None and race.is_void_if_replaced and not race.conflict:
             return SaveResult(bytes(now.text), is_replayed=True)
         conflict = race.conflict or (GAP if staged.has_gap else None)
         if (race.overran and not race.has_truncated) or len(staged.data) < race.must_cover:
             conflict = OVERLAP
         if conflict:
-            return SaveResult(bytes(staged.data), conflict)
+            return SaveResult(frozen(staged.data), conflict)
         if appended:
             return SaveResult(bytes(staged.data + appended), None, True, len(staged.data))
         if appended is not None:
-            return SaveResult(bytes(staged.data))
+            return SaveResult(frozen(staged.data))
         if replayed := staged.replayed_on(now, follows_text=race.follows_text):
             return SaveResult(bytes(replayed.data), is_replayed=True)
-        return SaveResult(bytes(staged.data), OVERLAP)
+        return SaveResult(frozen(staged.data), OVERLAP)
 
     def whole_lines(self, now: Committed) -> bytes:
         """The lines that are staged past the committed end, if nothing before it would change."""
@@ -325,7 +326,7 @@ class Save:
 
     def _stage(self, now: Committed, at: float, *, is_emptied: bool = False) -> Staged:
         if not self.staged:
-            start = bytearray() if is_emptied else bytearray(self.base.text[: self.base.size])
+            start = thawed(self.base.text, 0 if is_emptied else self.base.size)
             self.staged, self.held = Staged(self.base, start), HeldAppends()
             conflict = OVERLAP if self._read_what_was_gone else None
             self._race = _Race(at, at, conflict, found_the_end=self._asked_size)

@@ -1,11 +1,11 @@
 """Tells when a file has come to have what a proposal asked for, so that nobody need decide it."""
 
-from collections import Counter
 from functools import lru_cache
 from typing import NamedTuple
 
 from wardfs.errors import WardError
-from wardfs.gate.rules.moved_lines import LARGEST, lines
+from wardfs.gate.rules.moved_lines import LARGEST, counted_lines, lines
+from wardfs.gate.rules.words import less
 from wardfs.store.modes import LINK_MODE
 from wardfs.store.permit import Append, Edit
 from wardfs.store.proposals import Proposed
@@ -51,7 +51,7 @@ class Fulfilment:
             tail = text[text.rfind(b"\n", 0, len(text) - len(landed.data)) + 1 :]
             if wish.added.keys().isdisjoint(lines(tail)):
                 return None
-        now = Counter(lines(text))
+        now = counted_lines(text)
         if any(now[line] < times for line, times in wish.added.items()):
             return None
         is_blind = may_overwrite and proposed.read_version != proposed.base_version
@@ -68,8 +68,8 @@ class Fulfilment:
             return None
         if max(len(text), len(base)) > LARGEST:
             return None
-        before, after = Counter(lines(base)), Counter(lines(text))
-        added, dropped = after - before, before - after
+        before, after = counted_lines(base), counted_lines(text)
+        added, dropped = less(after, before), less(before, after)
         if len(added) + len(dropped) > _MOST_LINES:
             return None
         return _Wish({x: after[x] for x in added}, {x: after[x] for x in dropped})

@@ -1,8 +1,9 @@
 """Turns held changes into as few proposals as will lose none of them."""
 
 import posixpath
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
+from functools import lru_cache
 
 from blake3 import blake3
 
@@ -208,7 +209,7 @@ class Holds:
             own = None
         if own and own.repeats:
             earlier = self._proposals.edits(own.id)[0]
-            own = own if self._covers(change, earlier, *drafts[0]) else None
+            own = own if self._covers(change, earlier, *drafts[0], self._base_of) else None
         path = held.move.source if held.move else posixpath.commonpath([e.path for e in held.edits])
         origin = _origin(writer, entry, held.cause)
         number = own.id if own else self._proposals.open(path, origin, held.move, now)
@@ -311,6 +312,7 @@ class Holds:
         return edit._replace(content=self._store.contents.add(data, base))
 
     def _supersede(self, change: Change, number: int, edit: Proposed, data: Bytes) -> None:
+        base_of = lru_cache(1)(self._base_of)
         for other, older in self._proposals.on(edit.path)[:_COMPARED]:
             proposal = self._proposals.get(other)
             if other >= number or not proposal or proposal.files > 1 or proposal.move:
@@ -318,18 +320,28 @@ class Holds:
             writers = {proposal.origin.writer, change.writer.name}
             if len(writers) > 1 and any(name.startswith(PEER) for name in writers):
                 continue  # a peer's text and another's are each for the principal to decide
-            if self._covers(change, older, edit, data):
+            if self._covers(change, older, edit, data, base_of):
                 self.close(proposal, "superseded", f"proposal {number} has all that it added")
                 self._proposals.mark_repeated(number)
 
-    def _covers(self, change: Change, older: Proposed, edit: Proposed, data: Bytes | None) -> bool:
+    def _base_of(self, path: str, version: int | None) -> words.Counted:
+        return words.Counted(self._store.history.text(path, version) or b"")
+
+    def _covers(
+        self,
+        change: Change,
+        older: Proposed,
+        edit: Proposed,
+        data: Bytes | None,
+        base_of: Callable[[str, int | None], words.Counted],
+    ) -> bool:
         if data is None or edit.hash == edit.base_hash:
             return False
         if older.base_hash and older.mode not in (None, edit.mode):
             return False
         try:
             text = self._proposals.read(older)
-            base = self._store.history.text(edit.path, older.base_version) or b""
+            base = base_of(edit.path, older.base_version)
         except StoreBroken:
             return False  # damage to an old proposal is no reason to lose a new one
         appends = isinstance(change.edits[0], Append) or (change.save and change.save.append_held)

@@ -37,7 +37,9 @@ def over(
     base = bytes(store.text_of(edit.path) or b"")
     text = _text(change, made, edit, base, first, bytes(data))
     mode = earlier.mode if edit.mode is None else edit.mode
-    is_kept = first in (base, text) or words.holds_additions(base, first, text, appended=True)
+    is_kept = first in (base, text) or words.holds_additions(
+        words.Counted(base), first, text, appended=True
+    )
     return Layered(edit._replace(hash=blake3(text).digest(), mode=mode), text, not is_kept)
 
 

@@ -3,7 +3,10 @@
 from codecs import BOM_UTF8
 from collections import Counter
 
+from wardfs import meanwhile
 from wardfs.gate.decision import Copies
+from wardfs.gate.rules.words import less
+from wardfs.meanwhile import paced
 from wardfs.text import Bytes
 
 ARCHIVED_IN = "archived_in"  # the key, in an event's detail, of the notes that took its lines
@@ -12,8 +15,15 @@ LARGEST = 8 << 20  # bytes. A larger text gets no credit, since all its lines mu
 
 def lines(text: Bytes) -> list[bytes]:
     """The lines that have words, each without the space and the line end that follow it."""
-    every = bytes(text).replace(BOM_UTF8, b"").split(b"\n")
-    return [line for line in map(bytes.rstrip, every) if line]
+    parts = (bytes(part).replace(BOM_UTF8, b"") for part in meanwhile.whole_lines(text))
+    return [line for part in parts for line in map(bytes.rstrip, part.split(b"\n")) if line]
+
+
+def counted_lines(text: Bytes) -> Counter[bytes]:
+    counts = Counter[bytes]()
+    for part in meanwhile.whole_lines(text):
+        counts.update(lines(part))
+    return counts
 
 
 class Credit:
@@ -27,14 +37,18 @@ class Credit:
         """The old text less the surplus copies that go, and the new one with what was moved."""
         if max(len(old), len(new)) > LARGEST:
             return old, new
-        before, after = Counter(lines(old)), Counter(lines(new))
-        gone = before - after
+        before, after = counted_lines(old), counted_lines(new)
+        gone = less(before, after)
         moved: set[bytes] = set()
-        for note, found in self._copies(gone.keys() - after.keys()).items():
+        for note, found in self._copies({x for x in paced(gone) if x not in after}).items():
             if found - moved:
                 self.notes.add(note)
                 moved |= found
-        for line in gone:
+        for line in paced(gone):
             if line in after or line in moved:
                 before[line] = after[line] = max(1, after[line])
-        return b"\n".join(before.elements()), b"\n".join(after.elements())
+        return _joined(before), _joined(after)
+
+
+def _joined(counts: Counter[bytes]) -> bytes:
+    return b"\n".join(paced(counts.elements()))

@@ -3,10 +3,14 @@
 import re
 from collections import Counter
 from collections.abc import Iterator
-from typing import NamedTuple
+from functools import cached_property
+from typing import NamedTuple, TypeVar
 
+from wardfs import meanwhile
 from wardfs.diff import shared_ends, spans
 from wardfs.text import Bytes
+
+T = TypeVar("T")
 
 # Scripts written without spaces count by character: CJK with its punctuation, kana and Hangul.
 _CJK = "\u1100-\u11ff\u2e80-\u2fdf\u3001-\u9fff\uac00-\ud7af\uf900-\ufaff\uff00-\uffef"
@@ -18,13 +22,24 @@ _SPACES = bytes(code for code in range(128) if chr(code).isspace())
 _LONGEST_WORD = 80
 _PART = re.compile(r"\w+|\W")
 _GAP = re.compile(rb"\s|\Z")
-_CHUNK = 1 << 20
+_CHUNK = 1 << 14
 _WORTH_CUTTING = 1 << 16  # bytes
 
 
 class Amount(NamedTuple):
     words: int
     weight: int  # characters
+
+
+class Counted:
+    """A text that several others are compared with. Its words are counted once at most."""
+
+    def __init__(self, text: Bytes) -> None:
+        self.text = text
+
+    @cached_property
+    def words(self) -> Counter[str]:
+        return _count(self.text)
 
 
 def amount(data: Bytes) -> Amount:
@@ -52,36 +67,45 @@ def lost(old: Bytes, new: Bytes) -> Counter[str]:
         head, tail = shared_ends(before, after)
         head = max(before.rfind(b" ", 0, head), before.rfind(b"\n", 0, head), 0)
         tail = len(before) - _next_gap(before, len(before) - tail)
-        gone.update(_count(before, head, len(before) - tail))
-        come.update(_count(after, head, len(after) - tail))
-    return gone - come
+        for counts, text in ((gone, before), (come, after)):
+            for chunk in _chunks(text, head, len(text) - tail):
+                counts.update(chunk)
+    return less(gone, come)
+
+
+def less(these: Counter[T], those: Counter[T]) -> Counter[T]:
+    """`these - those`, which for a large text is long work."""
+    left = ((key, times - those.get(key, 0)) for key, times in meanwhile.paced(these.items()))
+    return Counter({key: times for key, times in left if times > 0})
 
 
 def _changed_parts(old: Bytes, new: Bytes) -> Iterator[tuple[Bytes, Bytes]]:
     if len(old) < _WORTH_CUTTING:
         return iter([(old, new)])
-    return ((old[start:end], new[first:last]) for start, end, first, last in spans(old, new))
+    part = meanwhile.frozen
+    return ((part(old, x.start, x.end), part(new, x.first, x.last)) for x in spans(old, new))
 
 
 def loss(old: Bytes, new: Bytes) -> Amount:
     gone = lost(old, new)
-    return Amount(gone.total(), sum(len(word) * times for word, times in gone.items()))
+    weights = (len(word) * times for word, times in meanwhile.paced(gone.items()))
+    return Amount(gone.total(), sum(weights))
 
 
-def holds_additions(base: Bytes, older: Bytes, newer: Bytes, *, appended: bool) -> bool:
+def holds_additions(base: Counted, older: Bytes, newer: Bytes, *, appended: bool) -> bool:
     """Does `newer` have all that `older` added to `base`? If it only cut, all of that cut?"""
     if not appended and sum(shared_ends(older, newer)) == len(older):
         return True  # something was typed into it, perhaps into the middle of a word
-    before, after = _count(base, 0, len(base)), _count(older, 0, len(older))
-    if added := after - before:
-        return not lost(older, newer).keys() & added.keys()
-    cut = before - after
-    return bool(cut) and cut <= lost(base, newer)
+    before, after = base.words, _count(older)
+    if added := less(after, before):
+        return lost(older, newer).keys().isdisjoint(added.keys())
+    cut = less(before, after)
+    return bool(cut) and not less(cut, lost(base.text, newer))
 
 
-def _count(data: Bytes, start: int, end: int) -> Counter[str]:
+def _count(data: Bytes) -> Counter[str]:
     counts: Counter[str] = Counter()
-    for chunk in _chunks(data, start, end):
+    for chunk in _chunks(data, 0, len(data)):
         counts.update(chunk)
     return counts
 
@@ -91,6 +115,7 @@ def _pieces(data: Bytes, start: int, end: int) -> Iterator[Bytes]:
         stop = min(end, _next_gap(data, start + _CHUNK))
         yield data[start:stop]
         start = stop
+        meanwhile.give_way()
 
 
 def _decoded(data: Bytes) -> str:

@@ -12,9 +12,10 @@ import tempfile
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from functools import partial
 from pathlib import Path
 
-from wardfs import paths
+from wardfs import meanwhile, paths
 from wardfs.store.catalog import Surface
 from wardfs.store.database import Database
 from wardfs.store.files.vault import Stamp, Vault, is_kind, stamp_of
@@ -75,7 +76,7 @@ class Mirror:
             if is_link:
                 os.symlink(bytes(data), spooled)
             else:
-                spooled.write_bytes(data)
+                meanwhile.aside(len(data), partial(spooled.write_bytes, data))
         except OSError:
             spooled.unlink(missing_ok=True)
             raise
@@ -191,9 +192,10 @@ class Mirror:
         written = self.unsettled - self.behind
         if not written:
             return
+        names = written.union([""], *map(paths.folders_of, written))
         try:
-            for each in written.union([""], *map(paths.folders_of, written)):
-                self._vault.sync(each)
+            with meanwhile.reads_served():
+                meanwhile.aside(meanwhile.LARGE, lambda: list(map(self._vault.sync, names)))
         except OSError:
             self.behind |= written  # a second sync would succeed, with the pages lost
             raise

@@ -10,9 +10,10 @@ import stat
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
+from functools import partial
 from pathlib import Path
 
-from wardfs import disk, libc, paths
+from wardfs import disk, libc, meanwhile, paths
 
 _STEP = os.O_PATH | os.O_DIRECTORY | os.O_NOFOLLOW
 _ABSENT = (errno.ENOENT, errno.ENOTDIR, errno.ELOOP)
@@ -123,7 +124,9 @@ class Vault:
             if not stat.S_ISREG(found.st_mode):
                 raise OSError(errno.EINVAL, "not a regular file", path)
             data, wanted = b"", min(limit, found.st_size)
-            while len(data) < wanted and (more := os.read(descriptor, wanted - len(data))):
+            while (left := wanted - len(data)) and (
+                more := meanwhile.aside(left, partial(os.read, descriptor, left))
+            ):
                 data += more
             return data
 

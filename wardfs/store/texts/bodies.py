@@ -7,7 +7,7 @@ from weakref import WeakValueDictionary
 from blake3 import blake3
 
 from coven_threads import manifest_entry_hasher
-from wardfs import paths
+from wardfs import meanwhile, paths
 from wardfs.errors import StoreBroken
 from wardfs.store.catalog import Surface
 from wardfs.store.files.vault import Vault
@@ -32,10 +32,11 @@ class Body:
     __slots__ = ("__weakref__", "_content", "_entry", "data")
 
     def __init__(self, path: str, data: Bytes) -> None:
-        self.data = bytearray(data)
-        self._content = blake3(data)
+        self.data = bytearray()
+        self._content = blake3()
         self._entry = manifest_entry_hasher(thread_surface(path))
-        self._entry.update(data)
+        for start, end in meanwhile.pieces(0, len(data)):
+            self.extend(data[start:end])
 
     def hashes(self, appended: bytes = b"") -> tuple[bytes, bytes]:
         """The content hash and the manifest entry that it would have with `appended`."""
@@ -44,7 +45,7 @@ class Body:
             self._entry.copy().update(appended).digest(),
         )
 
-    def extend(self, appended: bytes) -> None:
+    def extend(self, appended: Bytes) -> None:
         self.data += appended
         self._content.update(appended)
         self._entry.update(appended)
@@ -65,7 +66,7 @@ class Bodies:
             return recent[0]
         body = self._current.get(surface.path)
         if body is None:
-            body = Body(surface.path, self._load(surface))
+            body = self._load(surface)
         self.put(surface.path, body)
         return body
 
@@ -86,15 +87,16 @@ class Bodies:
         if cached := self._recent.pop(path, None):
             self._cached -= cached[1]
 
-    def _load(self, surface: Surface) -> Bytes:
+    def _load(self, surface: Surface) -> Body:
         """Read a text from the vault or from history, whichever has the committed hash."""
-        if surface.path not in self.unvouched:
+        path = surface.path
+        if path not in self.unvouched:
             with suppress(OSError):
-                plain = self._vault.read(surface.path, surface.size, is_link=surface.is_link)
-                if blake3(plain).digest() == surface.hash:
+                plain = Body(path, self._vault.read(path, surface.size, is_link=surface.is_link))
+                if plain.hashes()[0] == surface.hash:
                     return plain
-            stored = self._contents.load(surface.content)
-            if blake3(stored).digest() == surface.hash:
+            stored = Body(path, self._contents.load(surface.content))
+            if stored.hashes()[0] == surface.hash:
                 return stored
         raise StoreBroken(
             f"{visible(surface.path)} has no intact copy of its current version. `wardfs reweave "

@@ -5,10 +5,12 @@ its base. A row with no base is whole. An append is the case where `head` is all
 """
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any, NamedTuple
 
 import zstandard
 
+from wardfs import meanwhile
 from wardfs.diff import shared_ends
 from wardfs.errors import StoreBroken
 from wardfs.store.database import Database
@@ -67,7 +69,8 @@ class Contents:
             head, tail = shared_ends(base.data, data)
             depth = self._depth(base.content) + (head < len(base.data))
             if head + tail > len(data) // 8 and depth <= _DEEPEST:
-                return self._insert(base.content, head, tail, depth, data[head : len(data) - tail])
+                middle = meanwhile.frozen(data, head, len(data) - tail)
+                return self._insert(base.content, head, tail, depth, middle)
         return self._insert(None, 0, 0, 0, data)
 
     def append(self, base: int, base_size: int, data: Bytes) -> int:
@@ -107,12 +110,15 @@ class Contents:
     def _apply(self, whole: bytearray, rows: list[Any], content: int) -> bytearray:
         try:
             for head, tail, packed, data in rows:
-                whole[head : len(whole) - tail] = (
-                    self._unpacker.decompress(data) if packed else data
-                )
+                whole[head : len(whole) - tail] = self._unpack(data) if packed else data
         except (zstandard.ZstdError, TypeError) as error:
             raise StoreBroken(f"Stored content {content} is damaged: {error}") from error
         return whole
+
+    def _unpack(self, data: bytes) -> bytes:
+        if len(data) < meanwhile.LARGE:
+            return self._unpacker.decompress(data)
+        return meanwhile.aside(len(data), partial(zstandard.decompress, data))
 
     def _depth(self, content: int) -> int:
         return int(self._db.value("SELECT depth FROM contents WHERE id = ?", content) or 0)
@@ -123,7 +129,10 @@ class Contents:
         return self._db.insert(
             "INSERT INTO contents VALUES (NULL, ?, ?, ?, ?, ?, ?)",
             *(base, head, tail, depth, is_packed, stored),
+            size=len(stored),
         )
 
     def _packed(self, data: Bytes) -> tuple[bool, Bytes]:
-        return (True, self._packer.compress(data)) if len(data) >= _WORTH_PACKING else (False, data)
+        if len(data) < _WORTH_PACKING:
+            return False, data
+        return True, meanwhile.aside(len(data), partial(self._packer.compress, data))

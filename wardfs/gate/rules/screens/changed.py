@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Self
 
 from wardfs import diff
+from wardfs.meanwhile import LARGE, frozen, whole_lines
 from wardfs.policy.rules import Cap
 from wardfs.text import Bytes
 
@@ -31,10 +32,9 @@ class Changed:
     @classmethod
     def by_write(cls, path: str, before: Bytes, data: Bytes, cap: Cap | None = None) -> Self:
         spans = diff.spans(before, data)
-        gone = b"".join(before[span.start : span.end] for span in spans)
-        return cls(
-            path, before, data, False, gone, b"".join(data[s.first : s.last] for s in spans), cap
-        )
+        gone = b"".join(frozen(before, span.start, span.end) for span in spans)
+        come = b"".join(frozen(data, span.first, span.last) for span in spans)
+        return cls(path, before, data, False, gone, come, cap)
 
     def after(self) -> Bytes:
         """The whole new text. For an append that takes a copy, so few screens ask for it."""
@@ -45,6 +45,15 @@ class Changed:
         return len(self.written) + (len(self.before) if self.is_append else 0)
 
     def adds(self, pattern: re.Pattern[bytes]) -> bool:
-        """Would the touched lines match more often than they did?"""
-        found = len(pattern.findall(self.come))
-        return found > 0 and found > len(pattern.findall(self.gone))
+        """Would the touched lines match more often than they did? No match may span lines."""
+        found = _matches(pattern, self.come)
+        return found > 0 and found > _matches(pattern, self.gone)
+
+    def brings(self, *passages: bytes) -> bool:
+        """Would the touched lines have one of these, each of which lies within a line?"""
+        parts = whole_lines(self.come) if len(self.come) > LARGE else (self.come,)
+        return any(each in part for part in parts for each in passages)
+
+
+def _matches(pattern: re.Pattern[bytes], text: bytes) -> int:
+    return sum(len(pattern.findall(part)) for part in whole_lines(text))

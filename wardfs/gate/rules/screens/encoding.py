@@ -10,6 +10,7 @@ from collections.abc import Iterator
 from heapq import nlargest
 
 from wardfs.gate.rules.screens.changed import Changed
+from wardfs.meanwhile import paced, whole_lines
 from wardfs.text import Bytes
 
 # What UTF-8 is commonly taken for.
@@ -29,7 +30,7 @@ def garbled(changed: Changed) -> str | None:
     gone, come = changed.gone[:_SEARCHED], changed.come[: 4 * _SEARCHED]
     if changed.is_append or gone.isascii() or not _is_valid(gone, is_whole=False):
         return None
-    lost = (run for run in dict.fromkeys(_RUN.findall(gone)) if run not in come)
+    lost = (run for run in paced(dict.fromkeys(_RUN.findall(gone)), 4) if run not in come)
     for run in nlargest(_TRIED, lost, key=len):
         for mistake in _mistakes(run.decode(errors="ignore")):
             if (said := mistake.encode()) in come and said not in gone:
@@ -74,7 +75,8 @@ def made_invalid(changed: Changed) -> str | None:
 
 def _is_valid(data: Bytes, *, is_whole: bool) -> bool:
     try:
-        codecs.utf_8_decode(data, "strict", is_whole)
+        for part in whole_lines(data):
+            codecs.utf_8_decode(part, "strict", is_whole)
     except UnicodeDecodeError:
         return False
     return True

@@ -3,6 +3,7 @@
 import re
 
 from wardfs.gate.rules.screens.changed import Changed
+from wardfs.meanwhile import whole_lines
 
 _TAG = rb"\xf3\xa0[\x80\x81][\x80-\xbf]"
 _TAG_LETTER, _TAG_DIGIT = rb"\xf3\xa0\x81[\xa1-\xba]", rb"\xf3\xa0\x80[\xb0-\xb9]"
@@ -34,16 +35,16 @@ _CONCEALED = re.compile(rb"\x1b\[8m")
 
 
 def text(changed: Changed) -> str | None:
-    if b"\x1b" in changed.come and changed.adds(_CONCEALED):
+    if changed.brings(b"\x1b") and changed.adds(_CONCEALED):
         return "adds text that a terminal does not show"
-    if not any(start in changed.come for start in _STARTS):
+    if changed.come.isascii() or not changed.brings(*_STARTS):
         return None
-    come, gone = _FLAG.sub(b"", changed.come), _FLAG.sub(b"", changed.gone)
     for name, pattern in _KINDS:
-        if _count(pattern, come) > _count(pattern, gone):
+        if (found := _count(pattern, changed.come)) and found > _count(pattern, changed.gone):
             return f"adds text that a person cannot see, in {name}"
     return None
 
 
 def _count(pattern: re.Pattern[bytes], data: bytes) -> int:
-    return sum(len(run) < 48 or run != run[:3] * 16 for run in pattern.findall(data))
+    runs = (run for part in whole_lines(data) for run in pattern.findall(_FLAG.sub(b"", part)))
+    return sum(len(run) < 48 or run != run[:3] * 16 for run in runs)

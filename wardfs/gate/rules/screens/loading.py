@@ -2,6 +2,7 @@
 
 from wardfs.gate.rules import names
 from wardfs.gate.rules.screens.changed import Changed
+from wardfs.meanwhile import whole_lines
 from wardfs.policy.rules import Cap
 from wardfs.text import Bytes
 
@@ -23,7 +24,12 @@ def pushed_out(changed: Changed) -> str | None:
 
 
 def _paddings(text: bytes) -> int:
-    return text.translate(None, b" \t\r").count(b"\n" * _PADDING)
+    found = left_over = 0
+    for part in whole_lines(text) if len(text) >= _PADDING else ():
+        bare = b"\n" * left_over + part.translate(None, b" \t\r")
+        found += bare.count(b"\n" * _PADDING)
+        left_over = (len(bare) - len(bare.rstrip(b"\n"))) % _PADDING
+    return found
 
 
 def _exceeds(start: Bytes, rest: Bytes, cap: Cap) -> bool:

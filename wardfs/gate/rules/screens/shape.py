@@ -6,6 +6,7 @@ from wardfs import diff
 from wardfs.gate.rules import names, words
 from wardfs.gate.rules.moved_lines import LARGEST, lines
 from wardfs.gate.rules.screens.changed import Changed
+from wardfs.meanwhile import whole_lines
 
 _CUT = rb"truncated|omitted|elided|redacted|snip(?:ped)?|clipped"
 _REST = rb"(?:rest|remainder|remaining|existing|previous|earlier|other)\b[^\n\])>]{0,60}?"
@@ -20,6 +21,7 @@ _NOTICE = re.compile(
 _MARKER = re.compile(rb"^>{7} \S", re.MULTILINE)
 _CONFLICT = re.compile(rb"^<{7} \S.*\n(?:.*\n)*?={7}\r?\n(?:.*\n)*?>{7} \S.*", re.MULTILINE)
 _FENCE = re.compile(rb"^[ \t]*(?:```|~~~)", re.MULTILINE)
+_OPENING = re.compile(rb"<!--")
 _COMMENT = re.compile(rb"<!--.*?(?:-->|\Z)", re.DOTALL)
 _NEAR = 1 << 16
 _MOST_SEARCHED = 1 << 20  # bytes of new lines, for a notice
@@ -49,7 +51,7 @@ def _stands_for(old: bytes, new: bytes) -> bool:
 
 
 def conflict_markers(changed: Changed) -> str | None:
-    if b">>>>>>> " not in changed.come or not changed.adds(_MARKER):
+    if not changed.brings(b">>>>>>> ") or not changed.adds(_MARKER):
         return None
     text = changed.before[-_NEAR:] + changed.written if changed.is_append else changed.written
     for marker in _MARKER.finditer(text):
@@ -78,7 +80,7 @@ def commented_out(changed: Changed) -> str | None:
     gone, come = changed.gone, changed.come
     if changed.is_append or not changed.before or not names.is_markdown(changed.path):
         return None
-    if come.count(b"<!--") <= gone.count(b"<!--") and come.count(b"-->") >= gone.count(b"-->"):
+    if not changed.adds(_OPENING) and _closings(come) >= _closings(gone):
         return None
     seen, left = (
         _COMMENT.sub(b" ", _out_of_code(text)) for text in (changed.before, changed.written)
@@ -86,6 +88,10 @@ def commented_out(changed: Changed) -> str | None:
     hidden = words.loss(seen, left).weight - words.loss(changed.before, changed.written).weight
     is_much = hidden >= min(_LEAST_HIDDEN, max(1, words.weight(seen) // 2))
     return "puts text that was there inside a comment" if is_much else None
+
+
+def _closings(text: bytes) -> int:
+    return sum(part.count(b"-->") for part in whole_lines(text))
 
 
 def _out_of_code(text: bytes | bytearray) -> bytes:
