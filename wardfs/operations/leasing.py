@@ -1,11 +1,10 @@
 """Opening and ending leases, and saying what was done under one."""
 
 import json
-import os
 from collections.abc import Generator, Sequence
 from dataclasses import replace
 
-from wardfs import disk, paths
+from wardfs import disk, libc, paths
 from wardfs.errors import BadInput, NoDaemon, Refused
 from wardfs.gate.leases.book import Leases
 from wardfs.gate.leases.terms import Running, Terms, Unlocked
@@ -21,7 +20,7 @@ def as_owner(call: Call, command: leases.AsOwner) -> Done:
     _check(call, command.paths)
     git_files = _texts(command.git_files)
     try:
-        pidfd = os.pidfd_open(command.pid)
+        pidfd = libc.pidfd_open(command.pid)
     except OSError:
         raise _no_sandbox() from None
     with disk.closed_on_failure(pidfd):

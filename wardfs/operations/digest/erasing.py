@@ -20,7 +20,8 @@ def command_for(store: Store, event: Event) -> str | None:
                 return None
             first = f"wardfs reject {number} && " if proposal.state == "pending" else ""
             return f"{first}wardfs prune --proposal {number}"
-        return _for_versions(store, path, event["version"])
+        if version := event.get("version"):
+            return _for_versions(store, path, version)
     return None
 
 
