@@ -93,6 +93,8 @@ def test_staged_bytes_past_512_mib(root, ward, report):
 
 
 def test_proposals_past_1000(root, ward, report):
+    apart = ward.read("ward.toml").replace("tidy_proposals = true", "tidy_proposals = false")
+    ward.client.put("ward.toml", apart.encode())  # or they would be a few bursts
     cap(ward, 256)
     answers = []
     for name, text in (("skills/{}.md", "new"), ("MEMORY.md", "{} and none of the rest")):

@@ -54,7 +54,7 @@ def test_in_a_compaction_files_may_grow_and_move_but_lose_no_word(bench):
     assert bench.move("BOOTSTRAP.md", "FIRST.md") == bench.append("MEMORY.md", "x") == "landed"
     assert {event["channel"] for event in bench.events("MEMORY.md")[1:]} == {"Forced"}
     bench.gate.note_compactions(any_open=False)
-    assert bench.delete("BOOT.md") == "landed"
+    assert bench.delete("FIRST.md") == "landed"
 
 
 def test_a_change_on_an_unknown_channel_is_refused_on_the_record(bench):

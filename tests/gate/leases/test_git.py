@@ -5,6 +5,7 @@ import subprocess
 import pytest
 
 from tests.cli.terminal import at_terminal
+from tests.gate.benches import FIRST_POLICY
 from tests.gate.leases.shells import last_commit, leased, undo_as_told
 from tests.wards import SAMPLE, User, eventually, populate
 
@@ -99,6 +100,7 @@ def test_a_config_that_is_changed_while_the_command_runs_is_not_used(repo):
         assert shell.works("cat .git/config")
         assert ".git/config: refused: git may not use it" in shell.end()
     (repo.dir / ".git/config").write_text(good)
+    repo.client.put("ward.toml", FIRST_POLICY.encode())  # a later one keeps `.git` in its place
     with leased(repo) as shell:
         sh(repo, f'cp -r .git other; printf "{plant}" >> other/config')
         sh(repo, "mv .git old; ln -s other .git")
