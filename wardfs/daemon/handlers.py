@@ -14,6 +14,7 @@ from wardfs.messages import (
     peers,
     provenance,
     requests,
+    upkeep,
     views,
 )
 from wardfs.messages import standing as standing_messages
@@ -45,6 +46,7 @@ from wardfs.operations.history import (
 )
 from wardfs.operations.history.provenance import blame, undoing
 from wardfs.operations.review import approving, proposals, splitting, standing, suggestions
+from wardfs.operations.upkeep import backups
 from wardfs.operations.verify import checkpoints, problems
 
 HANDLERS: dict[type[Message], Callable[[Call, Any], Done | Steps]] = {
@@ -101,6 +103,8 @@ HANDLERS: dict[type[Message], Callable[[Call, Any], Done | Steps]] = {
     views.Weave: weave.weave,
     views.Threads: weave.threads_of,
     carry.Backup: exporting.note_backup,
+    upkeep.ScheduleBackups: backups.schedule,
+    upkeep.CheckBackups: backups.check,
     carry.Export: exporting.export,
     keys.Keys: key_operations.list_keys,
     keys.AddKey: key_operations.add,

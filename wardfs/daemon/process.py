@@ -19,6 +19,7 @@ from wardfs.daemon.socket import server
 from wardfs.daemon.socket.dispatch import Dispatcher
 from wardfs.daemon.state_folder import StateFolder
 from wardfs.daemon.tasks import Tasks
+from wardfs.daemon.upkeep import Upkeep
 from wardfs.daemon.vault_watcher import VaultWatcher
 from wardfs.fs import pump
 from wardfs.fs.adapter import WardOperations
@@ -138,6 +139,7 @@ async def _serve(
         tasks.start("ending compactions", dispatcher.door.run)
         tasks.start("ending veto windows", veto_timer.run, store, gate, announce)
         tasks.start("ending leases", lease_timer.run, gate.leases)
+        tasks.start("upkeep", Upkeep(store, gate, record).run)
         tasks.start("syncing the vault", _settle, store, gate)
         tasks.start("landing open logs", operations.fs.pauses.run)
         tasks.start("judging deletions", operations.fs.hidden.run, announce)

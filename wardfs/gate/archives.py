@@ -7,7 +7,6 @@ from another. Only copies that stand now, where they are safe, count.
 from collections import Counter
 from collections.abc import Iterator, Set
 from contextlib import suppress
-from itertools import islice, takewhile
 
 from wardfs import paths
 from wardfs.errors import BadInput, WardError
@@ -16,6 +15,7 @@ from wardfs.gate.in_force import InForce
 from wardfs.gate.rules import names
 from wardfs.gate.rules.moved_lines import ARCHIVED_IN, LARGEST, lines
 from wardfs.gate.standing import StandingApprovals
+from wardfs.store.events.latest_writes import LatestWrites
 from wardfs.store.store import Store
 from wardfs.store.texts.history import BASELINE_SPAN
 from wardfs.text import visible
@@ -28,6 +28,7 @@ _MOST_READ = 4 * LARGEST  # bytes of other notes, for one change
 class Archives:
     def __init__(self, store: Store, in_force: InForce, standing: StandingApprovals) -> None:
         self._store, self._in_force, self._standing = store, in_force, standing
+        self._writes = LatestWrites(store.ledger, _MOST_EVENTS)
 
     def copies(self, change: Change, path: str, wanted: Set[bytes]) -> dict[str, set[bytes]]:
         """Which of these lines of the file stand in which other notes.
@@ -100,10 +101,8 @@ class Archives:
     def _just_written(self, writer: str) -> dict[str, list[list[int]]]:
         """The files that it has lately written, with the first and last version of each run."""
         since, runs = self._store.clock() - _LATELY, dict[str, list[list[int]]]()
-        events = takewhile(lambda each: each["time"] >= since, self._store.ledger.backwards())
-        for event in islice(events, _MOST_EVENTS):
-            is_own = (event["writer"], event.get("decision")) == (writer, "permitted")
-            if is_own and event["event"] in ("write", "append"):
+        for event in self._writes.since(since):
+            if event["writer"] == writer:
                 known, version = runs.setdefault(event["path"], []), event["version"]
                 if known and known[-1][0] <= version + 1:
                     known[-1][0] = version

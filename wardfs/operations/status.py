@@ -10,6 +10,7 @@ from wardfs.gate.rules import invariants
 from wardfs.messages import replies, requests, timestamp
 from wardfs.operations import leasing, links
 from wardfs.operations.call import Call, Done, Steps, progress
+from wardfs.operations.upkeep import backups
 from wardfs.operations.weave import tension_of
 from wardfs.policy import Tier
 from wardfs.policy.approvals import HUMAN_REVIEW
@@ -39,6 +40,7 @@ def status(call: Call, query: requests.Status) -> Steps:
     warnings = list(filter(None, [failure, *saved, *call.warnings, *behind, short_of_it]))
     warnings += links.warnings(each["unguarded"] for each in surfaces)
     warnings += gate.notices.git.warnings()
+    warnings += [] if failure else backups.warnings(store)
     found = replies.Status(
         version=__version__,
         directory=str(record.directory),

@@ -130,6 +130,9 @@ class Layout:
     def bind(self, source: Path, place: Path, *, writable: bool) -> None:
         self._mounts[place] = ("--bind" if writable else "--ro-bind", str(source))
 
+    def overlay(self, lower: Path, upper: Path, work: Path, place: Path) -> None:
+        self._mounts[place] = ("--overlay-src", str(lower), "--overlay", str(upper), str(work))
+
     def pin_parents(self, place: Path) -> None:
         """Make mount points of the folders above `place`, so that none can be renamed."""
         for folder in reversed(place.parents):

@@ -7,7 +7,9 @@ from pathlib import Path
 
 from wardfs import disk, mountpoint
 from wardfs.home import Phase, Record
+from wardfs.messages.upkeep import SEALING_KEY
 from wardfs.setup import transfer
+from wardfs.setup.backup.timer import Timer
 from wardfs.setup.protect import Stage, explained
 from wardfs.setup.service import system
 from wardfs.setup.service.units import Unit
@@ -26,6 +28,7 @@ class Remains:
 def give_back(record: Record, stage: Stage) -> Remains:
     aside = Aside(record.state)
     Unit(record).remove()
+    Timer(record).remove()
     with record.locked():
         if record.phase is not Phase.RELEASED:
             outcome = f"Every file is safe in {record.vault}. Run the same command again to finish."
@@ -38,6 +41,7 @@ def give_back(record: Record, stage: Stage) -> Remains:
 def retire(record: Record) -> Path:
     assert record.phase is Phase.RELEASED
     alerts = [each.name for each in record.state.glob("alerts*")]  # a draft holds URLs too
+    (record.state / SEALING_KEY).unlink(missing_ok=True)
     for name in ("vault", "spool", "control.sock", "touched", "touched.old", *alerts):
         transfer.remove(record.state, name)
     if record.is_system:

@@ -10,6 +10,7 @@ from blake3 import blake3
 
 from wardfs import paths
 from wardfs.errors import StoreBroken
+from wardfs.steps import Work
 from wardfs.store.database import Database
 from wardfs.store.permit import Move
 from wardfs.store.texts.contents import Contents, Pruned, pruned_by
@@ -69,15 +70,18 @@ class Proposals:
     def put(
         self, number: int, path: str, origin: Origin, edits: Iterable[Proposed], now: int
     ) -> None:
+        added = 0
         for edit in edits:
+            key = number, paths.encode(edit.path)
+            query = "SELECT 1 FROM proposed_edits WHERE proposal = ? AND path = ?"
+            added += self._db.row(query, *key) is None
             self._db.rows(
-                "REPLACE INTO proposed_edits VALUES (?, ?, 1, ?, ?, ?, ?, ?, ?)",
-                *(number, paths.encode(edit.path), *edit[1:]),
+                "REPLACE INTO proposed_edits VALUES (?, ?, 1, ?, ?, ?, ?, ?, ?)", *key, *edit[1:]
             )
         self._db.rows(
-            "UPDATE proposals SET path = ?2, origin = ?3, updated = ?4, "
-            "files = (SELECT count(*) FROM proposed_edits WHERE proposal = ?1) WHERE id = ?1",
-            *(number, paths.encode(path), json.dumps(origin), now),
+            "UPDATE proposals SET path = ?, origin = ?, updated = ?, files = files + ? "
+            "WHERE id = ?",
+            *(paths.encode(path), json.dumps(origin), now, added, number),
         )
 
     def take_out(self, number: int, *names: str) -> None:
@@ -122,6 +126,14 @@ class Proposals:
         while page := self._where("id > ? ORDER BY id LIMIT 200", last):
             yield from page
             last = page[-1].id
+
+    def by_file(self) -> Work[list[tuple[Proposal, Proposed]]]:
+        """Every edit with its proposal, in the order in which a `Replay` reads them quickest."""
+        found: list[tuple[Proposal, Proposed]] = []
+        for proposal in self.everything():
+            found += ((proposal, edit) for edit in self.edits(proposal.id))
+            yield
+        return sorted(found, key=lambda pair: pair[1].path)
 
     def prune(self, number: int, seq: int) -> None:
         """Mark its text as pruned by event `seq`, in its transaction. `Erasure` does the rest."""

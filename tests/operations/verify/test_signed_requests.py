@@ -27,6 +27,7 @@ from wardfs.messages.provenance import NewText, Undo
 from wardfs.messages.recorded import recorded
 from wardfs.messages.relocation import Relocate
 from wardfs.messages.standing import Revoke
+from wardfs.messages.upkeep import Schedule, ScheduleBackups
 from wardfs.messages.views import Adopt
 from wardfs.operations import editing
 from wardfs.operations.verify.signed_requests import EXPECTED
@@ -177,6 +178,10 @@ COMMANDS = {
     "set-digest": (lambda d: with_receiver(d, alerts.SetDigest(name="phone", at="08:00")), REASON),
     "relocate": (lambda d: Relocate(file="/elsewhere"), REASON),
     "backup": (lambda d: carry.Backup(file="a.tar"), REASON),
+    "schedule-backups": (
+        lambda d: ScheduleBackups(schedule=Schedule(folder="/b", hours=1, keep=1, **KEY)),
+        {"decision": "unscheduled"},
+    ),
     "export": (lambda d: carry.Export(file="a.weave"), REASON),
     "unmount": (lambda d: asking.Unmount(), {"event": "unprotect"}),
     "unprotect": (lambda d: asking.Unprotect(), {"event": "unmount"}),

@@ -65,14 +65,14 @@ def from_backup(file: Path, directory: Path, *, is_system: bool, as_json: bool) 
         mine = held.fingerprint
     found = Session(record).status()
     if as_json:
-        said = {"made": seal.made, "signer": seal.fingerprint, "trusted": done.trusted}
+        said = {"made": seal.made, "signer": done.signer, "trusted": done.trusted}
         output.print_json({**found.model_dump(), **said, "left_out": seal.left_out})
     else:
         _announce(found, "recovered, verified")
         output.labelled(
             [
                 ("From", f"{seal.directory}, as it was at {output.when(seal.made)}"),
-                ("Signed by", _named(seal.fingerprint, mine)),
+                ("Signed by", _named(done.signer, mine)),
                 ("Obeys", ", ".join(_named(each, mine) for each in done.trusted)),
                 ("Waiting", counted(found.pending, "proposal")),
                 *protect.prospects(record, found),
@@ -93,6 +93,8 @@ def from_backup(file: Path, directory: Path, *, is_system: bool, as_json: bool) 
         warn(f"These have lost their set-id bits: {some(done.set_id)}")
     if damage := sorted(set(seal.problems) - {each.message for each in found.surfaces}):
         warn(f"The ward had this damage when it was backed up: {some(damage)}")
+    if done.signer != seal.fingerprint:
+        output.warn("This ward is not backed up until you run `wardfs backup --every` for it.")
     name_left_out(seal.left_out)
     mount.warn_of(record, found)
 

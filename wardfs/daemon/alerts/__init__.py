@@ -35,6 +35,7 @@ _LONGEST_SLEEP = 3600  # trio's clock stops while the machine sleeps
 
 DAMAGE, STORE, KEYS, WINDOWS = "damage", "store taken away", "keys changed", "veto window"
 REFUSALS = "refusals"
+UPKEEP = "upkeep failed"
 
 
 class Alerts:
@@ -50,6 +51,7 @@ class Alerts:
             STORE: Topic(_MINUTE, 15 * _MINUTE),
             KEYS: Topic(_MINUTE, 15 * _MINUTE),
             WINDOWS: Topic(_MINUTE, 60 * _MINUTE),
+            UPKEEP: Topic(_MINUTE, _DAY),
             REFUSALS: Topic(15 * _MINUTE, _DAY, _BURST),
         }
         self._orders: list[tuple[int, Entry]] = []
@@ -100,7 +102,7 @@ class Alerts:
                 self._raise(name, self._text(name, due[name]))
             if (looks or everything) and (alert := self._reminders.look(store.clock())):
                 self._raise(*alert)
-            if all(self._topics[name].due() == inf for name in (DAMAGE, STORE, KEYS, WINDOWS)):
+            if all(self._topics[name].due() == inf for name in self._topics.keys() - {REFUSALS}):
                 self._memory.told_through = store.ledger.head()
         alert_files.save_memory(self._state, self._memory)
 
@@ -112,7 +114,7 @@ class Alerts:
         ledger, memory = self._store.ledger, self._memory
         if memory.told_through is None or memory.told_through > ledger.head():
             memory.told_through = ledger.last("mount")
-        urgent = ("fray", "snap", rescue.EVENT, "key", "window")
+        urgent = ("fray", "snap", rescue.EVENT, "key", "window", "upkeep")
         for entry in ledger.entries(urgent, memory.told_through):
             is_mended = entry.event in ("fray", "snap") and not self._store.tensions.get(
                 entry.path or ""
@@ -140,6 +142,8 @@ class Alerts:
                 left = datetime.fromisoformat(str(entry.detail["deadline"])).timestamp()
                 left -= self._store.clock() / 1e9
                 topics[WINDOWS].hear(entry.path, entry, now, within=max(LULL, left / 10))
+            case "upkeep", "failed":
+                topics[UPKEEP].hear(entry.reason, entry, now)
             case "alerts", _:
                 self._orders.append((self._store.ledger.head(), entry))
             case _:
@@ -163,6 +167,8 @@ class Alerts:
             return wording.refusals(entries, total, group.times)
         if topic == STORE:
             return wording.store(entries)
+        if topic == UPKEEP:
+            return f"Upkeep: {wording.store(entries)}"
         if topic != WINDOWS:
             return (wording.damage if topic == DAMAGE else wording.keys)(entries, total)
         # One that has closed since, or was rolled back, is no news.

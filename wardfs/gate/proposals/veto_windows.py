@@ -15,6 +15,8 @@ from wardfs.store.windows import Window
 def consider(store: Store, policy: Policy, number: int) -> Window | None:
     """Open a veto window after a hold. A repeat keeps its own, and other text starts anew."""
     proposal, window = store.proposals.get(number), store.windows.get(number)
+    if proposal and proposal.files > 1 and not window:  # only one file's change lands by itself
+        return None
     edits = store.proposals.edits(number)
     if not proposal or (not window and approval_paths.by_blocks(policy, edits).kind.is_human):
         return None

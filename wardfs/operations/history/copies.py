@@ -7,14 +7,14 @@ long word, which finds a token that was copied into another sentence.
 import re
 from collections import Counter
 from collections.abc import Iterator
-from contextlib import suppress
 from dataclasses import dataclass, field
 
 from wardfs.diff import shared_ends
 from wardfs.errors import StoreBroken
-from wardfs.steps import Work
+from wardfs.steps import Stepper, Work
 from wardfs.store.store import Store
 from wardfs.store.texts.contents import pruned_by
+from wardfs.store.texts.replay import Replay
 from wardfs.text import Bytes
 
 _LONG_WORD = re.compile(rb"[\w+-]{12,}")
@@ -34,21 +34,27 @@ class _Reader:
     """Counts the marks of one text after another, reading only the lines that differ."""
 
     def __init__(self, store: Store) -> None:
-        self._load = store.contents.replay()
-        self._text = b""
+        self._replay = Replay(store.contents)
+        self._text = bytearray()
+        self._contents = store.contents
 
     def changes(self, content: int) -> Iterator[tuple[list[bytes], int]]:
         """Marks, with 1 if they come and -1 if they go. Damaged text has none."""
-        old, self._text = self._text, b""
-        with suppress(StoreBroken):
-            self._text = bytes(self._load(content))
-        new = self._text
-        head, tail = shared_ends(old, new)
-        head = new.rfind(b"\n", 0, head) + 1
-        end = new.find(b"\n", len(new) - tail)
+        try:
+            for _ in (seeking := Stepper(self._replay.seek(content))):
+                yield [], 0
+            head, tail = seeking.result
+        except StoreBroken:
+            self._replay, head, tail = Replay(self._contents), 0, 0
+        old, new = self._text, self._replay.text
+        more = shared_ends(old[head : len(old) - tail], new[head : len(new) - tail])
+        head = new.rfind(b"\n", 0, head + more[0]) + 1
+        end = new.find(b"\n", len(new) - tail - more[1])
         tail = len(new) - end if end >= 0 else 0
-        for text, sign in ((old, -1), (new, 1)):
-            for marks in _marks(text[head : len(text) - tail]):
+        gone, come = old[head : len(old) - tail], new[head : len(new) - tail]
+        old[head : len(old) - tail] = come
+        for text, sign in ((gone, -1), (come, 1)):
+            for marks in _marks(text):
                 yield marks, sign
 
 
@@ -87,8 +93,7 @@ def search(store: Store, wanted: list[Holders]) -> Work[None]:
         if not pruned_by(version.content):
             for each in (yield from holding(version.content)):
                 each.versions.setdefault(path, []).append(version.number)
-    for proposal in store.proposals.everything():
-        for edit in store.proposals.edits(proposal.id):
-            if edit.content and not pruned_by(edit.content):
-                for each in (yield from holding(edit.content)):
-                    each.proposals.append(proposal.id)
+    for proposal, edit in (yield from store.proposals.by_file()):
+        if edit.content and not pruned_by(edit.content):
+            for each in (yield from holding(edit.content)):
+                each.proposals.append(proposal.id)

@@ -284,6 +284,11 @@ EXPECTED = {
     "relocate": Expected(("relocate",), _to_file, has_one_event=True),
     "test-receivers": Expected(("alerts tested",), _receiver, has_one_event=True),
     "backup": Expected(("backup",), _to_file, has_one_event=True),
+    "schedule-backups": Expected(
+        ("backup scheduled", "backup unscheduled"),
+        lambda r, e: (e["decision"] == "scheduled") == bool(r.asked.get("schedule")),
+        has_one_event=True,
+    ),
     "export": Expected(("export",), _to_file, has_one_event=True),
     "unmount": Expected(("unmount",), has_one_event=True),
     "unprotect": Expected(("unprotect",), has_one_event=True),

@@ -53,11 +53,11 @@ class Unit:
         self._record = record
         self.name = name_for(record.directory)
         if record.is_system:
-            self._folder, self._template = Path("/etc/systemd/system"), FILES / _TEMPLATE
+            self.folder, self._template = Path("/etc/systemd/system"), FILES / _TEMPLATE
         else:
-            self._folder = platformdirs.user_config_path("systemd") / "user"
+            self.folder = platformdirs.user_config_path("systemd") / "user"
             self._template = FILES / "user" / _TEMPLATE
-        self._drop_in = self._folder / f"{self.name}.d" / "ward.conf"
+        self._drop_in = self.folder / f"{self.name}.d" / "ward.conf"
         self._heading = f"# Written by wardfs, for the ward {record.state.name}.\n"
         self.systemctl = ["systemctl", "--system" if record.is_system else "--user"]
 
@@ -88,7 +88,7 @@ class Unit:
     def install(self, *, enable: bool) -> None:
         check_name(self._record.directory)
         template = self._template.read_text()
-        put(self._folder / _TEMPLATE, template)
+        put(self.folder / _TEMPLATE, template)
         put(self._drop_in, self._heading + self._particulars(template))
         self.run("enable" if enable else "disable", self.name)  # either reloads
 
@@ -101,8 +101,8 @@ class Unit:
             file.unlink()
             with suppress(OSError):  # the user's own settings stay
                 file.parent.rmdir()
-        if not any(self._folder.glob("wardfs@?*.service.d/ward.conf")):
-            (self._folder / _TEMPLATE).unlink(missing_ok=True)
+        if not any(self.folder.glob("wardfs@?*.service.d/ward.conf")):
+            (self.folder / _TEMPLATE).unlink(missing_ok=True)
         if self.has_manager:
             self.run("reset-failed", self.name, check=False)
             self.run("daemon-reload", check=False)
@@ -110,7 +110,7 @@ class Unit:
     def namesakes(self) -> list[Path]:
         """Other units and settings with this ward's path in their name, such as a harness's."""
         ending = "@" + self.name.partition("@")[2]
-        files = (*self._folder.glob("*@*"), *self._folder.glob("*.wants/*@*"))
+        files = (*self.folder.glob("*@*"), *self.folder.glob("*.wants/*@*"))
         return sorted(each for each in files if each.name.removesuffix(".d").endswith(ending))
 
     def why_it_failed(self) -> str:
@@ -135,7 +135,7 @@ class Unit:
         return done.stdout.strip()
 
     def _links(self) -> list[Path]:
-        links = (each / self.name for each in self._folder.glob("*.wants"))
+        links = (each / self.name for each in self.folder.glob("*.wants"))
         return [each for each in links if os.path.lexists(each)]
 
     def _settings(self) -> str:
@@ -151,13 +151,13 @@ class Unit:
             # This setting has no escapes. A folder further up is the next best.
             plain = next(p for p in (place, *place.parents) if re.fullmatch(r"[-\w./]+", str(p)))
             lines.append(f"RequiresMountsFor={plain}")
-        data = _quoted(f"WARDFS_HOME={record.data}")
+        data = quoted(f"WARDFS_HOME={record.data}")
         lines += ["", "[Service]", f"Environment={data}"]
         for key, rest in re.findall(r"^(Exec\w+)=:python3 (.*)", template, re.MULTILINE):
-            lines += [f"{key}=", f"{key}={_quoted(f':{sys.executable}')} {rest}"]
+            lines += [f"{key}=", f"{key}={quoted(f':{sys.executable}')} {rest}"]
         return "\n".join([*lines, ""])
 
 
-def _quoted(text: str) -> str:
+def quoted(text: str) -> str:
     safe = re.sub(r'[\0-\x1f"\\\udc80-\udcff]', lambda odd: rf"\x{ord(odd[0]) & 255:02x}", text)
     return f'"{safe.replace("%", "%%")}"'

@@ -10,7 +10,9 @@ from wardfs.operations.history.provenance.authors import Authors
 from wardfs.operations.history.provenance.steps import key_of, steps
 from wardfs.steps import Work
 from wardfs.store import refused_texts
+from wardfs.store.proposals import Proposed
 from wardfs.store.store import Store
+from wardfs.store.texts.replay import Replay
 from wardfs.text import folded
 
 _LONGEST = 200  # characters of the line that is shown
@@ -26,15 +28,7 @@ def matches(store: Store, top: str, text: str) -> Work[dict[int, str]]:
             if line := _match(wanted, gone, come):
                 found[authors.ending(path, step).get("seq", step.version.seq)] = line
             yield
-    for proposal in store.proposals.everything():
-        for edit in store.proposals.edits(proposal.id):
-            with suppress(WardError):  # its text was pruned
-                proposed = store.proposals.read(edit) if paths.is_within(edit.path, top) else None
-                base = proposed and store.history.text(edit.path, edit.base_version)
-                if proposed and (line := _match(wanted, base or b"", proposed, only_added=True)):
-                    events = store.ledger.naming(edit.path, "proposal", value=proposal.id)
-                    found |= {e["seq"]: line for e in events if e.get("decision") == "held"}
-            yield
+    found |= yield from _held(store, top, wanted)
     for event in refused_texts.events(store, top):
         with suppress(WardError):
             base, data = refused_texts.sides(store, event)
@@ -42,6 +36,44 @@ def matches(store: Store, top: str, text: str) -> Work[dict[int, str]]:
                 found[event["seq"]] = line
         yield
     return found
+
+
+def _held(store: Store, top: str, wanted: str) -> Work[dict[int, str]]:
+    """The events that held a text which adds such a line."""
+    lines: dict[str, dict[int, str]] = {}
+    replay = Replay(store.contents)
+    for proposal, edit in (yield from store.proposals.by_file()):
+        with suppress(WardError):  # its text is damaged
+            if paths.is_within(edit.path, top):
+                gone, come = yield from _changed_lines(store, replay, edit)
+                if line := _match(wanted, gone, come, only_added=True):
+                    lines.setdefault(edit.path, {})[proposal.id] = line
+        yield
+    found = {}
+    for path, by_proposal in lines.items():
+        for event in store.ledger.naming(path, "proposal"):
+            if event.get("decision") == "held" and event.get("proposal") in by_proposal:
+                found[event["seq"]] = by_proposal[event["proposal"]]
+        yield
+    return found
+
+
+def _changed_lines(store: Store, replay: Replay, edit: Proposed) -> Work[tuple[bytes, bytes]]:
+    """The lines in which a proposed text may differ from its base. None do if either is pruned."""
+    base = store.history.version(edit.path, edit.base_version or 0)
+    if not edit.content or not (yield from replay.has(edit.content, edit.hash)):
+        return b"", b""
+    if base is None:
+        return b"", bytes(replay.text)
+    head, tail = yield from replay.seek(base.content)
+    if replay.digest() != base.hash:
+        return b"", b""
+    old = replay.text
+    head, end = old.rfind(b"\n", 0, head) + 1, old.find(b"\n", len(old) - tail)
+    tail = len(old) - end if end >= 0 else 0
+    gone = bytes(old[head : len(old) - tail])
+    yield from replay.seek(edit.content)
+    return gone, bytes(replay.text[head : len(replay.text) - tail])
 
 
 def _match(wanted: str, gone: bytes, come: bytes, *, only_added: bool = False) -> str | None:
