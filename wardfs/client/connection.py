@@ -22,6 +22,7 @@ from wardfs.text import size
 if TYPE_CHECKING:  # a query needs no key, and cryptography is slow to load
     from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
+    from wardfs.client.deferred import Key
 
 _GREETING_WITHIN = 10  # seconds
 _SILENCE = 120
@@ -60,9 +61,14 @@ def greeting_of(record: Record) -> Greeting:
 def exchange(
     record: Record,
     request: Message,
-    key: "Ed25519PrivateKey | None",
+    key: "Key | None",
     on_progress: OnProgress | None,
 ) -> Any:
+    if key is not None:
+        from wardfs.client import deferred
+
+        if isinstance(key, deferred.Signer):
+            return deliver(record, deferred.sealed(record.id, request, key), on_progress)
     with connected(record, _GREETING_WITHIN) as link:
         greeting = _greeting(record, link)
         if len(getattr(request, "data", b"")) > greeting.most_bytes:
@@ -77,6 +83,20 @@ def exchange(
                 upload = requests.Upload(length=len(envelope))
                 link.socket.sendall(sealed(upload, record.id, greeting.nonce, key, greeting.form))
             link.socket.sendall(envelope)
+        return link.result(on_progress)
+
+
+def deliver(record: Record, envelope: Envelope, on_progress: OnProgress | None = None) -> Any:
+    """Hand the daemon an envelope that was made elsewhere: a query, or a deferred request."""
+    said = line(envelope)
+    with connected(record, _GREETING_WITHIN) as link:
+        _greeting(record, link)
+        link.socket.settimeout(_SILENCE)
+        with suppress(ConnectionError):  # as in `exchange`
+            if len(said) > LONGEST_UNANNOUNCED and envelope.once:
+                upload = json.dumps(requests.Upload(length=len(said)).model_dump())
+                link.socket.sendall(line(envelope.model_copy(update={"request": upload})))
+            link.socket.sendall(said)
         return link.result(on_progress)
 
 

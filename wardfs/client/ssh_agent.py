@@ -6,7 +6,7 @@ import struct
 from collections.abc import Collection
 from contextlib import suppress
 from io import BytesIO
-from typing import Any, NoReturn, Self
+from typing import Any, NoReturn, Self, TypeVar
 
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey, Ed25519PublicKey
 
@@ -19,6 +19,8 @@ _LONGEST = 256 << 10  # of an answer, as in OpenSSH
 _LISTS_WITHIN = 5  # seconds
 _SIGNS_WITHIN = 25  # a person may have to confirm it, and the daemon's nonce lives for 30
 _KEY_BYTES, _SIGNATURE_BYTES = 32, 64
+
+K = TypeVar("K")
 
 
 class AgentKey(Ed25519PrivateKey):
@@ -93,9 +95,11 @@ def one_of(fingerprints: Collection[str]) -> AgentKey | None:
     return next((key for key in held or () if key.fingerprint in fingerprints), None)
 
 
-def in_place_of(key: Ed25519PrivateKey, trusted: Collection[str]) -> Ed25519PrivateKey:
+def in_place_of(key: K, trusted: Collection[str]) -> K | AgentKey:
     """The key itself, unless a ward does not trust it but does trust one in the ssh-agent."""
-    return key if signing.fingerprint(key.public_key()) in trusted else one_of(trusted) or key
+    if not isinstance(key, Ed25519PrivateKey) or signing.fingerprint(key.public_key()) in trusted:
+        return key
+    return one_of(trusted) or key
 
 
 def _exchange(place: str, request: bytes, patience: int) -> bytes:

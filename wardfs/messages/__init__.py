@@ -4,7 +4,8 @@ The daemon sends a `Greeting` and the client an `Envelope`. The daemon then send
 `{"progress": [done, total]}`, one `{"result": ...}` or `{"error": ...}`, and hangs up.
 
 An envelope of more than `LONGEST_UNANNOUNCED` bytes follows one with a signed `Upload`, so that
-only the principal can make the daemon read much.
+only the principal can make the daemon read much. A deferred request has only its one signature,
+so its `Upload` shows that, with the digest of the request that was signed.
 """
 
 import base64
@@ -12,7 +13,9 @@ import json
 from datetime import UTC, datetime
 from typing import Annotated, Any
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, PlainSerializer
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, PlainSerializer
+
+from wardfs.messages import once
 
 PROTOCOL = 1
 LONGEST_UNANNOUNCED = 1 << 16
@@ -35,10 +38,24 @@ class Greeting(Message):
     form: int = 1  # of the statement to sign: a daemon that names none knows only the first
 
 
+class Assertion(Message):
+    """What a passkey signs in a statement's place. The client's data names the statement's hash."""
+
+    authenticator_data: Binary
+    client_data: Binary
+
+
+_Once = Annotated[str, Field(pattern=once.PATTERN)]
+_Digest = Annotated[str, Field(pattern="^[0-9a-f]{64}$")]
+
+
 class Envelope(Message):
     request: str  # JSON, kept as text because what is signed is made from its very bytes
     key: str | None = None
     signature: Binary = b""
+    once: _Once | None = None  # of a deferred request, which is signed over this as its nonce
+    assertion: Assertion | None = None  # if the key is a passkey
+    digest: _Digest | None = None  # that a deferred request's statement names, for its `Upload`
 
 
 def line(value: Any) -> bytes:

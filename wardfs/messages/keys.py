@@ -12,7 +12,7 @@ class Keys(Query):
 
 class AddKey(Command):
     op: Literal["add-key"] = "add-key"
-    public_key: str  # an OpenSSH line, perhaps with a comment
+    public_key: str  # an OpenSSH line or a passkey's, perhaps with a comment
 
 
 class RemoveKey(Command):
@@ -26,3 +26,4 @@ class Key(Message):
     comment: str
     added: str
     removed: str | None
+    passkey_at: str | None = None  # the address of the cockpit on whose pages a passkey signs

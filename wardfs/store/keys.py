@@ -5,10 +5,11 @@ from pathlib import Path
 from typing import NamedTuple
 
 from cryptography.hazmat.primitives import serialization
-from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey, Ed25519PublicKey
+from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
 from wardfs import disk, signing
 from wardfs.errors import StoreBroken
+from wardfs.signing import Passkey, PublicKey
 from wardfs.store.database import Database
 from wardfs.store.failures import WAY_BACK
 from wardfs.text import visible
@@ -49,7 +50,7 @@ def _framed(purpose: bytes, message: bytes) -> bytes:
 
 class PrincipalKey(NamedTuple):
     fingerprint: str
-    key: Ed25519PublicKey
+    key: PublicKey
     comment: str
     added: int
     removed: int | None
@@ -61,7 +62,7 @@ class PrincipalKeys:
     def __init__(self, db: Database) -> None:
         self._db = db
 
-    def trust(self, key: Ed25519PublicKey, now: int, comment: str = "") -> None:
+    def trust(self, key: PublicKey, now: int, comment: str = "") -> None:
         line = f"{signing.public_line(key)} {visible(comment)}".strip()
         self._db.rows(
             "REPLACE INTO principal_keys VALUES (?, ?, ?, NULL)",
@@ -78,9 +79,14 @@ class PrincipalKeys:
             "SELECT fingerprint, public_key, added, removed FROM principal_keys ORDER BY added"
         )
         return [
-            PrincipalKey(name, *signing.parse_public(line), added, removed)
+            PrincipalKey(name, *signing.parse_any(line), added, removed)
             for name, line, added, removed in rows
         ]
 
-    def trusted(self) -> dict[str, Ed25519PublicKey]:
+    def trusted(self) -> dict[str, PublicKey]:
         return {each.fingerprint: each.key for each in self.ever() if each.removed is None}
+
+    def cockpit(self) -> str | None:
+        """Where the newest trusted passkey signs. The owner signed that address in with it."""
+        origins = [key.origin for key in self.trusted().values() if isinstance(key, Passkey)]
+        return origins[-1] if origins else None

@@ -5,22 +5,25 @@
    come between them, and anything between those of a prune, which lets the mount be served.
 3. The request is the one that the statement names, and covers the event (`signed_requests`).
 4. A proof without its request is valid only in the old form, and before the first that has one.
+5. A deferred request came before its expiry, and a passkey's is deferred.
+6. A passkey signed only what it may, and left the policy as it was.
 """
 
-import base64
 import json
 from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
-from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PublicKey
-
-from wardfs import signing
+from wardfs import passkeys, signing
 from wardfs.errors import BadInput
 from wardfs.gate.change import PRINCIPAL
+from wardfs.messages import Envelope
+from wardfs.messages.once import Once
 from wardfs.operations.keys import RECOVERER
 from wardfs.operations.verify import leased_events
 from wardfs.operations.verify.signed_requests import SignedRequest
+from wardfs.policy import POLICY_FILE
+from wardfs.signing import PublicKey
 from wardfs.store.events.ledger import DAEMON, Event
 from wardfs.store.store import Store
 
@@ -28,6 +31,7 @@ from wardfs.store.store import Store
 BY_PROTECT = {"by": "protect"}
 UNSIGNED = "has a proof with no signature"
 
+_SLACK = 3600  # seconds that may pass between taking a request and its first event
 _OWNERS_ALONE = {"adopt", "alerts", "apply", "backup", "export", "import", "key", "prune"}
 _OWNERS_ALONE |= {
     "rebuild",
@@ -48,7 +52,7 @@ class Signatures:
     def __init__(self, store: Store) -> None:
         self.partly_checked = 0
         self._store = store
-        self._trusted: dict[str, Ed25519PublicKey] = {}
+        self._trusted: dict[str, PublicKey] = {}
         self._nonces: dict[str, int] = {}  # each with the event that first used it
         self._open: dict[
             tuple[str, ...], SignedRequest
@@ -108,7 +112,7 @@ class Signatures:
             return UNSIGNED
         if proof["key"] not in self._trusted:
             return "was signed by a key that the ward did not trust then"
-        name = proof["key"], proof["statement"], proof["signature"]
+        name = proof["key"], proof["statement"], proof["signature"], str(proof.get("assertion"))
         if name not in self._open and (cause := self._begin(event, name)):
             return cause
         request = self._open[name]
@@ -123,20 +127,37 @@ class Signatures:
                 if is_repeated
                 else "is not what the principal signed"
             )
+        if passkeys.is_by_passkey(proof) and self._is_past_a_passkey(request, event):
+            return "was signed by a passkey, which may not sign for that"
         self.partly_checked += request.is_in_doubt or not request.asked
         return None
 
-    def _begin(self, event: Event, name: tuple[str, str, str]) -> str | None:
+    def _is_past_a_passkey(self, request: SignedRequest, event: Event) -> bool:
+        if request.asked.get("op") not in passkeys.MAY_SIGN:
+            return True
+        if event.get("path") != POLICY_FILE or "hash" not in event:
+            return False
+        # A repair names the version that was in force, or makes one more that is like it.
+        found = (self._store.history.version(POLICY_FILE, event["version"] - n) for n in (0, 1))
+        before = next((each for each in found if each and each.seq < event["seq"]), None)
+        return before is None or before.hash.hex() != event["hash"]
+
+    def _begin(self, event: Event, name: tuple[str, ...]) -> str | None:
         """Check the proof of a request's first event, and open that request."""
-        key, statement, signature = name
         proof = event["detail"]["authorization"]
-        if not signing.is_signed(
-            self._trusted[key], base64.b64decode(signature), statement.encode()
-        ):
+        statement = proof["statement"]
+        signed = Envelope(
+            request="", signature=proof["signature"], assertion=proof.get("assertion")
+        )
+        if not passkeys.has_signed(self._trusted[proof["key"]], signed, statement.encode()):
             return "has a signature that is not the principal's"
         form, ward_id, nonce = signing.read_statement(statement)
         if ward_id != self._store.id:
             return "has a signature that was made for another ward"
+        if "." in nonce or signed.assertion:
+            nonce, expires = Once.read(nonce)
+            if event["time"] / 1e9 > expires + _SLACK:
+                return "has a signature that had expired"
         if (first := self._nonces.setdefault(nonce, event["seq"])) != event["seq"]:
             return f"has a proof that was copied from event {first}"
         if "request" not in proof and (self._keeps_requests or form != signing.OLD_FORM):
@@ -161,7 +182,7 @@ class Signatures:
             lines = [event["detail"]["public_key"]]
         else:
             return
-        for key in map(signing.parse_public_line, lines):
+        for key, _ in map(signing.parse_any, lines):
             self._trusted[signing.fingerprint(key)] = key
             if event.get("decision") == "removed":
                 del self._trusted[signing.fingerprint(key)]

@@ -223,12 +223,12 @@ def _apply(request: SignedRequest, event: Event) -> bool:
 
 
 def _add_key(request: SignedRequest, event: Event) -> bool:
-    key = signing.parse_public_line(request.asked["public_key"])
+    key, _ = signing.parse_any(request.asked["public_key"])
     return bool(event["detail"]["public_key"] == signing.public_line(key))
 
 
 def _remove_key(request: SignedRequest, event: Event) -> bool:
-    key = signing.parse_public_line(event["detail"]["public_key"])
+    key, _ = signing.parse_any(event["detail"]["public_key"])
     return bool(request.asked["fingerprint"] == signing.fingerprint(key))
 
 
