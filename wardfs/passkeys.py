@@ -14,8 +14,8 @@ from wardfs.signing import Passkey, PublicKey, base64url, is_signed
 # A passkey does not show what it signs, so these are only decisions and ways back. The gate also
 # keeps it from ward.toml, and from giving a protected file a new text.
 MAY_SIGN = frozenset(
-    {"approve", "approve_many", "amend", "reject", "split", "revoke", "put"}
-    | {"undo", "undo-lease", "restore", "repair", "repair_many", "adopt", "reweave"}
+    {"approve", "approve-many", "amend", "reject", "split", "revoke", "put"}
+    | {"undo", "undo-lease", "restore", "repair", "repair-many", "adopt", "reweave"}
 )
 _MARK = "assertion"  # the part of a proof that only a passkey's has
 

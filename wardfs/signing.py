@@ -37,8 +37,7 @@ class Passkey(NamedTuple):
 
     @property
     def site(self) -> str:
-        """What WebAuthn calls the relying party's id."""
-        return urlsplit(self.origin).hostname or ""
+        return site_of(self.origin)
 
 
 PublicKey = Ed25519PublicKey | Passkey
@@ -150,6 +149,11 @@ def is_passkey_line(text: str) -> bool:
 def is_origin(text: str) -> bool:
     """Whether it is an address at which browsers offer passkeys, spelled as they spell it."""
     return _ORIGIN.fullmatch(text) is not None
+
+
+def site_of(origin: str) -> str:
+    """What WebAuthn calls the relying party's id."""
+    return urlsplit(origin).hostname or ""
 
 
 def base64url(data: bytes) -> str:

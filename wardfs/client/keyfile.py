@@ -131,12 +131,20 @@ def own(passphrase: Passphrase | None, on_made: Callable[[Path], None]) -> Ed255
 
 def public(given: str) -> tuple[Ed25519PublicKey, str]:
     """A public key and its comment: pasted, in a file, or for `-` on standard input."""
+    return signing.parse_public(_public_text(given))
+
+
+def public_or_passkey(given: str) -> tuple[signing.PublicKey, str]:
+    return signing.parse_any(_public_text(given))
+
+
+def _public_text(given: str) -> str:
     if is_pasted(given):
-        return signing.parse_public(given.removeprefix("\ufeff"))
+        return given.removeprefix("\ufeff")
     try:
         source = sys.stdin.fileno() if given == "-" and sys.stdin else given
         with open(source, encoding="utf-8-sig", errors="replace", closefd=source is given) as file:
-            return signing.parse_public(file.read(_LARGEST))
+            return file.read(_LARGEST)
     except OSError as error:
         raise BadInput(
             f"The public key {visible(given)} cannot be read: {error.strerror}. "
@@ -145,7 +153,8 @@ def public(given: str) -> tuple[Ed25519PublicKey, str]:
 
 
 def is_pasted(given: str) -> bool:
-    return len(given.split()) > 1 and ("AAAA" in given or "-----" in given)
+    is_openssh = len(given.split()) > 1 and ("AAAA" in given or "-----" in given)
+    return is_openssh or signing.is_passkey_line(given)
 
 
 def create(file: Path) -> Ed25519PrivateKey:

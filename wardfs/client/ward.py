@@ -34,6 +34,14 @@ def send_signed(ward: "Ward", command: Message, on_progress: OnProgress | None =
     return connection.exchange(ward._record, command, ward._signer(), on_progress)
 
 
+def fingerprint_of(ward: "Ward") -> str | None:
+    """The name of the key that would sign. Its passphrase is asked for now, and not again."""
+    from wardfs import signing
+
+    key = ward._signer()
+    return key and signing.fingerprint(key.public_key())
+
+
 class Ward:
     """The ward that holds `directory`. Paths are relative to its top.
 

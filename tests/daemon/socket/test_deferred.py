@@ -202,7 +202,7 @@ def test_a_passkey_repairs_and_restores_a_protected_file_but_gives_it_no_new_tex
 
 
 def test_what_a_passkey_may_sign_are_commands():
-    assert passkeys.MAY_SIGN - {"approve_many", "repair_many"} <= {
+    assert passkeys.MAY_SIGN <= {
         kind.model_fields["op"].default for kind in HANDLERS if issubclass(kind, requests.Command)
     }
 

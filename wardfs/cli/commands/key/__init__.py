@@ -21,8 +21,13 @@ app = typer.Typer(no_args_is_help=True)
 # A pasted key is several words, and a private one, pasted by mistake, looks like an option.
 _PASTED = {"ignore_unknown_options": True}
 _HELP = "A .pub file, its line, or - for standard input."
-PublicKey = Annotated[list[str], typer.Argument(metavar="PUBKEY", help=_HELP)]
 AnyPublicKey = Annotated[list[str] | None, typer.Argument(metavar="[PUBKEY]", help=_HELP)]
+AsPasskey = Annotated[
+    bool,
+    typer.Option(
+        "--passkey", help="Add a phone, by a link and a QR code. Give a name in place of PUBKEY."
+    ),
+]
 WhichKey = Annotated[
     list[str], typer.Argument(metavar="KEY", help="Its fingerprint, comment, .pub file or line.")
 ]
@@ -46,12 +51,26 @@ def list_keys(ctx: typer.Context, as_json: AsJson = False) -> None:
 
 
 @app.command(context_settings=_PASTED)
-def add(ctx: typer.Context, given: PublicKey, as_json: AsJson = False) -> None:
-    """Trust one more key, with all the authority of yours."""
-    ward = session.chosen(ctx)
-    key, comment = keyfile.public(" ".join(given))
+def add(
+    ctx: typer.Context,
+    given: AnyPublicKey = None,
+    passkey: AsPasskey = False,
+    as_json: AsJson = False,
+) -> None:
+    """Trust one more key, with all the authority of yours, or a passkey, which can only decide."""
+    ward, words = session.chosen(ctx), " ".join(given or ())
+    if passkey:
+        from wardfs.cli.commands.key.passkey import add_passkey
+
+        made = add_passkey(ward, words or "passkey", as_json)
+        told = f"can now sign in at {made.origin}, and decide for this ward."
+        return _report(ward, signing.fingerprint(made), told, as_json)
+    if not given:
+        raise BadInput("Give a public key, such as a .pub file. For a phone, use --passkey.")
+    key, comment = keyfile.public_or_passkey(words)
     ward.order(keys.AddKey(public_key=f"{signing.public_line(key)} {comment}"))
     _report(ward, signing.fingerprint(key), "can now sign for this ward.", as_json)
+    return None
 
 
 @app.command(context_settings=_PASTED)
@@ -96,7 +115,8 @@ def _keys(ward: Session) -> list[keys.Key]:
 
 def _row(key: keys.Key) -> tuple[output.Cell, ...]:
     state = (f"removed {output.when(key.removed)}", "dim") if key.removed else ("trusted", "green")
-    return key.fingerprint, key.comment, output.when(key.added), state
+    comment = f"{key.comment} (passkey at {key.passkey_at})" if key.passkey_at else key.comment
+    return key.fingerprint, comment, output.when(key.added), state
 
 
 def _report(ward: Session, name: str, told: str, as_json: bool) -> None:
@@ -121,7 +141,7 @@ def _fingerprint(known: list[keys.Key], given: str) -> str:
         raise BadInput(
             f"No key or file is called {visible(given)}. Give a fingerprint from `wardfs key list`."
         )
-    return signing.fingerprint(keyfile.public(given)[0])
+    return signing.fingerprint(keyfile.public_or_passkey(given)[0])
 
 
 def _own_key() -> Ed25519PublicKey:
