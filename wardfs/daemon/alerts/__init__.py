@@ -10,7 +10,7 @@ from math import inf
 
 import trio
 
-from wardfs.daemon.alerts import wording
+from wardfs.daemon.alerts import links, wording
 from wardfs.daemon.alerts.daily import Daily
 from wardfs.daemon.alerts.delivery import Deliveries
 from wardfs.daemon.alerts.grouping import LULL, Group, Topic
@@ -160,11 +160,14 @@ class Alerts:
     def _text(self, topic: str, group: Group) -> str | None:
         entries, total = list(group.entries.values()), len(group.subjects)
         if topic == REFUSALS:
-            return wording.refusals(entries, total, group.times)
+            text = wording.refusals(entries, total, group.times)
+            return links.with_link(self._store, text, "ledger")
         if topic == STORE:
             return wording.store(entries)
-        if topic != WINDOWS:
-            return (wording.damage if topic == DAMAGE else wording.keys)(entries, total)
+        if topic == DAMAGE:
+            return links.with_link(self._store, wording.damage(entries, total))
+        if topic == KEYS:  # with no link: its address would come from the very key that is in doubt
+            return wording.keys(entries, total)
         # One that has closed since, or was rolled back, is no news.
         store = self._store
         closing = [
@@ -173,11 +176,14 @@ class Alerts:
             if window.label != JOURNAL and (proposal := store.proposals.get(window.proposal))
         ]
         news = [each for each in closing if hash(each[0].path) in group.subjects]
-        return wording.windows(news, len(news)) if news else None
+        if not news:
+            return None
+        page = links.page_of([proposal.id for proposal, _ in news])
+        return links.with_link(store, wording.windows(news, len(news)), page)
 
     def _raise(self, topic: str, text: str | None) -> None:
         if text:
-            log.warning("ALERT %s", text)
+            log.warning("ALERT %s", text.replace("\n", " "))
             self._deliveries.post(
                 alert_files.Notice(time=self._store.clock(), topic=topic, text=text)
             )

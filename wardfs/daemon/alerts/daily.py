@@ -6,7 +6,7 @@ from math import inf
 
 import trio
 
-from wardfs.daemon.alerts import wording
+from wardfs.daemon.alerts import links, wording
 from wardfs.daemon.alerts.delivery import DIGEST, Deliveries
 from wardfs.gate.gate import Gate
 from wardfs.home import Record
@@ -88,5 +88,6 @@ class Daily:
             gathering = Gathering(self._store, self._gate, self._record.directory, since)
             for _ in gathering.work():
                 await trio.lowlevel.checkpoint()
-            return wording.digest(gathering.result, since, with_text=with_text)
+            text = wording.digest(gathering.result, since, with_text=with_text)
+            return links.with_link(self._store, text)
         return _FAILED

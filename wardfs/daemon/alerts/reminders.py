@@ -7,7 +7,7 @@ told of a proposal that has settled itself meanwhile, and a restart loses nothin
 import re
 from math import inf
 
-from wardfs.daemon.alerts import wording
+from wardfs.daemon.alerts import links, wording
 from wardfs.store.events.ledger import Entry
 from wardfs.store.files.alert_files import Memory
 from wardfs.store.proposals import Proposal
@@ -67,16 +67,21 @@ class Reminders:
         elif pending and now >= memory.reminded + _AGAIN:
             paths = [each.path for each in sorted(pending, key=lambda each: told_of[each.id])]
             since = min(told_of.values())
-            alert = WAITING, wording.waiting(list(dict.fromkeys(paths)), len(pending), since)
+            text = wording.waiting(list(dict.fromkeys(paths)), len(pending), since)
+            alert = WAITING, self._linked(text, pending)
         memory.told_of, memory.reminded = told_of, now if alert else min(now, memory.reminded)
         self._next_reminder = memory.reminded + _AGAIN if pending else inf
         return alert
 
     def _of_news(self, news: list[Proposal], waiting: int) -> str:
         edits = [edit for each in news for edit in self._store.proposals.edits(each.id)]
-        return wording.holds(
+        text = wording.holds(
             list(dict.fromkeys(edit.path for edit in edits)),
             [each.origin.chain for each in news],
             waiting,
             are_deletions=all(edit.hash is None for edit in edits),
         )
+        return self._linked(text, news)
+
+    def _linked(self, text: str, about: list[Proposal]) -> str:
+        return links.with_link(self._store, text, links.page_of([each.id for each in about]))
