@@ -13,7 +13,7 @@ class Familiar:
 class Principal:
     """A request whose signature has been checked. Nothing else makes the principal."""
 
-    proof: Mapping[str, str]
+    proof: Mapping[str, object]
 
 
 @dataclass(frozen=True, slots=True)

@@ -24,7 +24,7 @@ from wardfs.gate.notices import Notices
 from wardfs.gate.proposals import journals, veto_windows
 from wardfs.gate.proposals.holds import Holds
 from wardfs.gate.recent import Recent
-from wardfs.gate.rules import tiers
+from wardfs.gate.rules import passkey_limits, tiers
 from wardfs.gate.rules.decide import decide
 from wardfs.gate.rules.moved_lines import ARCHIVED_IN
 from wardfs.gate.rules.screening import FLAGS
@@ -179,6 +179,7 @@ class Gate:
         adopts = policy is not self.policy or change.order in _FOUNDING
         cases = [self._cases.of(change, edit, channel, adopts=adopts) for edit in change.edits]
         obstacle = self._cases.obstacle(change, cases)
+        obstacle = obstacle or passkey_limits.refusal(change, cases, self._store.history.had)
         return cases, obstacle or decide(change, cases, channel, policy.limits)
 
     def would_land(self, change: Change) -> bool:

@@ -13,7 +13,7 @@ from wardfs.store.texts.bodies import thread_surface
 from wardfs.store.texts.contents import Pruned
 
 _VERDICTS = ("approved", "rejected", "vetoed")
-_PROOF = ("by", "key", "statement", "signature")
+_PROOF = ("by", "key", "statement", "signature", "assertion")
 _COPIED = ("ward_version", "ward_hash", "entry_hash", "source_attestation")
 
 

@@ -48,7 +48,7 @@ def outlook(record: Record) -> Outlook:
         fix = f"Run `{record.program} mount --all` after one"
         more = f", or {again} now to have systemd do it." if unit.has_manager else "."
         return Outlook("the ward does not return by itself.", fix + more)
-    if not record.is_system and not _lingers():
+    if not record.is_system and not lingers():
         told = "the ward returns when you log in, and stops when your last session ends."
         return Outlook(told, "To keep it up from boot, run `loginctl enable-linger`.")
     return Outlook(f"the ward returns at boot, as {unit.name}.")
@@ -64,7 +64,7 @@ def is_in_fstab(directory: Path, *, even_noauto: bool = False) -> bool:
     return False
 
 
-def _lingers() -> bool:
+def lingers() -> bool:
     with suppress(KeyError):
         return (_LINGERING / pwd.getpwuid(os.geteuid()).pw_name).exists()
     return False

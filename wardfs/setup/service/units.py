@@ -151,13 +151,13 @@ class Unit:
             # This setting has no escapes. A folder further up is the next best.
             plain = next(p for p in (place, *place.parents) if re.fullmatch(r"[-\w./]+", str(p)))
             lines.append(f"RequiresMountsFor={plain}")
-        data = _quoted(f"WARDFS_HOME={record.data}")
+        data = quoted(f"WARDFS_HOME={record.data}")
         lines += ["", "[Service]", f"Environment={data}"]
         for key, rest in re.findall(r"^(Exec\w+)=:python3 (.*)", template, re.MULTILINE):
-            lines += [f"{key}=", f"{key}={_quoted(f':{sys.executable}')} {rest}"]
+            lines += [f"{key}=", f"{key}={quoted(f':{sys.executable}')} {rest}"]
         return "\n".join([*lines, ""])
 
 
-def _quoted(text: str) -> str:
+def quoted(text: str) -> str:
     safe = re.sub(r'[\0-\x1f"\\\udc80-\udcff]', lambda odd: rf"\x{ord(odd[0]) & 255:02x}", text)
     return f'"{safe.replace("%", "%%")}"'
