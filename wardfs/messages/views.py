@@ -4,13 +4,18 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from wardfs.messages import Binary, Message
+from wardfs.messages import Binary, Message, health
 from wardfs.messages.history import Event
-from wardfs.messages.requests import Command, Number, Query, WardPath
+from wardfs.messages.requests import Command, Number, Query, Reason, WardPath
 
+ADOPTED = "the change made behind the mount is adopted"  # the reason of such a repair
 LONGEST_SEARCH = 200
+MOST_APPROVED = 100  # with one signature, during which the mount waits
+MOST_REPAIRED = 200
 
 Tension = Literal["Holds", "Frayed", "Snapped"]
+# "failed" stands for a strand other than the text's hash, and "frozen" for the owner's own snap.
+Harm = Literal["changed", "deleted", "planted", "failed", "frozen"]
 Kind = Literal["held", "refused", "damage", "compaction", "principal"]
 Words = Annotated[str, Field(max_length=LONGEST_SEARCH)]
 PageSize = Annotated[int, Field(ge=1, le=200)]
@@ -28,6 +33,13 @@ class Beat(Message):
     frayed: int
     snapped: int
     channel: str
+    landing: int = 0  # of those pending, so many will land by themselves
+    store_failure: str | None = None
+    ledger_broken_at: int | None = None
+
+    @property
+    def causes(self) -> list[health.Cause]:
+        return health.causes(self.store_failure, self.ledger_broken_at, self.snapped, self.frayed)
 
 
 class Weave(Query):
@@ -48,6 +60,8 @@ class Weft(Message):
     files: int = 1
     size: int | None
     tension: Tension = "Holds"
+    harm: Harm | None = None
+    harmed_at: str | None = None  # when that was found
     tiers: list[int]
     is_kept: bool
     admission: bool
@@ -56,6 +70,29 @@ class Weft(Message):
 
 class Cloth(Message):
     rows: list[Weft]
+    total: int
+
+
+class Absences(Query):
+    """The files below a folder, with `words` in their names, that are gone or wait to be made."""
+
+    op: Literal["absences"] = "absences"
+    folder: WardPath | None = None
+    words: Words = ""
+    skip: Number = 0
+    limit: PageSize
+
+
+class Absence(Message):
+    path: str
+    time: str
+    proposal: int | None = None  # that would make it
+    ended_by: Event | None = None  # or else its deletion or its move
+    version: int = 0  # its last
+
+
+class Absent(Message):
+    files: list[Absence]  # those that wait, and then the others, the latest first
     total: int
 
 
@@ -94,6 +131,33 @@ class Adopt(Command):
     hash: str
 
 
+class RepairMany(Command):
+    """Repair the frayed files among these, and reweave the snapped ones with that reason."""
+
+    op: Literal["repair-many"] = "repair-many"
+    paths: Annotated[list[WardPath], Field(min_length=1, max_length=MOST_REPAIRED)]
+    reason: Reason
+
+
+class Shown(Message):
+    id: Number
+    digest: Annotated[str, Field(max_length=64)]
+
+
+class ApproveMany(Command):
+    op: Literal["approve-many"] = "approve-many"
+    proposals: Annotated[list[Shown], Field(min_length=1, max_length=MOST_APPROVED)]
+    reason: Reason | None = None
+
+
+class Batch(Message):
+    """How a command for many proposals or files has gone."""
+
+    done: int
+    left: dict[str, str]  # an id or a path: why it was not done
+    warnings: list[str]
+
+
 class Timeline(Query):
     op: Literal["timeline"] = "timeline"
     path: WardPath
@@ -111,6 +175,8 @@ class Point(Message):
 class Made(Point):
     is_pruned: bool
     by: Event | None
+    renamed_from: str | None = None  # a guarded file, and not the temporary one of a save
+    ended_by: Event | None = None  # the deletion or the move after which the file was gone
 
 
 class HeldChange(Message):

@@ -1,17 +1,19 @@
 """Setting tension by the principal's word: snap, repair and reweave."""
 
 from dataclasses import replace
+from pathlib import Path
 
 from blake3 import blake3
 
 from coven_threads import Snapped
 from wardfs import paths
-from wardfs.errors import Refused
+from wardfs.errors import Refused, WardError
 from wardfs.gate.change import Change, Order
 from wardfs.gate.integrity import strands
 from wardfs.gate.landed import Landed
 from wardfs.gate.moves import as_found, can_be_surface, is_guarded
 from wardfs.messages import requests, views
+from wardfs.operations import batching
 from wardfs.operations.call import Call, Done, changed
 from wardfs.operations.editing import land, no_surface
 from wardfs.policy import Policy
@@ -49,12 +51,12 @@ def repair(call: Call, command: requests.Repair | views.Adopt) -> Done:
         found = _as_found(store, gate.policy, path, surface)
         if isinstance(command, views.Adopt) and command.hash != blake3(found.data).hexdigest():
             raise Refused(f"{visible(path)} has changed again since it was shown. Look again.")
-        order = Order("repair", "the change made behind the mount is adopted")
+        order = Order("repair", views.ADOPTED)
         return changed(store, land(store, gate, Change((found,), call.writer, order)), path)
     if surface:
         return _restore(call, surface, Order("repair"))
     kept = store.mirror.set_aside(path)
-    _forget_planted(call, path)
+    _forget_planted(call, path, kept)
     return changed(store, Landed(), path, kept)
 
 
@@ -66,6 +68,27 @@ def reweave(call: Call, command: requests.Reweave) -> Done:
     return _restore(call, surface, Order("reweave", command.reason))
 
 
+def repair_many(call: Call, command: views.RepairMany) -> Done:
+    """Mend each of these files that is damaged. What stood in the vault is kept, never adopted."""
+    store, commits, left = call.store, list[Landed](), dict[str, str]()
+    for path in sorted(set(command.paths)):
+        if left:  # the ledger allows one refusal, at a request's end
+            left[path] = "the run stopped before it"
+            continue
+        try:
+            call.gate.inspector.inspect(path)
+            if trouble := store.tensions.get(path):
+                done = (
+                    reweave(call, requests.Reweave(path=path, reason=command.reason))
+                    if isinstance(trouble.tension, Snapped)
+                    else repair(call, requests.Repair(path=path))
+                )
+                commits.append(done.landed or Landed())
+        except (WardError, OSError) as error:
+            left[path] = str(error)
+    return batching.answer(commits, left)
+
+
 def _restore(call: Call, surface: Surface, order: Order) -> Done:
     """Put the file back, and keep what stood there: it may be the only copy of something."""
     gate, store, path = call.gate, call.store, surface.path
@@ -74,18 +97,19 @@ def _restore(call: Call, surface: Surface, order: Order) -> Done:
     kept = store.mirror.set_aside(path) if differs else None
     for folder in paths.folders_of(path):
         if kept and store.tensions.get(folder) and not store.catalog.get(folder):
-            _forget_planted(call, folder)  # a link stood in the folder's place
-    change = Change((edit,), call.writer, order)
+            _forget_planted(call, folder, kept)  # a link stood in the folder's place
+    change = Change((edit,), call.writer, replace(order, set_aside=str(kept) if kept else None))
     return changed(store, land(store, gate, change), path, kept)
 
 
-def _forget_planted(call: Call, path: str) -> None:
+def _forget_planted(call: Call, path: str, kept: Path | None) -> None:
     store, reason = call.store, "what was planted is set aside"
+    entry = call.writer.entry("repair", "permitted", reason, call.gate.channel, path=path)
+    if kept:
+        entry = replace(entry, detail={**entry.detail, "set_aside": str(kept)})
     with store.db.transaction():
         store.tensions.delete(path)
-        store.ledger.append(
-            call.writer.entry("repair", "permitted", reason, call.gate.channel, path=path)
-        )
+        store.ledger.append(entry)
     store.tensions.drop(path)
 
 

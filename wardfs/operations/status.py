@@ -7,7 +7,7 @@ from coven_threads.approval import strictest
 from wardfs import __version__
 from wardfs.gate.gate import Gate
 from wardfs.gate.rules import invariants
-from wardfs.messages import replies, requests, timestamp
+from wardfs.messages import health, replies, requests, timestamp
 from wardfs.operations import leasing, links
 from wardfs.operations.call import Call, Done, Steps, progress
 from wardfs.operations.weave import tension_of
@@ -17,11 +17,14 @@ from wardfs.store import rescue
 from wardfs.store.store import Store
 from wardfs.text import visible
 
+_CHECKED = 100_000  # events that one `status` adds to the check of the ledger's chain
+
 
 def status(call: Call, query: requests.Status) -> Steps:
     gate, store, record = call.gate, call.store, call.record
     if not query.brief:
         yield from progress(gate.inspector.sweep(deep=False), len(store.catalog))
+        yield from progress(store.chain.check(_CHECKED), 0)
     surfaces, known = [], None if query.brief else links.links_of(call)
     for path in () if query.brief else _paths(store):
         if known and (store.catalog.get(path) or store.tensions.get(path)):  # it may have gone
@@ -37,6 +40,8 @@ def status(call: Call, query: requests.Status) -> Steps:
     failure = store.db.trouble()
     saved = [] if failure else rescue.warnings(store)
     warnings = list(filter(None, [failure, *saved, *call.warnings, *behind, short_of_it]))
+    if broken_at := store.chain.broken_at:
+        warnings.append(health.ledger_broken(broken_at).detail)
     warnings += links.warnings(each["unguarded"] for each in surfaces)
     warnings += gate.notices.git.warnings()
     found = replies.Status(
@@ -52,6 +57,7 @@ def status(call: Call, query: requests.Status) -> Steps:
         surfaces=[],
         warnings=warnings + invariants.warnings(store.trusted_text_of, gate.policy),
         store_failure=failure,
+        ledger_broken_at=broken_at,
         leases=[leasing.described(each) for each in gate.leases.live()],
         lease_run_out=leasing.last_run_out(gate.leases),
     )

@@ -1,22 +1,26 @@
 """The weave, a folder at a time, and the threads of one surface."""
 
-import os
 from collections.abc import Sequence
 from contextlib import suppress
 
 from blake3 import blake3
 
-from coven_threads import Frayed, Snapped, SnapReason, StrandKind
+from coven_threads import Frayed, FrayReason, Other, Snapped, SnapReason, StrandKind
 from wardfs import paths
 from wardfs.gate.gate import Gate
 from wardfs.gate.integrity import strands
-from wardfs.messages import views
+from wardfs.messages import timestamp, views
 from wardfs.operations.call import Call, Done, Steps
 from wardfs.operations.editing import no_surface
 from wardfs.store.store import Store
 from wardfs.text import folded
 
 _LARGEST_SHOWN = 4 << 20
+_HARMS: dict[object, views.Harm] = {
+    FrayReason.CONTENT_HASH_MISMATCH: "changed",
+    Other("the file is gone"): "deleted",
+    SnapReason.REVOKED: "frozen",
+}
 
 
 def tension_of(store: Store, path: str) -> views.Tension:
@@ -25,22 +29,15 @@ def tension_of(store: Store, path: str) -> views.Tension:
     return "Frayed" if isinstance(trouble.tension, Frayed) else "Snapped"
 
 
-def pulse(call: Call, query: views.Pulse) -> Done:
-    store = call.store
-    tensions = [tension_of(store, path) for path, _ in store.tensions.items()]
-    head, channel = store.ledger.head(), call.gate.channel.value
-    repeats = sum(run.count for run in store.repeats.unsaved.values())
-    state = os.getpid(), store.changes(), repeats, len(tensions), len(store.mirror.behind), channel
-    beat = views.Beat(
-        mark="-".join(map(str, state)),
-        events=head,
-        surfaces=len(store.catalog),
-        pending=store.proposals.waiting(),
-        frayed=tensions.count("Frayed"),
-        snapped=tensions.count("Snapped"),
-        channel=channel,
-    )
-    return Done(beat)
+def _harm(store: Store, path: str) -> tuple[views.Harm | None, str | None]:
+    """What has happened to a damaged file, and when that was found."""
+    if (trouble := store.tensions.get(path)) is None:
+        return None, None
+    tension = trouble.tension
+    when = timestamp((tension.at if isinstance(tension, Snapped) else tension.detected_at).ns)
+    if not store.catalog.get(path):
+        return "planted", when
+    return _HARMS.get(tension.reason, "failed"), when
 
 
 def weave(call: Call, query: views.Weave) -> Steps:
@@ -73,12 +70,15 @@ def _weft(store: Store, gate: Gate, path: str, files: Sequence[str]) -> views.We
     rules = list(map(gate.policy.rule, files))
     kinds = {rule.writers: rule for rule in rules}.values()
     sizes = [surface.size for surface in map(store.catalog.get, files) if surface]
+    harm, harmed_at = (None, None) if is_folder else _harm(store, path)
     return views.Weft(
         path=path,
         is_folder=is_folder,
         files=len(files),
         size=sum(sizes) if sizes else None,
         tension="Holds" if is_folder else tension_of(store, path),
+        harm=harm,
+        harmed_at=harmed_at,
         tiers=sorted({rule.tier for rule in rules}),
         is_kept=all(rule.keep is not None for rule in rules),
         admission=all(rule.admission for rule in rules),

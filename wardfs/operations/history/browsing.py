@@ -4,6 +4,7 @@ import json
 from collections.abc import Iterator
 from contextlib import suppress
 
+from wardfs import paths
 from wardfs.errors import StoreBroken
 from wardfs.gate.change import PRINCIPAL
 from wardfs.messages import history, timestamp, views
@@ -67,13 +68,15 @@ def _matches(event: history.Event, query: views.Search, words: list[str]) -> boo
 
 
 def check_chain(call: Call, query: views.Chain) -> Steps:
-    ledger = call.store.ledger
+    ledger, chain = call.store.ledger, call.store.chain
     head = ledger.head()
     if query.after > head:  # events that were checked earlier have been cut off
+        chain.note_break(head + 1)
         return Done(views.Checked(upto=head, events=head, broken_at=head + 1))
     end = min(query.after + query.limit, head)
     for seq in range(query.after + 1, end + 1):
         if ledger.vouched(seq) is None:
+            chain.note_break(seq)
             return Done(views.Checked(upto=seq - 1, events=head, broken_at=seq))
         yield seq, end
     return Done(views.Checked(upto=end, events=head, broken_at=None))
@@ -91,19 +94,56 @@ def timeline(call: Call, query: views.Timeline) -> Done:
         latest=latest,
         exists=store.catalog.get(path) is not None,
         tension=tension_of(store, path),
-        versions=[
-            views.Made(
-                **vars(_point(each)),
-                is_pruned=bool(pruned_by(each.content)),
-                by=event_at(store, each.seq),
-            )
-            for each in filter(None, map(found.get, listed))
-        ],
+        versions=[_made(store, path, each) for each in filter(None, map(found.get, listed))],
         points=list(map(_point, found.values())),
         held=list(_held(store, path)),
         compactions=[event_at(store, seq) for seq in lookup.compactions(store.db, _MARKS)],
     )
     return Done(life)
+
+
+def absences(call: Call, query: views.Absences) -> Steps:
+    store, top, words = call.store, query.folder or "", folded(query.words).split()
+
+    def is_wanted(path: str) -> bool:
+        is_named = paths.is_within(path, top) and all(word in folded(path) for word in words)
+        return is_named and not store.catalog.get(path)
+
+    waiting: dict[str, views.Absence] = {}
+    for proposal in store.proposals.pending():
+        time = timestamp(proposal.created)
+        for edit in store.proposals.edits(proposal.id):
+            if edit.hash and is_wanted(edit.path):
+                waiting[edit.path] = views.Absence(path=edit.path, time=time, proposal=proposal.id)
+        yield 0, 0
+    gone: list[tuple[str, Version]] = []
+    for path in filter(is_wanted, store.history.paths(top)):
+        if (last := store.history.version(path, store.history.latest(path))) and last.removed:
+            gone.append((path, last))
+        yield 0, 0
+    gone.sort(key=lambda each: -(each[1].removed or 0))
+    found = [*reversed(waiting.values())][query.skip :][: query.limit]
+    for path, last in gone[max(query.skip - len(waiting), 0) :][: query.limit - len(found)]:
+        time, ending = timestamp(last.removed or 0), _ending(store, path, last)
+        found.append(views.Absence(path=path, time=time, ended_by=ending, version=last.number))
+    return Done(views.Absent(files=found, total=len(waiting) + len(gone)))
+
+
+def _made(store: Store, path: str, version: Version) -> views.Made:
+    event = event_at(store, version.seq)
+    source = event.detail.get("moved_from")
+    return views.Made(
+        **vars(_point(version)),
+        is_pruned=bool(pruned_by(version.content)),
+        by=event,
+        renamed_from=source if source and store.history.latest(source) else None,
+        ended_by=_ending(store, path, version),
+    )
+
+
+def _ending(store: Store, path: str, version: Version) -> history.Event | None:
+    removals = store.ledger.removals(path) if version.removed else []
+    return next((event_at(store, e["seq"]) for e in removals if e["seq"] > version.seq), None)
 
 
 def _point(version: Version) -> views.Point:

@@ -1,6 +1,7 @@
 """Showing proposals: as a list, in full, and as what a merge needs."""
 
 from contextlib import suppress
+from functools import cache, partial
 from typing import Any
 
 from wardfs.errors import StoreBroken
@@ -8,7 +9,7 @@ from wardfs.gate.proposals import approval_paths, veto_windows
 from wardfs.gate.rules.probes import Trial
 from wardfs.messages import replies, requests, timestamp
 from wardfs.operations.call import Call, Done, Steps
-from wardfs.operations.review import amending, approving, previews, standing
+from wardfs.operations.review import amending, approving, outcomes, previews, standing
 from wardfs.policy import Policy
 from wardfs.store.modes import LINK_MODE
 from wardfs.store.proposals import Proposal, Proposed
@@ -23,6 +24,11 @@ def list_proposals(call: Call, query: requests.Proposals) -> Steps:
     store, policy, held = call.store, call.gate.policy, call.store.proposals
     found = held.closed(_MOST_CLOSED)[::-1] if query.closed else held.pending()
     listed = [replies.Proposal(**_summary(store, policy, p, held.edits(p.id))) for p in found]
+    amendments = cache(partial(outcomes.amendments, store))
+    for place, each in enumerate(listed if query.closed else ()):
+        if each.state == "approved" and (how := amendments(each.path).get(each.id)):
+            listed[place] = each.model_copy(update={"amended": how})
+        yield place, len(listed)
     for place, each in enumerate(listed if query.previews else ()):
         line = previews.line_of(store, held.edits(each.id))
         listed[place] = each.model_copy(update={"preview": line})
@@ -61,6 +67,9 @@ def in_full(call: Call, found: Proposal) -> replies.ProposalDetail:
         said |= standing.offer(call, found)
     else:
         said |= {"note": store.ledger.closing_of(found.path, found.id).get("reason")}
+        said["amended"] = outcomes.amendments(store, found.path).get(found.id)
+        if said["amended"] or found.state == "merged":
+            said["landed"] = outcomes.landed(store, found)
     return replies.ProposalDetail(**said, digest=store.proposals.digest(found.id), edits=files)
 
 
@@ -90,6 +99,7 @@ def sides_of(call: Call, query: requests.Sides) -> Done:
         if read is None
         else read,
         is_kept=gate.policy.rule(edit.path).keep is not None,
+        is_blind=edit.base_version not in (None, edit.read_version),
     )
     return Done(sides)
 
