@@ -1,14 +1,13 @@
 """From an address to a page or an action, and from a failure to a page that explains it."""
 
+import hashlib
 import time
 from collections.abc import Callable
-from contextlib import suppress
+from functools import partial
 from pathlib import Path
-from typing import NamedTuple
-from urllib.parse import parse_qsl
+from urllib.parse import parse_qs
 
 import trio
-from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 from pydantic import ValidationError
 from starlette.applications import Starlette
 from starlette.requests import Request
@@ -16,62 +15,78 @@ from starlette.responses import JSONResponse, PlainTextResponse, Response
 from starlette.routing import Mount, Route
 from starlette.staticfiles import StaticFiles
 
-from wardfs import home
-from wardfs.client import connection
-from wardfs.cockpit import files, ledger, proposals, rendering, weave
-from wardfs.cockpit.visit import Page, Redirect, Visit, address
+from wardfs.client.deferred import Key
+from wardfs.cockpit import advice, drafts, rendering
+from wardfs.cockpit.pages import (
+    all_wards,
+    backlog,
+    history,
+    ledger,
+    mending,
+    proposal,
+    search,
+    texts,
+    today,
+    undoing,
+    weave,
+)
+from wardfs.cockpit.visit import Form, Page, Redirect, Visit, address, with_query
+from wardfs.cockpit.wards import LocalWards, Wards
 from wardfs.errors import BadInput, NoDaemon, WardError
-from wardfs.home import Record
-from wardfs.messages import views
-from wardfs.text import visible
+from wardfs.messages.health import Summary
 
-_PATIENCE = 0.5  # seconds: a ward that hangs must not hold up the pages of the others
 _STALE = 20  # seconds after which a page is drawn again anyway: "5 min ago" grows old
 _UNREADABLE = "That is not something that the cockpit's pages ask for. Go back, and try again."
-
-
-class Listed(NamedTuple):
-    record: Record
-    beat: views.Beat | None  # None if it does not answer
-
-    @property
-    def url(self) -> str:
-        return address(self.record)
-
-    @property
-    def is_calm(self) -> bool:
-        return self.beat is not None and not (
-            self.beat.pending or self.beat.frayed or self.beat.snapped
-        )
+_GONE = "That ward is no longer guarded. `wardfs protect DIR` makes one."
 
 
 class Cockpit:
-    def __init__(self, first_ward: str, key: Ed25519PrivateKey | str) -> None:
-        self._first_ward, self._key = first_ward, key
-        self._ledgers = ledger.Ledgers()
+    def __init__(self, first_ward: str, key: Key | str, wards: Wards | None = None) -> None:
+        """With no `first_ward`, it opens on the list of wards."""
+        self._first_ward, self._key, self._wards = first_ward, key, wards or LocalWards()
+        ledgers = ledger.Ledgers()
         self._pages: dict[str, Callable[[Visit], Page]] = {
-            "": weave.overview,
-            "thread": weave.thread,
-            "proposals": proposals.listing,
-            "proposal": proposals.detail,
-            "file": files.life,
-            "compare": files.comparison,
-            "restore": files.way_back,
-            "ledger": self._ledgers.page,
+            "": _first_page,
+            "files": weave.listing,
+            "absent": weave.absent,
+            "thread": mending.thread,
+            "mend": mending.damaged,
+            "proposals": backlog.listing,
+            "review": backlog.review,
+            "standing": backlog.standing,
+            "proposal": proposal.detail,
+            "text": texts.with_blame,
+            "edit": texts.editor,
+            "file": history.life,
+            "compare": history.comparison,
+            "restore": history.way_back,
+            "undo": undoing.plan,
+            "search": search.results,
+            "ledger": ledgers.page,
+            "refused": ledger.refused_text,
         }
         self._actions: dict[str, Callable[[Visit], Redirect]] = {
-            "approve": proposals.approve,
-            "amend": proposals.amend,
-            "reject": proposals.reject,
-            "repair": weave.repair,
-            "adopt": weave.adopt,
-            "reweave": weave.reweave,
-            "restore": files.restore,
-            "recheck": self._ledgers.recheck,
+            "approve": proposal.approve,
+            "amend": proposal.amend,
+            "reject": proposal.reject,
+            "leave-out": proposal.leave_out,
+            "approve-many": backlog.approve,
+            "reject-many": backlog.reject,
+            "revoke": backlog.revoke,
+            "repair": mending.repair,
+            "adopt": mending.adopt,
+            "reweave": mending.reweave,
+            "mend": mending.mend_all,
+            "save": texts.save,
+            "remove-lines": texts.remove_lines,
+            "restore": history.restore,
+            "undo": undoing.undo,
+            "recheck": ledgers.recheck,
         }
         self.app = Starlette(
             routes=[
                 Mount("/static", StaticFiles(directory=Path(__file__).parent / "static")),
+                Route("/carry", _carry, methods=["POST"]),
                 Route("/w/{ward}/{name}", self._act, methods=["POST"]),
                 Route("/w/{ward}/{name:path}", self._show),
                 Route("/{name:path}", self._show),
@@ -79,68 +94,99 @@ class Cockpit:
         )
 
     async def _show(self, request: Request) -> Response:
-        records = home.survey()[0]
-        wanted = request.path_params.get("ward", self._first_ward)
-        here = next((each for each in records if each.id == wanted), None)
-        if "ward" not in request.path_params:
-            here = here or next(iter(records), None)
-        wards = await _listed(records)
+        return await trio.to_thread.run_sync(self._draw, request, abandon_on_cancel=True)
+
+    def _draw(self, request: Request) -> Response:
+        name, named = request.path_params["name"], request.path_params.get("ward")
+        is_list = not named and (name == "wards" or not (name or self._first_ward))
+        wanted = "" if is_list else named or self._first_ward
+        wards = all_wards.by_need(self._wards_for(request).summaries(wanted))
+        here = next((each for each in wards if each.id == wanted), None)
+        if not (named or is_list):
+            here = here or next(iter(wards), None)
         # Taken before the page is drawn, so that a change in between is not missed.
         mark = _mark(wards, here)
         if request.headers.get("x-wants") == "mark":
             return PlainTextResponse(mark)
-        return await trio.to_thread.run_sync(
-            self._draw, request, here, wards, mark, abandon_on_cancel=True
-        )
-
-    def _draw(
-        self, request: Request, here: Record | None, wards: list[Listed], mark: str
-    ) -> Response:
-        name = request.path_params["name"]
+        values, key = _values(request), self._key_for(request)
+        values.pop("key", None)
         frame: dict[str, object] = {
             "wards": wards,
+            "ward": here,
             "mark": mark,
             "secret": request.scope.get("secret"),
-            "no_key": self._key if isinstance(self._key, str) else None,
+            "no_key": key if isinstance(key, str) else None,
+            "url": partial(address, here.id) if here else None,
+            "here": with_query(address(here.id, name) if here else request.url.path, **values),
         }
-        if here is None:
-            told = "That ward is no longer guarded. `wardfs protect DIR` makes one."
-            return rendering.page("problem", 404, **frame, message=told)
-        visit = self._visit(request, here)
-        beat = next(each.beat for each in wards if each.record == here)
-        asked = {key: value for key, value in visit.values.items() if key != "key"}
-        frame |= {"visit": visit, "url": visit.url, "beat": beat, "here": visit.url(name, **asked)}
-        frame["chain_breaks_at"] = self._ledgers.broken_at(here.id)
         try:
-            if name not in self._pages:
+            if is_list:
+                template, shown = all_wards.listing(Form(values), wards)
+            elif not (visit := here and self._visit(request, here.id, values)):
+                return rendering.page("problem", 404, **frame, message=_GONE)
+            elif name not in self._pages:
                 raise BadInput("The cockpit has no such page.")
-            template, values = self._pages[name](visit)
+            else:
+                frame["visit"] = visit
+                template, shown = self._pages[name](visit)
         except NoDaemon as error:
             return rendering.page("down", 503, **frame, message=str(error))
         except (WardError, ValidationError) as error:
             status, told = _failure(error)
             return rendering.page("problem", status, **frame, message=told)
-        return rendering.page(template, 200, **frame | values)
+        return rendering.page(template, 200, **frame | shown)
 
     async def _act(self, request: Request) -> Response:
+        values = _values(request, await request.body())
+        return await trio.to_thread.run_sync(self._carry_out, request, values)
+
+    def _carry_out(self, request: Request, values: dict[str, list[str]]) -> Response:
         ward, name = request.path_params["ward"], request.path_params["name"]
-        record = next((each for each in home.survey()[0] if each.id == ward), None)
+        url = partial(address, ward)
         try:
-            if record is None or name not in self._actions:
+            if name not in self._actions or not (visit := self._visit(request, ward, values)):
                 raise BadInput(_UNREADABLE)
-            visit = self._visit(request, record, await request.body())
-            done = await trio.to_thread.run_sync(self._actions[name], visit)
+            done = self._actions[name](visit)
         except (WardError, ValidationError) as error:
             status, told = _failure(error)
-            return JSONResponse({"said": visible(told, "\n")}, status)
-        return JSONResponse(
-            {"said": "\n".join(map(visible, [done.said, *done.warnings])), "to": done.to}
-        )
+            return JSONResponse(advice.told([told], url), status)
+        said = advice.told([done.said, *done.warnings], url)
+        return JSONResponse({**said, "to": done.to, "warns": bool(done.warnings)})
 
-    def _visit(self, request: Request, record: Record, form: bytes = b"") -> Visit:
-        sent = (form + b"&" + request.scope["query_string"]).decode("latin-1")
-        values = dict(parse_qsl(sent, errors="surrogateescape"))
-        return Visit(record, self._key, values, request.headers.get("x-wants", "page"))
+    def _visit(self, request: Request, ward: str, values: dict[str, list[str]]) -> Visit | None:
+        if (connection := self._wards_for(request).connect(ward)) is None:
+            return None
+        wants = request.headers.get("x-wants", "page")
+        return Visit(values, ward, connection, self._key_for(request), wants)
+
+    def _wards_for(self, request: Request) -> Wards:
+        """A session that a passkey has opened brings its own wards, and its own key."""
+        wards: Wards = request.scope.get("wards", self._wards)
+        return wards
+
+    def _key_for(self, request: Request) -> Key | str:
+        key: Key | str = request.scope.get("key", self._key)
+        return key
+
+
+def _first_page(visit: Visit) -> Page:
+    """Addresses of the list of files from before it had a page of its own still lead to it."""
+    is_of_files = any(map(visit.text, ("folder", "q", "skip")))
+    return weave.listing(visit) if is_of_files else today.digest(visit)
+
+
+async def _carry(request: Request) -> Response:
+    """Carry what the owner has typed over to a text that has changed under it."""
+    form = Form(_values(request, await request.body()))
+    start, typed, fresh = map(form.text, ("start", "typed", "fresh"))
+    return JSONResponse(
+        {"text": await trio.to_thread.run_sync(drafts.carried, start, typed, fresh)}
+    )
+
+
+def _values(request: Request, form: bytes = b"") -> dict[str, list[str]]:
+    sent = (form + b"&" + request.scope["query_string"]).decode("latin-1")
+    return parse_qs(sent, errors="surrogateescape")
 
 
 def _failure(error: WardError | ValidationError) -> tuple[int, str]:
@@ -149,32 +195,8 @@ def _failure(error: WardError | ValidationError) -> tuple[int, str]:
     return {BadInput.exit_code: 400, NoDaemon.exit_code: 503}.get(error.exit_code, 409), str(error)
 
 
-async def _listed(records: list[Record]) -> list[Listed]:
-    beats: dict[str, views.Beat] = {}
-
-    def feel(record: Record) -> None:
-        with suppress(WardError):
-            answer = connection.exchange(record, views.Pulse(), None, None)
-            beats[record.id] = views.Beat.model_validate(answer)
-
-    async def in_thread(record: Record) -> None:
-        await trio.to_thread.run_sync(feel, record, abandon_on_cancel=True)
-
-    with trio.move_on_after(_PATIENCE):
-        async with trio.open_nursery() as nursery:
-            for record in records:
-                nursery.start_soon(in_thread, record)
-    return [Listed(record, beats.get(record.id)) for record in records]
-
-
-def _mark(wards: list[Listed], here: Record | None) -> str:
-    """A text that changes when the page would. Of other wards, it has what the switcher shows."""
-    parts = [str(int(time.monotonic() / _STALE))]
-    for record, beat in wards:
-        if beat is None:
-            parts.append("down")
-        else:
-            parts.append(
-                beat.mark if record == here else f"{beat.pending}-{beat.frayed}-{beat.snapped}"
-            )
-    return " ".join(parts)
+def _mark(wards: list[Summary], here: Summary | None) -> str:
+    """A text that changes when the page would. Of other wards, it has what their list shows."""
+    listed = [(each.id, each.health, each.pending, each.landing) for each in wards]
+    state = int(time.monotonic() / _STALE), here and here.mark, listed
+    return hashlib.sha256(ascii(state).encode()).hexdigest()[:16]

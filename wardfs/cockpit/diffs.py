@@ -1,14 +1,21 @@
-"""Two texts side by side, with the changed words marked."""
+"""Two texts side by side, with the changed words marked, for one file or for many."""
 
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
-from itertools import count, zip_longest
+from dataclasses import dataclass, field, replace
+from itertools import count, islice, zip_longest
 from typing import NamedTuple
 
+from wardfs.cockpit.visit import Form
 from wardfs.diff import Stretch, changes, line_count, lines_of, stretches
+from wardfs.messages.replies import ProposedFile
 
 _MOST_MARKED = 30_000  # bytes of one change: past that, whole lines are marked
+_UNFOLDED = 200  # lines that one press on a fold shows
+_LEAST_ROWS = 40  # that each of many files gets, while the page has room
+_SAMPLED = 1 << 16  # bytes by which a file is told from a text
+_NOT_TEXT = re.compile(r"[\x00-\x08\x0e-\x1f\ufffd]")
+_SCRIPTS = (".sh", ".bash", ".py", ".js", ".mjs", ".cjs", ".ts", ".rb", ".pl", ".ps1", ".php")
 _WORDS = re.compile(r"[\u3040-\u9fff]|[^\W\u3040-\u9fff]+|[^\S\n]+|.", re.DOTALL)
 
 
@@ -23,6 +30,8 @@ class Row(NamedTuple):
     new: Line | None = None
     is_same: bool = False
     skipped: int = 0  # so many unchanged lines stand here
+    fold: int = 0  # which names them: the number of the first
+    was_folded: bool = False
 
 
 @dataclass(slots=True)
@@ -32,14 +41,18 @@ class Budget:
     rows: int = 1500
     characters: int = 400_000
     words: int = 20_000
+    opened: frozenset[int] = frozenset()  # folds
+    shows_bytes: bool = False  # of a file that is not text
     is_spent: bool = False
 
     @classmethod
-    def of(cls, *, is_large: bool) -> "Budget":
-        return cls(rows=20_000, characters=8 << 20) if is_large else cls()
+    def of(cls, form: Form) -> "Budget":
+        room = cls(rows=20_000, characters=8 << 20) if form.text("all") else cls()
+        room.opened, room.shows_bytes = frozenset(form.numbers("open")), bool(form.text("bytes"))
+        return room
 
     def takes(self, row: Row) -> bool:
-        self.rows -= 1
+        self.rows -= not row.was_folded
         self.characters -= sum(len(text) for line in row[:2] if line for text, _ in line.parts)
         self.is_spent = self.is_spent or self.rows < 0 or self.characters < 0
         return not self.is_spent
@@ -54,14 +67,71 @@ class SideBySide:
     added: int = 0
     rows: list[Row] = field(default_factory=list)
     is_cut: bool = False
+    is_binary: bool = False  # and so has no rows
+
+
+class File(NamedTuple):
+    """One file of a proposal or of an undo."""
+
+    edit: ProposedFile
+    diff: SideBySide | None  # None if the page has no room left for it
+    is_program: bool
+
+    @property
+    def is_cut(self) -> bool:
+        return self.diff is None or self.diff.is_cut
+
+    @property
+    def is_hidden(self) -> bool:
+        """Whether some of what it would write is not on the page."""
+        is_unread = self.is_cut or bool(self.diff and self.diff.is_binary)
+        return self.edit.after is not None and is_unread
+
+    @property
+    def is_mostly_dropped(self) -> bool:
+        lost = self.diff.removed - self.diff.added if self.diff else 0
+        return 2 * lost > line_count(self.edit.before or b"")
+
+
+def of_files(edits: Sequence[ProposedFile], room: Budget) -> list[File]:
+    """Compare each file, programs first. Each gets a share, so that a long one hides no other."""
+    ranked = sorted(edits, key=lambda e: (not _is_program(e), e.after is None, len(e.after or b"")))
+    files = []
+    for done, edit in enumerate(ranked):
+        diff = None
+        if room.rows > 0 and room.characters > 0:
+            rows = min(room.rows, max(room.rows // (len(ranked) - done), _LEAST_ROWS))
+            characters = room.characters * rows // room.rows
+            share = replace(room, rows=rows, characters=characters)
+            diff = side_by_side(edit.path, edit.before, edit.after, share)
+            room.rows -= rows - max(share.rows, 0) + 1
+            room.characters -= characters - max(share.characters, 0)
+            room.words = share.words
+        files.append(File(edit, diff, _is_program(edit)))
+    return sorted(files, key=lambda each: (not each.is_program, each.edit.path))
+
+
+def _is_program(edit: ProposedFile) -> bool:
+    if edit.after is None or edit.is_link:
+        return False
+    is_script = edit.after.startswith(b"#!") or edit.path.lower().endswith(_SCRIPTS)
+    return is_script or bool((edit.mode or 0) & 0o111)
+
+
+def is_binary(data: bytes) -> bool:
+    """Whether it is no text at all. One stray byte must not hide a text from its reader."""
+    sample = data[:_SAMPLED].decode(errors="replace")
+    return "\0" in sample and 10 * len(_NOT_TEXT.findall(sample)) > len(sample)
 
 
 def side_by_side(path: str, before: bytes | None, after: bytes | None, room: Budget) -> SideBySide:
     texts = [before or b"", after or b""]
+    old_size, new_size = (None if each is None else len(each) for each in (before, after))
+    if not room.shows_bytes and any(map(is_binary, texts)):
+        return SideBySide(path, old_size, new_size, is_binary=True)
     # Line ends are shown only where they are what differs.
     if all(text.count(b"\r\n") == text.count(b"\n") for text in texts):
         texts = [text.replace(b"\r\n", b"\n") for text in texts]
-    old_size, new_size = (None if each is None else len(each) for each in (before, after))
     diff = SideBySide(path, old_size, new_size)
     for stretch in stretches(*texts):
         if stretch.kind == "changed":
@@ -78,10 +148,20 @@ def side_by_side(path: str, before: bytes | None, after: bytes | None, room: Bud
 def _rows(stretch: Stretch, room: Budget) -> Iterator[Row]:
     if stretch.kind == "changed":
         yield from (Row(*pair) for pair in zip_longest(*_marked(stretch, room)))
-    elif stretch.kind == "skipped" and (skipped := line_count(stretch.old)) > 1:
-        yield Row(skipped=skipped)
+    elif stretch.kind == "skipped" and line_count(stretch.old) > 1:
+        yield from _folded(stretch, room)
     else:
         yield from (Row(*pair, is_same=True) for pair in zip(*_unmarked(stretch), strict=True))
+
+
+def _folded(stretch: Stretch, room: Budget) -> Iterator[Row]:
+    pairs, fold = zip(*_unmarked(stretch), strict=True), stretch.start + 1
+    end = fold + line_count(stretch.old)
+    while fold < end and fold in room.opened:
+        yield from (Row(*pair, is_same=True, was_folded=True) for pair in islice(pairs, _UNFOLDED))
+        fold += _UNFOLDED
+    if fold < end:
+        yield Row(skipped=end - fold, fold=fold)
 
 
 def _decoded(text: bytes) -> str:

@@ -2,13 +2,15 @@
 
 import re
 from datetime import UTC, datetime
+from urllib.parse import quote
 
 import jinja2
 from markupsafe import Markup, escape
 from starlette.responses import HTMLResponse
 
-from wardfs import text
-from wardfs.cockpit import wording
+from wardfs import paths, text
+from wardfs.cockpit import advice, wording
+from wardfs.cockpit.visit import address, with_query
 
 
 def page(template: str, status: int, /, **values: object) -> HTMLResponse:
@@ -19,12 +21,6 @@ def _printed(value: object) -> object:
     if value is None:
         return ""
     return value if isinstance(value, Markup) else text.visible(str(value))
-
-
-def _prose(message: str) -> Markup:
-    """A message of the daemon's as HTML, with its line breaks, and its commands as code."""
-    safe = str(escape(text.visible(message, "\n")))
-    return Markup(re.sub("`([^`\n]+)`", r"<code>\1</code>", safe).replace("\n", "<br>"))
 
 
 def _spelled(content: str) -> Markup:
@@ -70,15 +66,18 @@ _TEMPLATES = jinja2.Environment(
     trim_blocks=True,
     lstrip_blocks=True,
 )
-_TEMPLATES.globals["wording"] = wording
+_TEMPLATES.globals |= {"address": address, "with_query": with_query, "wording": wording}
+_TEMPLATES.tests["executable"] = lambda mode: bool(mode & 0o111)
 _TEMPLATES.filters |= {
     "ago": _ago,
     "counted": text.counted,
     "grouped": "{:,}".format,
-    "prose": _prose,
+    "prose": advice.prose,
+    "quoted": lambda path: quote(paths.encode(path)),
     "seconds_to": _seconds_to,
     "sentence": _sentence,
     "size": text.size,
     "spelled": _spelled,
+    "unbulleted": lambda line: re.sub(r"^[-*+] (?=.)", "", line),
     "when": _when,
 }

@@ -1,9 +1,10 @@
 """A file's life, any two of its versions, and going back to one."""
 
 from wardfs.cockpit import chart, diffs
-from wardfs.cockpit.visit import Page, Redirect, Visit
+from wardfs.cockpit.visit import Page, Redirect, Visit, last_page
 from wardfs.errors import BadInput, Refused
 from wardfs.messages import history, requests, views
+from wardfs.text import visible
 
 _VERSIONS = 15
 
@@ -11,6 +12,8 @@ _VERSIONS = 15
 def life(visit: Visit) -> Page:
     path, skip = visit.text("path"), visit.number("skip")
     found = visit.get(views.Life, views.Timeline(path=path, skip=skip, limit=_VERSIONS))
+    if skip != (skip := last_page(skip, found.latest, _VERSIONS)):
+        found = visit.get(views.Life, views.Timeline(path=path, skip=skip, limit=_VERSIONS))
     values = {"path": path, "life": found, "skip": skip, "step": _VERSIONS}
     return Page("file", {**values, "chart": chart.drawn(found) if found.points else None})
 
@@ -19,10 +22,11 @@ def comparison(visit: Visit) -> Page:
     """The page that compares two versions of a file. Version 0 is no file."""
     path, new = visit.text("path"), visit.number("to", 1)
     old = visit.number("from", max(new - 1, 0))
-    found = visit.get(views.Life, views.Timeline(path=path, limit=1))
+    found = newest(visit, path)
     before, after = (text_of(visit, path, number) if number else None for number in (old, new))
     values = {"path": path, "life": found, "old": old, "new": new}
-    return Page("compare", {**values, "diff": _diff(visit, path, before, after)})
+    values["made"] = made(visit, path, found, new)
+    return Page("compare", {**values, "diff": diff_of(visit, path, before, after)})
 
 
 def way_back(visit: Visit) -> Page:
@@ -33,7 +37,7 @@ def way_back(visit: Visit) -> Page:
         "path": path,
         "version": version,
         "step": step,
-        "diff": _diff(visit, path, now, then),
+        "diff": diff_of(visit, path, now, then),
         "losses": losses(visit, path, then),
         "shown": step and {"path": path, "version": version, "over": step.before},
     }
@@ -43,15 +47,33 @@ def way_back(visit: Visit) -> Page:
 def restore(visit: Visit) -> Redirect:
     path, version = visit.text("path"), visit.number("version")
     if (step := _step(visit)) is None or (step.before or 0) != visit.number("over"):
-        raise Refused(f"{path} has changed since it was shown, and is left as it is.")
+        raise changed_since(path)
     warnings = visit.order(history.Restore(path=path, version=version, reason=visit.reason))
-    return Redirect(
-        f"Restored {path} to version {version}.", visit.url("file", path=path), warnings
-    )
+    said = f"Restored {visible(path)} to version {version}."
+    return Redirect(said, visit.url("file", path=path), warnings)
+
+
+def changed_since(path: str) -> Refused:
+    return Refused(f"{visible(path)} has changed since it was shown, and is left as it is.")
+
+
+def newest(visit: Visit, path: str) -> views.Life:
+    """A file's life, with just its last version."""
+    return visit.get(views.Life, views.Timeline(path=path, limit=1))
+
+
+def made(visit: Visit, path: str, life: views.Life, version: int) -> views.Made | None:
+    """When and by whom a version was made."""
+    asked = views.Timeline(path=path, skip=max(life.latest - version, 0), limit=_VERSIONS)
+    return next((e for e in visit.get(views.Life, asked).versions if e.version == version), None)
 
 
 def text_of(visit: Visit, path: str, version: int | None) -> bytes:
     return visit.get(history.Content, history.Show(path=path, version=version)).data
+
+
+def diff_of(visit: Visit, path: str, before: bytes | None, after: bytes | None) -> diffs.SideBySide:
+    return diffs.side_by_side(path, before, after, diffs.Budget.of(visit))
 
 
 def losses(visit: Visit, path: str, data: bytes | None) -> list[str]:
@@ -67,8 +89,3 @@ def losses(visit: Visit, path: str, data: bytes | None) -> list[str]:
 def _step(visit: Visit) -> history.Difference | None:
     asked = history.PlanRestore(path=visit.text("path"), version=visit.number("version"))
     return next(iter(visit.get(history.Restoration, asked).files), None)
-
-
-def _diff(visit: Visit, path: str, before: bytes | None, after: bytes | None) -> diffs.SideBySide:
-    room = diffs.Budget.of(is_large=bool(visit.text("all")))
-    return diffs.side_by_side(path, before, after, room)

@@ -1,4 +1,4 @@
-"""The ledger's pages, and how far its chain has been checked.
+"""The ledger's pages, how far its chain has been checked, and the text of a refused change.
 
 A page comes at once, with what a quick look finds. If that is not all, the page asks for itself
 again, and the slow part is done then.
@@ -7,8 +7,9 @@ again, and the slow part is done then.
 from datetime import UTC, datetime, timedelta
 from typing import NamedTuple
 
+from wardfs.cockpit.pages.history import diff_of
 from wardfs.cockpit.visit import Page, Redirect, Visit
-from wardfs.messages import views
+from wardfs.messages import history, replies, views
 
 _PAGE = 50
 _CHECKED_AT_FIRST = 5  # events
@@ -33,6 +34,7 @@ class Ledgers:
         search = views.Search.model_validate({**asked, **more, "limit": _PAGE + 1})
         found = visit.get(views.Found, search)
         check, events = self._check(visit)
+        broken_at = visit.get(views.Beat, views.Pulse()).ledger_broken_at or check.broken_at
         values = {
             **asked,
             "before": before,
@@ -40,20 +42,18 @@ class Ledgers:
             "older": found.events[_PAGE - 1].seq if len(found.events) > _PAGE else None,
             "is_whole": found.is_whole,
             "check": check,
+            "broken_at": broken_at,
             "total": events,
-            "unfinished": not found.is_whole or (check.upto < events and not check.broken_at),
+            "unfinished": not found.is_whole or (check.upto < events and not broken_at),
         }
         return Page("ledger", values)
 
     def recheck(self, visit: Visit) -> Redirect:
-        self._checks.pop(visit.record.id, None)
-        return Redirect("", visit.url("ledger"), [])
-
-    def broken_at(self, ward: str) -> int | None:
-        return check.broken_at if (check := self._checks.get(ward)) else None
+        self._checks.pop(visit.ward, None)
+        return Redirect("", visit.url("ledger"))
 
     def _check(self, visit: Visit) -> tuple[_Check, int]:
-        now, ward = datetime.now(UTC), visit.record.id
+        now, ward = datetime.now(UTC), visit.ward
         check = self._checks.get(ward)
         if check is None or (now - check.began > _TRUSTED_FOR and not visit.is_refresh):
             check = self._checks[ward] = _Check(now)
@@ -63,3 +63,11 @@ class Ledgers:
         if self._checks.get(ward) is check:  # or it was started afresh meanwhile
             self._checks[ward] = later
         return later, found.events
+
+
+def refused_text(visit: Visit) -> Page:
+    seq = visit.number("event")
+    file = visit.get(replies.ProposedFile, history.RefusedText(event=seq))
+    (event,) = visit.get_all(history.Event, history.Log(before=seq + 1, limit=1))
+    diff = diff_of(visit, file.path, file.before, file.after)
+    return Page("refused", {"event": event, "diff": diff})

@@ -1,98 +1,108 @@
-"""The proposals that wait, one in full, and deciding it."""
+"""One proposal in full, and deciding it."""
 
 import hashlib
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
 
 from markupsafe import escape
 
 from wardfs import diff
 from wardfs.cockpit import diffs, drafts
+from wardfs.cockpit.pages import backlog
+from wardfs.cockpit.pages.history import changed_since
 from wardfs.cockpit.visit import Page, Redirect, Visit
-from wardfs.errors import BadInput, Refused
+from wardfs.errors import BadInput, NoDaemon, Refused, WardError
 from wardfs.messages import replies, requests
-from wardfs.messages.replies import Check, Proposal, ProposalDetail
-
-_PAGE = 25
-
-
-def listed(visit: Visit, *, closed: bool = False) -> list[Proposal]:
-    return [Proposal.model_validate(each) for each in visit.ask(requests.Proposals(closed=closed))]
+from wardfs.messages.replies import Check, ProposalDetail
+from wardfs.text import some
 
 
-def by_urgency(waiting: list[Proposal]) -> list[Proposal]:
-    """Sort proposals: those that will land unless they are vetoed, and then the newest."""
-    return sorted(waiting, key=lambda each: (each.applies_at or "never", -each.id))
+@dataclass(frozen=True)
+class _Choices:
+    """What can be approved in place of a proposal that writes one text."""
 
+    proposal: ProposalDetail
+    sides: replies.Sides
 
-def listing(visit: Visit) -> Page:
-    closed, skip = bool(visit.text("closed")), visit.number("skip")
-    found = listed(visit, closed=True)[::-1] if closed else by_urgency(listed(visit))
-    values = {"closed": closed, "skip": skip, "step": _PAGE, "total": len(found)}
-    return Page("proposals", {**values, "proposals": found[skip:][:_PAGE]})
+    @property
+    def proposed(self) -> bytes:
+        return self.proposal.edits[0].after or b""
+
+    @cached_property
+    def merged(self) -> bytes | None:
+        """None if there is nothing to merge with, or one of the two is not text."""
+        current, sides = self.sides.current, self.sides
+        if current is None or b"\0" in self.proposed or b"\0" in current:
+            return None
+        return diff.merged(sides.ancestor, current, self.proposed, keeps_lines=sides.is_kept)
+
+    @property
+    def can_merge(self) -> bool:
+        return self.merged is not None and (self.proposal.stale or self.merged != self.proposed)
+
+    @property
+    def should_merge(self) -> bool:
+        """Whether the proposed text would wipe lines that its writer never saw."""
+        is_blind = self.sides.is_kept and self.sides.is_blind
+        return self.can_merge and (self.proposal.stale or self.proposal.merges or is_blind)
+
+    def to_edit(self, asked: str) -> tuple[bytes | None, requests.How]:
+        """The text that the editor starts from: "merge" or "proposed", or else the safer."""
+        is_merged = self.can_merge and (asked == "merge" or (self.should_merge and not asked))
+        if is_merged or (self.proposal.stale and self.sides.current is not None):
+            return self.merged, "merged and edited"
+        return self.proposed, "edited"
 
 
 def detail(visit: Visit) -> Page:
     proposal = _proposal(visit)
-    edits, view, sides = proposal.edits, "proposed", None
-    if proposal.state == "pending" and proposal.action in ("create", "edit") and len(edits) == 1:
-        sides = visit.get(replies.Sides, requests.Sides(id=proposal.id))
-    merged = _merged(proposal, sides) if sides and sides.current is not None else None
-    start = merged if proposal.stale and sides and sides.current is not None else edits[0].after
-    draft = drafts.opened(start) if sides and start is not None else None
-    amending, usual = None, "merge" if proposal.stale else ""
-    if sides and start is not None and draft is not None and visit.text("view") == "edit":
-        view, amending = "edit", start
-    elif merged is not None and (visit.text("view") or usual) == "merge":
-        view, amending = "merge", merged
-    shown: dict[str, object] = {"id": proposal.id, "digest": proposal.digest}
-    checks: list[Check] | None = proposal.checks
-    if sides and amending is not None:
-        edits = [edits[0].model_copy(update={"before": sides.current, "after": amending})]
-        how = "merged" if view == "merge" else "merged and edited" if start is merged else "edited"
-        shown |= {"base": sides.hash, "start": _hash(amending), "how": how}
-        shown |= {"size": len(sides.current or b"")}
-        checks = _checks(visit, proposal.id, amending)
-    room = diffs.Budget.of(is_large=bool(visit.text("all")))
-    compared = []
-    for edit in edits:
-        compared.append((edit, diffs.side_by_side(edit.path, edit.before, edit.after, room)))
-        if not room.takes(diffs.Row()):
-            break
-    values = {
+    values: dict[str, Any] = {
         "proposal": proposal,
-        "view": view,
-        "checks": checks,
-        "compared": compared,
-        "is_cut": room.is_spent,
-        "can_merge": merged is not None and (proposal.stale or merged != proposal.edits[0].after),
-        # Not `visible`: the box must give back what it was given. The diff below it has escapes.
-        "draft": None if draft is None else escape(draft),
-        "shown": shown if proposal.state == "pending" else None,
+        "view": "proposed",
+        "checks": proposal.checks,
+        "edits": proposal.edits,
+        "choices": None,
+        "draft": None,
+        "shown": None,
+        "filters": backlog.filters(visit),
+        "others": [],
     }
-    return Page("proposal", values)
+    if proposal.state == "pending":
+        values["shown"] = shown = {"id": proposal.id, "digest": proposal.digest}
+        values["others"] = backlog.neighbours(visit, proposal.id)
+        if _has_one_text(proposal):
+            values |= _amended(visit, _choices(visit, proposal), shown)
+    elif (proposal.amended or proposal.state == "merged") and visit.text("view") != "proposed":
+        values |= {"view": "landed", "edits": [proposal.landed] if proposal.landed else []}
+    files = diffs.of_files(values.pop("edits"), diffs.Budget.of(visit))
+    return Page("proposal", {**values, "files": files})
 
 
 def approve(visit: Visit) -> Redirect:
     number = visit.number("id")
-    command = requests.Approve(id=number, digest=visit.text("digest"), reason=visit.reason)
-    return Redirect(f"Approved proposal {number}.", visit.url(), visit.order(command))
+    command = requests.Approve(
+        id=number, digest=visit.text("digest"), reason=visit.reason, always=_is_always(visit)
+    )
+    return _decided(visit, command, f"Approved proposal {number}.")
 
 
 def amend(visit: Visit) -> Redirect:
-    """Approves the merged or edited text. It is made again here, from the file as it was shown.
+    """Approve the merged or edited text. It is made again here, from the file as it was shown.
 
     It must have the hash that the page names. The daemon adds what has been appended since.
     """
     proposal, how, size = _proposal(visit), visit.text("how"), visit.number("size")
-    sides = visit.get(replies.Sides, requests.Sides(id=proposal.id))
+    sides = _choices(visit, proposal).sides
     sides = sides.model_copy(update={"current": sides.current and sides.current[:size]})
-    data = proposal.edits[0].after if how == "edited" else _merged(proposal, sides)
+    choices = _Choices(proposal, sides)
+    data = choices.proposed if how == "edited" else choices.merged
     if data is None or _hash(data) != visit.text("start"):
-        raise Refused(f"{proposal.path} has changed since it was shown, and is left as it is.")
+        raise changed_since(proposal.path)
     if how != "merged":
         if drafts.opened(data) is None:
-            raise BadInput(
-                f"That text cannot be edited here. Use `wardfs approve {proposal.id} --edit`."
-            )
+            raise BadInput("That text cannot be edited here. Approve it as it is, or reject it.")
         data = drafts.saved(visit.text("text"), data)
     command = requests.Amend.model_validate(
         {
@@ -103,34 +113,85 @@ def amend(visit: Visit) -> Redirect:
             "base": visit.text("base"),
             "base_size": size,
             "how": how,
+            "always": _is_always(visit),
         }
     )
-    return Redirect(f"Approved proposal {proposal.id}, {how}.", visit.url(), visit.order(command))
+    return _decided(visit, command, f"Approved proposal {proposal.id}, {how}.")
 
 
 def reject(visit: Visit) -> Redirect:
+    number, how = visit.number("id"), "Vetoed" if visit.text("veto") else "Rejected"
+    command = requests.Reject(id=number, reason=visit.reason)
+    return _decided(visit, command, f"{how} proposal {number}. Its text stays under Closed.")
+
+
+def leave_out(visit: Visit) -> Redirect:
+    """Take the ticked files out of a burst. They become a proposal of their own."""
+    if not (unwanted := visit.paths("file")):
+        raise BadInput("Tick the files to leave out first.")
     number = visit.number("id")
-    warnings = visit.order(requests.Reject(id=number, reason=visit.reason))
-    how = "Vetoed" if visit.text("veto") else "Rejected"
-    return Redirect(f"{how} proposal {number}. Its text stays in history.", visit.url(), warnings)
+    command = requests.Split(id=number, digest=visit.text("digest"), paths=unwanted)
+    apart = ProposalDetail.model_validate(visit.signed(command)[1])
+    said = f"Left out {some(unwanted)}. You can reject that as `wardfs proposals {apart.id}`."
+    return Redirect(said, visit.url("proposal", id=number, **backlog.filters(visit)))
+
+
+def _decided(visit: Visit, command: requests.Command, said: str) -> Redirect:
+    """Send the decision, and go on to the next proposal if there is one."""
+    warnings, filters = visit.order(command), backlog.filters(visit)
+    if _is_always(visit) and not isinstance(command, requests.Reject):
+        said += " Later changes there land unasked, until you revoke that in `wardfs standing`."
+    others = []
+    with suppress(WardError):  # the decision stands
+        others = backlog.neighbours(visit, visit.number("id"))
+    to = visit.url("proposal", id=others[0], **filters) if others else visit.url()
+    return Redirect(said, to, warnings)
+
+
+def _amended(visit: Visit, choices: _Choices, shown: dict[str, object]) -> dict[str, object]:
+    """The page's values for the view that was asked for, where they differ from the proposal's."""
+    start, how = choices.to_edit(visit.text("start"))
+    draft = None if start is None else drafts.opened(start)
+    # Not `visible`: the box must give back what it was given. The diff below it has escapes.
+    shown_draft = None if draft is None else escape(draft)
+    values: dict[str, object] = {"choices": choices, "draft": shown_draft, "how": how}
+    view = visit.text("view") or ("merge" if choices.should_merge else "proposed")
+    if view == "merge" and choices.merged is not None:
+        start, how = choices.merged, "merged"
+    elif view != "edit" or start is None or draft is None:
+        return values
+    sides, proposal = choices.sides, choices.proposal
+    base = {"base": sides.hash, "size": len(sides.current or b"")}
+    return values | {
+        "view": view,
+        "shown": shown | base | {"start": _hash(start), "how": how},
+        "edits": [proposal.edits[0].model_copy(update={"before": sides.current, "after": start})],
+        "checks": _checks(visit, proposal.id, start),
+    }
 
 
 def _proposal(visit: Visit) -> ProposalDetail:
     return visit.get(ProposalDetail, requests.Proposal(which=visit.number("id")))
 
 
-def _merged(proposal: ProposalDetail, sides: replies.Sides) -> bytes | None:
-    current, proposed = sides.current or b"", proposal.edits[0].after or b""
-    if b"\0" in proposed or b"\0" in current:
-        return None
-    return diff.merged(sides.ancestor, current, proposed, keeps_lines=sides.is_kept)
+def _has_one_text(proposal: ProposalDetail) -> bool:
+    is_one = len(proposal.edits) == 1 and not proposal.edits[0].is_link
+    return is_one and proposal.action in ("create", "edit")
+
+
+def _choices(visit: Visit, proposal: ProposalDetail) -> _Choices:
+    return _Choices(proposal, visit.get(replies.Sides, requests.Sides(id=proposal.id)))
+
+
+def _is_always(visit: Visit) -> bool:
+    return bool(visit.text("always"))
 
 
 def _checks(visit: Visit, number: int, text: bytes) -> list[Check] | None:
-    """Run the checks on a text. None if there is no key, or it is too large for a guarded file."""
+    """Run the checks on a text. None if the key cannot sign unasked, or the text is too large."""
     try:
         found = visit.signed(requests.Rehearse(id=number, data=text))
-    except Refused:
+    except (Refused, NoDaemon):
         return None
     return [Check.model_validate(each) for each in found]
 

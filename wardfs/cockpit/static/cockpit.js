@@ -1,31 +1,27 @@
 // The server draws every page. This fetches them with the secret, and keeps the one on show fresh.
+import * as drafts from "./drafts.js";
 import { morph } from "./morph.js";
-import { entrust, secret } from "./secret.js";
+import { request, secret } from "./secret.js";
+import * as ticks from "./ticks.js";
 
 const PAUSE = 1000;
 const byId = (id) => document.getElementById(id);
 const page = () => byId("page");
 const isLocked = () => "locked" in page().dataset;
 const isUnfinished = () => "unfinished" in page().dataset;
-const isEdited = () => [...document.querySelectorAll("textarea")].some((each) => each.value !== each.defaultValue);
 
+const scrolls = new Map(); // address: how far down it was left
+let owedScroll = 0; // where to go once an unfinished page is long enough
 let turn = 0; // counts what the user has set going: an answer from an earlier turn is dropped
 let busy = 0;
 let shownAt = location.pathname + location.search;
-let toSign; // names the text that this page first offered for signing
+let toSign; // names the text that this page offers for signing
 let drawnAt = performance.now();
 let wake = () => {};
-let toastTimer;
 
-// Null if the cockpit has stopped, even if something else now answers on its port.
+// Null if the cockpit has stopped.
 async function ask(address, { wants = "page", ...options } = {}) {
-  let found = null;
-  try {
-    const [bearer, proof] = secret.split(".");
-    const headers = { authorization: `Bearer ${bearer}`, "x-wants": wants };
-    const answer = await fetch(address, { ...options, headers });
-    if (answer.headers.get("x-proof") === proof) found = { status: answer.status, text: await answer.text() };
-  } catch {}
+  const found = await request(address, { ...options, headers: { "x-wants": wants } });
   byId("stopped").hidden = found !== null || isLocked();
   return found;
 }
@@ -35,7 +31,7 @@ async function fetched(address, wants) {
   if (!answer) return null;
   const found = new DOMParser().parseFromString(answer.text, "text/html");
   if (found.getElementById("page")) return found;
-  say("The cockpit could not draw that page. Its terminal says why.", true);
+  say({ said: "The cockpit could not draw that page. Its terminal says why." }, "failure");
   return null;
 }
 
@@ -50,33 +46,51 @@ async function working(task) {
   }
 }
 
-function go(address, how = "pushState") {
+// With `isInPlace` it is the same page with more shown. With `scroll` it is one that was left there.
+function go(address, { how = "pushState", scroll, isInPlace = false } = {}) {
+  scrolls.set(shownAt, scrollY);
   return working(async (mine) => {
     const found = await fetched(address);
     if (!found || mine !== turn) return;
+    const fresh = found.getElementById("page");
     const isSamePage = new URL(address, location).pathname === shownAt.split("?")[0];
+    const isAnother = fresh.dataset.shown !== toSign && fresh.dataset.here !== shownAt;
     const focused = isSamePage && document.activeElement;
-    page().replaceWith(found.getElementById("page"));
-    settle(found.title, page().dataset.here === shownAt ? "replaceState" : how, address);
+    if (isInPlace && fresh.dataset.shown === toSign) morph(page(), fresh);
+    else page().replaceWith(fresh);
+    await settle(found.title, isInPlace || page().dataset.here === shownAt ? "replaceState" : how, address);
     const again = focused?.type === "search" ? document.querySelector("[type=search]") : byId(focused?.id);
-    (again ?? byId("main")).focus({ preventScroll: true });
-    again?.setSelectionRange?.(again.value.length, again.value.length);
-    if (!isSamePage || again?.closest(".pager")) scrollTo(0, 0);
+    (again ?? document.querySelector('.big [value=""]') ?? byId("main")).focus({ preventScroll: true });
+    if (again?.type === "search") again.setSelectionRange(again.value.length, again.value.length);
+    owedScroll = scroll ?? 0;
+    if (scroll !== undefined) scrollBack();
+    else if (!isInPlace && document.querySelector(".found")) document.querySelector(".found").scrollIntoView({ block: "center" });
+    else if (!isInPlace && (!isSamePage || isAnother || again?.closest(".pager"))) scrollTo(0, 0);
   });
+}
+
+function scrollBack() {
+  scrollTo(0, owedScroll);
+  if (scrollY >= owedScroll - 1 || !isUnfinished()) owedScroll = 0;
 }
 
 function settle(title, how, address) {
   shownAt = page().dataset.here ?? address;
   toSign = page().dataset.shown;
   history[how](null, "", shownAt);
-  byId("changed").hidden = true;
-  drawn(title);
+  byId("changed").hidden = byId("away").hidden = true;
+  return drawn(title);
 }
 
-function drawn(title) {
+async function drawn(title) {
   document.title = title;
   drawnAt = performance.now();
   tick();
+  ticks.count();
+  if (await drafts.restore()) return;
+  // The box has a text that was made from an older one. Signing it would drop what came since.
+  byId("decision").querySelector("fieldset").disabled = true;
+  byId("changed").hidden = false;
 }
 
 // What is about to be signed never changes under the user's hand, and typed text is never lost.
@@ -86,24 +100,28 @@ async function refresh() {
   if (!found || mine !== turn) return false;
   const fresh = found.getElementById("page");
   const offered = fresh.dataset.shown;
+  const isInUse = drafts.isTyped() || ticks.isTicked();
+  const isAway = "down" in fresh.dataset && isInUse;
+  if ("live" in fresh.dataset && !isInUse) toSign = offered;
   toSign ??= offered;
-  const isKept = offered !== toSign && (offered !== undefined || isEdited());
-  byId("changed").hidden = !isKept;
-  if (isKept) {
+  const isKept = offered !== toSign && (offered !== undefined || isInUse);
+  byId("away").hidden = !isAway;
+  byId("changed").hidden = !isKept || isAway;
+  if (isKept || isAway) {
     page().dataset.mark = fresh.dataset.mark;
     delete page().dataset.unfinished;
   } else {
     morph(page(), fresh);
-    drawn(found.title);
+    await drawn(found.title);
+    if (owedScroll) scrollBack();
   }
   return true;
 }
 
 async function watch() {
   for (;;) {
-    if (!busy) {
+    if (!busy && !document.hidden) {
       const now = await ask(shownAt, { wants: "mark" });
-      if (now) entrust();
       if (now && !busy && (now.text !== page().dataset.mark || isUnfinished())) {
         if ((await refresh()) && isUnfinished()) continue;
       }
@@ -120,48 +138,57 @@ function tick() {
   }
 }
 
-function say(text, isFailure = false) {
-  const toast = byId("toast");
-  clearTimeout(toastTimer);
-  toast.hidden = !text;
-  toast.className = isFailure ? "failure" : "";
-  toast.firstElementChild.textContent = text;
-  if (!isFailure && !text.includes("\n")) toastTimer = setTimeout(say, 6000, "");
+// A message stays until it is dismissed, or the user goes on. `html` is the server's, and escaped.
+function say({ said = "", html } = {}, kind = "") {
+  const message = byId("message");
+  message.hidden = !said;
+  message.className = kind;
+  if (html) message.firstElementChild.innerHTML = html;
+  else message.firstElementChild.textContent = said;
 }
 
-function act(address, body) {
+function act(address, form) {
   return working(async () => {
-    const answer = await ask(address, { method: "POST", body });
+    const answer = await ask(address, { method: "POST", body: new URLSearchParams(new FormData(form)) });
     if (!answer) return;
-    if (answer.status >= 500 && answer.status !== 503) return say("The cockpit failed. Its terminal says why.", true);
-    const { said, to } = JSON.parse(answer.text);
-    if (to) await go(to);
-    say(said, !to);
+    if (answer.status >= 500 && answer.status !== 503) return say({ said: "The cockpit failed. Its terminal says why." }, "failure");
+    const done = JSON.parse(answer.text);
+    if (done.to) {
+      drafts.forget(form);
+      await go(done.to, { scroll: 0 });
+    }
+    say(done, !done.to ? "failure" : done.warns ? "warning" : "");
   });
 }
 
-const mayLeave = () => !isEdited() || confirm("Leave, and lose your edits?");
-
 addEventListener("click", (event) => {
+  // The next proposal's button comes up just where the last one's was.
+  if (event.detail > 1 && event.target.closest("form button")) return event.preventDefault();
   if (!event.target.closest(".switcher")) document.querySelector(".switcher")?.removeAttribute("open");
-  if (event.target.closest("#toast button")) say("");
-  const address = event.target.closest("a")?.getAttribute("href");
+  if (event.target.closest("#message button")) say();
+  const link = event.target.closest("a");
+  const address = link?.getAttribute("href");
   if (address == null || event.ctrlKey || event.metaKey || event.shiftKey) return;
   event.preventDefault();
-  if (address === "#main") return byId("main").focus();
-  if (!mayLeave()) return;
-  say("");
-  go(address || shownAt);
+  if (address.startsWith("#")) {
+    byId(address.slice(1)).scrollIntoView();
+    return byId(address.slice(1)).focus({ preventScroll: true });
+  }
+  say();
+  go(address || shownAt, { isInPlace: "inPlace" in link.dataset });
 });
 
 addEventListener("submit", (event) => {
   const form = event.target;
   if (form.id === "unlock") return;
   event.preventDefault();
+  const chosen = (name) => event.submitter?.getAttribute(`form${name}`) ?? form.getAttribute(name);
+  const address = chosen("action");
+  if (chosen("method") === "post") return busy || act(address, form);
   const fields = new URLSearchParams(new FormData(form));
-  const address = event.submitter?.getAttribute("formaction") ?? form.getAttribute("action");
-  if (form.method !== "post") go(`${address}${address.includes("?") ? "&" : "?"}${fields}`);
-  else if (!busy) act(address, fields);
+  fields.delete("reason");
+  say();
+  go(`${address}${address.includes("?") ? "&" : "?"}${fields}`);
 });
 
 addEventListener("input", ({ target, inputType }) => {
@@ -177,23 +204,20 @@ addEventListener("keydown", (event) => {
   } else if (event.key === "Escape") {
     menu?.removeAttribute("open");
     menu?.firstElementChild.focus();
-    say("");
+    say();
   }
 });
 
 addEventListener("popstate", () => {
-  if (mayLeave()) go(location.pathname + location.search, "replaceState");
-  else history.pushState(null, "", shownAt);
+  const address = location.pathname + location.search;
+  say();
+  go(address, { how: "replaceState", scroll: scrolls.get(address) ?? 0 });
 });
-addEventListener("beforeunload", (event) => isEdited() && event.preventDefault());
 document.addEventListener("visibilitychange", () => wake());
 
-if (!isLocked()) {
-  settle(document.title, "replaceState", location.pathname);
-  await entrust();
-} else if (secret) {
-  await go(shownAt, "replaceState");
-}
+history.scrollRestoration = "manual";
+if (!isLocked()) await settle(document.title, "replaceState", location.pathname);
+else if (secret) await go(shownAt, { how: "replaceState" });
 document.body.dataset.ready = "";
 setInterval(tick, 1000);
 if (!isLocked()) watch();

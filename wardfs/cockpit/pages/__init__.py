@@ -1,0 +1,1 @@
+"""A module for each page or family of pages, with the actions that their buttons send."""
