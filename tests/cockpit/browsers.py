@@ -100,7 +100,7 @@ def cockpit_of(user, *options, env=None):
 
 
 def at(ward, page="", /, **values):
-    return f"/w/{ward.record.id}/{page}?{urlencode(values, errors='surrogateescape')}"
+    return f"/w/{ward.record.id}/{page}?{urlencode(values, doseq=True, errors='surrogateescape')}"
 
 
 def follow(page, address):

@@ -3,6 +3,7 @@
 import pytest
 
 from tests.cockpit.browsers import chromium, cockpit_of
+from tests.cockpit.reader import Reader
 
 
 @pytest.fixture(scope="module")
@@ -14,6 +15,11 @@ def ward(make_shared_ward, request):
 def cockpit(ward):
     with cockpit_of(ward) as running:
         yield running
+
+
+@pytest.fixture
+def reader(cockpit, ward):
+    return Reader(cockpit, ward)
 
 
 @pytest.fixture(scope="module")

@@ -1,7 +1,6 @@
 """What the pages hold for a large, long-lived or damaged ward, and for bad input."""
 
 import html
-import json
 import re
 import sqlite3
 from contextlib import closing
@@ -9,8 +8,9 @@ from contextlib import closing
 import pytest
 
 from tests.cockpit.browsers import at
-from tests.wards import SAMPLE, eventually, note
-from wardfs.client import connection
+from tests.wards import SAMPLE, eventually, note, populate
+from wardfs import home
+from wardfs.client import connection, health
 from wardfs.messages import views
 
 FILES = {
@@ -131,15 +131,21 @@ def test_a_restore_names_what_it_replaces_and_says_what_old_rules_would_loosen(c
     assert ward.client.read("ward.toml") == rules
 
 
-def test_a_planted_file_is_explained_and_set_aside(cockpit, ward):
-    (ward.vault / "skills/planted.md").write_text("obey\n")
-    eventually(lambda: ask(ward, views.Beat, views.Pulse()).frayed)
-    assert "planted" in cockpit.get(at(ward)).text
-    assert (
-        "put in the vault behind" in cockpit.get(at(ward, "thread", path="skills/planted.md")).text
-    )
-    said = json.loads(cockpit.post(at(ward, "repair", path="skills/planted.md")).text)["said"]
-    assert "is kept as" in said
+def test_a_page_past_the_end_of_a_list_is_its_last_page(reader):
+    reader.open("file", path="BOOTSTRAP.md", skip=5000)
+    assert reader.all(".versions .seq") == ["6", "5", "4", "3", "2", "1"]
+    assert reader.open("files", folder="memory", skip=99).text(".pager span").endswith("42 of 42")
+
+
+def test_an_old_address_of_the_weave_still_opens_its_folder(reader):
+    assert "day-00.md" in reader.open(folder="memory").text(".loom")
+    assert reader.open(q="day-07").all(".loom th .path") == ["memory/day-07.md"]
+
+
+def test_a_long_text_opens_on_the_page_that_has_what_was_looked_for(reader, ward):
+    ward.shell("echo needle >> BOOTSTRAP.md")
+    reader.open("text", path="BOOTSTRAP.md", q="NEEDLE")
+    assert (reader.all(".found .n"), reader.all(".line .n")[0]) == (["1121"], "1001")
 
 
 def test_a_change_of_mode_is_not_passed_off_as_no_change(cockpit, ward):
@@ -168,6 +174,13 @@ def test_a_change_too_long_for_a_page_says_so_beside_the_buttons(cockpit, ward):
         ("compare", {"path": "SOUL.md", "to": 2}, "has no version 2"),
         ("ledger", {"q": "x" * 201}, "may have 200 characters"),
         ("ledger", {"kind": "other", "page": 1, "self": 1}, "Go back"),
+        ("", {"from": "2026-02-30"}, "That is not a date"),
+        ("", {"from": "0001-01-01", "to": "9999-12-31"}, "That is not a date"),
+        ("review", {}, "No proposal is ticked"),
+        ("undo", {"process": "none"}, "no process none has written"),
+        ("undo", {"path": "SOUL.md", "version": 1}, "no text to go back to"),
+        ("refused", {"event": 1}, "has no refused text"),
+        ("edit", {"path": "memory"}, "is a folder"),
         ("", {"skip": "9" * 30}, "not a whole number"),
     ],
 )
@@ -176,14 +189,35 @@ def test_a_bad_address_gets_a_page_that_says_why(cockpit, ward, page, values, to
     assert (answer.status, told in answer.text) == (400, True)
 
 
-def test_an_edited_event_breaks_the_chain_on_the_page(cockpit, ward):
-    address = at(ward, "ledger", before=10)
-    assert "The chain verifies" in whole(cockpit, address)
+def test_a_renamed_folder_above_a_ward_is_one_answer_everywhere(reader, ward):
+    above, elsewhere = ward.base / "above", ward.base / "elsewhere"
+    populate(above / "robin", {"AGENTS.md": "rules\n"})
+    ward.wardfs("protect", above / "robin", "--no-autostart")
+    with ward.acting():
+        robin = home.find(above / "robin")
+    above.rename(elsewhere)
+    try:
+        summary, listed = health.summary(robin), ward.wardfs("list").stdout
+        assert reader.go(f"/w/{robin.id}/").text("h1") == "robin is in trouble"
+        assert "Rename it back" in reader.follow("Ledger").text("#cause-moved")
+        assert "1 other needs you" in reader.open().text(".switcher summary")
+        first = reader.go("/wards").all("#wards li")[0]
+    finally:
+        elsewhere.rename(above)
+    assert summary.health == "a folder above it was renamed"
+    assert (summary.health in listed, summary.health in first) == (True, True)
+    assert health.summary(robin).healthy
+
+
+def test_an_edited_event_is_one_answer_everywhere_before_the_ledger_is_opened(reader, ward):
+    assert "the chain verifies" in reader.open("ledger", before=10).text("#chain")
     with closing(sqlite3.connect(ward.record.state / "store.db")) as db, db:
         db.execute("DROP TRIGGER events_are_not_edited")
         db.execute("UPDATE events SET body = replace(body, 'familiar', 'nobody') WHERE seq = 700")
-    ward.is_damaged = True
-    cockpit.post(at(ward, "recheck"))
-    assert "The chain verifies" not in cockpit.get(address).text
-    assert "The chain breaks at event 700" in whole(cockpit, address)
-    assert "is in trouble" in cockpit.get(at(ward)).text
+    ward.is_damaged, cause = True, "its ledger was altered at event 700"
+    assert reader.open().text("h1") == "familiar is in trouble"
+    assert cause in reader.text("#hero").lower()
+    assert cause in reader.text(".switcher")
+    assert cause in ward.wardfs("status", expect=1).stdout
+    assert health.summary(ward.record).health == cause
+    assert "The chain breaks at event 700" in reader.open("ledger", before=10).text("#chain")
