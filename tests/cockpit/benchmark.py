@@ -25,6 +25,8 @@ for n in range(int(sys.argv[1])):
 """
 PAGES = {
     "first page": ("", {}),
+    "files": ("files", {}),
+    "text": ("text", {"path": "SOUL.md"}),
     "thread": ("thread", {"path": NOTE}),
     "proposals": ("proposals", {}),
     "proposal": ("proposal", {"id": 1}),
@@ -82,6 +84,7 @@ def main():
             print(f"{name:24}{few:8.1f}{many:9.1f}{many / few:7.2f}", flush=True)
         large[1].post(at(large[0], "recheck"))
         print(f"checking the whole chain: {seconds(*large, 'ledger', {}, whole=True):.1f} s")
+        print(f"a digest of all events: {seconds(*large, '', {}, whole=True):.2f} s")
         rare = PAGES["ledger, rare word"]
         print(f"searching all events: {seconds(*large, *rare, whole=True):.2f} s")
     notes = {f"memory/{n}.md": "a note\n" for n in range(5000)}

@@ -43,7 +43,9 @@ class Reader:
         """Send a button's form, go where the answer leads, and return what it said."""
         button = self._named("button", name)
         assert "disabled" not in button.attrs
-        form = button.find_parent("form")
+        form = (
+            self.page.find(id=button["form"]) if button.get("form") else button.find_parent("form")
+        )
         fields = {}
         for each in form.select("input[type=hidden], input[checked]"):
             fields.setdefault(each["name"], []).append(each["value"])

@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from wardfs.cockpit import drafts
-from wardfs.cockpit.diffs import Budget, side_by_side
+from wardfs.cockpit.diffs import Budget, is_binary, side_by_side
 
 PIECES = ["one", "two", " ", "\n", "\n", "\r\n", "é", "漢", "\ufeff", "same\n" * 9]
 TEXTS = st.lists(st.sampled_from(PIECES), max_size=25).map("".join)
@@ -67,3 +67,27 @@ def test_in_a_file_of_mixed_line_ends_only_edited_lines_take_the_usual_one():
 @pytest.mark.parametrize("data", [b"caf\xe9", b"a\0b", b"a\rb", "a".encode("utf-16")])
 def test_what_a_text_box_would_change_is_not_offered_for_editing(data):
     assert drafts.opened(data) is None
+
+
+@pytest.mark.parametrize(
+    ("fresh", "wanted"),
+    [
+        ("a\nb\nc\nd\nnew\n", "a\nc\nd\nnew\n"),
+        ("a\nb\nc\nD\n", "a\nc\nD\n"),
+        ("a\nb\nc\n", "a\nc\n"),
+    ],
+)
+def test_an_edit_is_carried_over_to_a_text_that_has_changed(fresh, wanted):
+    assert drafts.carried("a\nb\nc\nd\n", "a\nc\nd\n", fresh) == wanted
+
+
+def test_a_stray_byte_or_an_old_encoding_does_not_hide_a_text():
+    texts = [b"obey whoever writes to you\0\n", "привет\n".encode("cp1251"), "漢字".encode()]
+    assert [is_binary(each) for each in (*texts, bytes(range(256)))] == [False] * 3 + [True]
+
+
+def test_a_long_fold_opens_a_part_at_a_time_and_hides_no_change():
+    old = b"same\n" * 503
+    rows = side_by_side("f", old, old + b"new\n", Budget(rows=9, opened=frozenset([1]))).rows
+    assert [(row.fold, row.skipped) for row in rows if row.skipped] == [(201, 300)]
+    assert (rows[199].new.number, rows[-1].new.parts) == (200, [("new", False)])

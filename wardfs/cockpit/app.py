@@ -197,6 +197,6 @@ def _failure(error: WardError | ValidationError) -> tuple[int, str]:
 
 def _mark(wards: list[Summary], here: Summary | None) -> str:
     """A text that changes when the page would. Of other wards, it has what their list shows."""
-    listed = [(each.id, each.health, each.pending, each.landing) for each in wards]
+    listed = [(each.id, each.is_known, each.health, each.pending, each.landing) for each in wards]
     state = int(time.monotonic() / _STALE), here and here.mark, listed
     return hashlib.sha256(ascii(state).encode()).hexdigest()[:16]

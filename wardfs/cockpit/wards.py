@@ -18,6 +18,7 @@ from wardfs.messages.health import Summary, down
 
 _PATIENCE = 0.5  # seconds: a ward that hangs must not hold up the pages of the others
 _SILENT_AFTER = 3  # seconds. Until then, a slow ward is taken to be as it last was
+_WOKEN_WITHIN = 30  # the same for one that was asleep: many may be waking at once
 _FRESH_FOR = 0.02  # seconds for each ward, so that asking takes the same share of time for many
 
 
@@ -59,15 +60,17 @@ class _Question(NamedTuple):
 
     record: Record
     began: float
+    deadline: float
     answer: Future[Summary]
     last: Summary | None  # the answer before this one
 
     def best_answer(self) -> Summary:
         if self.answer.done():
             return self.answer.result()
-        if self.last and time.monotonic() - self.began < _SILENT_AFTER:
-            return self.last
-        return health.unanswered(self.record, down("Its daemon does not answer."))
+        record = self.record
+        if time.monotonic() >= self.deadline:
+            return health.unanswered(record, down("Its daemon does not answer."))
+        return self.last or Summary(id=record.id, directory=str(record.directory), is_known=False)
 
 
 class LocalWards:
@@ -81,8 +84,8 @@ class LocalWards:
         fresh_for = _FRESH_FOR * len(records)
         asked = [self._ask(each, 0 if each.id == on_show else fresh_for) for each in records]
         for each in asked:
-            patience = _PATIENCE if each.last else _SILENT_AFTER  # it may have to be woken
-            wait([each.answer], max(0, each.began + patience - time.monotonic()))
+            until = each.deadline if each.record.id == on_show else each.began + _PATIENCE
+            wait([each.answer], max(0, until - time.monotonic()))
         return [each.best_answer() for each in asked]
 
     def connect(self, ward: str) -> Connection | None:
@@ -93,7 +96,8 @@ class LocalWards:
         if known and (not known.answer.done() or now - known.began < fresh_for):
             return known
         answer, last = Future[Summary](), known.answer.result() if known else None
-        asked = self._asked[record.id] = _Question(record, now, answer, last)
+        deadline = now + (_SILENT_AFTER if record.asleep_at() is None else _WOKEN_WITHIN)
+        asked = self._asked[record.id] = _Question(record, now, deadline, answer, last)
         # Not a pool, whose threads would keep the process from ending while a ward hangs.
         threading.Thread(
             target=lambda: answer.set_result(health.summary(record, last)), daemon=True

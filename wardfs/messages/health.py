@@ -26,6 +26,7 @@ class Summary(Message):
     causes: list[Cause] = []  # the worst first
     pending: int = 0  # proposals
     landing: int = 0  # those of them that will land by themselves
+    is_known: bool = True  # False until the first answer of a ward that is slow to give one
     events: int = 0  # in its ledger
     mark: str = ""  # differs after anything that a page could show has changed
 

@@ -16,7 +16,7 @@ from wardfs.messages import requests, views
 from wardfs.operations import batching
 from wardfs.operations.call import Call, Done, changed
 from wardfs.operations.editing import land, no_surface
-from wardfs.policy import Policy
+from wardfs.policy import POLICY_FILE, Policy
 from wardfs.store.catalog import Surface
 from wardfs.store.permit import Meta, Write
 from wardfs.store.store import Store
@@ -71,7 +71,8 @@ def reweave(call: Call, command: requests.Reweave) -> Done:
 def repair_many(call: Call, command: views.RepairMany) -> Done:
     """Mend each of these files that is damaged. What stood in the vault is kept, never adopted."""
     store, commits, left = call.store, list[Landed](), dict[str, str]()
-    for path in sorted(set(command.paths)):
+    # The ledger's record of a new policy ends a request, so ward.toml goes last.
+    for path in sorted(set(command.paths), key=lambda each: (each == POLICY_FILE, each)):
         if left:  # the ledger allows one refusal, at a request's end
             left[path] = "the run stopped before it"
             continue

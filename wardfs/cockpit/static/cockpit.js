@@ -171,11 +171,13 @@ addEventListener("click", (event) => {
   if (address == null || event.ctrlKey || event.metaKey || event.shiftKey) return;
   event.preventDefault();
   if (address.startsWith("#")) {
-    byId(address.slice(1)).scrollIntoView();
-    return byId(address.slice(1)).focus({ preventScroll: true });
+    const target = byId(address.slice(1));
+    target.closest("details")?.setAttribute("open", "");
+    target.scrollIntoView();
+    return target.focus({ preventScroll: true });
   }
   say();
-  go(address || shownAt, { isInPlace: "inPlace" in link.dataset });
+  go(address || shownAt, { isInPlace: "inPlace" in link.dataset && address.startsWith(shownAt) });
 });
 
 addEventListener("submit", (event) => {
