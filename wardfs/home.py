@@ -201,6 +201,9 @@ class Record:
         with disk.opened_folder(self.front) as descriptor:
             yield f"/proc/self/fd/{descriptor}/{_SOCKET}"
 
+    def asleep_at(self) -> int | None:
+        return None
+
     def listener(self) -> int | None:
         """The daemon's pid, from the kernel, and so even if it hangs."""
         with suppress(OSError), socket.socket(socket.AF_UNIX) as link:

@@ -45,7 +45,7 @@ def test_the_quick_status_says_what_the_full_one_does_and_leaves_trouble_to_it(w
         assert (quick.stdout, loaded(quick)) == (full.stdout, set())
         assert loaded(full) == {"pydantic", "typer"}
     ward.client.snap("MEMORY.md")
-    assert "1 snapped" in ward.wardfs("status", expect=1).stdout
+    assert "1 file read-only (snapped)" in ward.wardfs("status", expect=1).stdout
     ward.client.reweave("MEMORY.md", reason="a test")
 
 

@@ -50,7 +50,7 @@ def test_a_link_works_once_and_a_prefetch_does_not_spend_it(cockpit):
     first, second = cockpit.request(link), cockpit.request(link)
     cockpit.next_link()
     assert (first.status, second.status) == (200, 401)
-    assert "SOUL.md" in first.text
+    assert "What changed" in first.text
     assert "set-cookie" not in first.headers
 
 

@@ -15,7 +15,7 @@ def seen_from_outside(record: Record, found: Status, ask: Callable[[Message], An
     warnings, changes = list(found.warnings), dict[str, object]()
     if found.mounted and (told := displacement(record)):
         warnings.append(told)
-        changes["mounted"] = False
+        changes |= {"mounted": False, "displaced": told}
     if record.is_system:
         from wardfs import exposure
 

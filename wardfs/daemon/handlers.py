@@ -23,6 +23,7 @@ from wardfs.operations import (
     applying,
     editing,
     exporting,
+    health,
     leasing,
     receivers,
     relocating,
@@ -44,7 +45,7 @@ from wardfs.operations.history import (
     showing,
 )
 from wardfs.operations.history.provenance import blame, undoing
-from wardfs.operations.review import approving, proposals, splitting, standing, suggestions
+from wardfs.operations.review import approving, batches, proposals, splitting, standing, suggestions
 from wardfs.operations.verify import checkpoints, problems
 
 HANDLERS: dict[type[Message], Callable[[Call, Any], Done | Steps]] = {
@@ -68,11 +69,13 @@ HANDLERS: dict[type[Message], Callable[[Call, Any], Done | Steps]] = {
     requests.Repair: repairing.repair,
     views.Adopt: repairing.repair,
     requests.Reweave: repairing.reweave,
+    views.RepairMany: repairing.repair_many,
     requests.Proposals: proposals.list_proposals,
     requests.Proposal: proposals.detail,
     requests.Sides: proposals.sides_of,
     requests.Rehearse: proposals.rehearse,
     requests.Approve: approving.approve,
+    views.ApproveMany: batches.approve_many,
     requests.Amend: approving.amend,
     requests.Reject: approving.reject,
     requests.Split: splitting.split,
@@ -97,7 +100,8 @@ HANDLERS: dict[type[Message], Callable[[Call, Any], Done | Steps]] = {
     views.Search: browsing.search,
     views.Chain: browsing.check_chain,
     views.Timeline: browsing.timeline,
-    views.Pulse: weave.pulse,
+    views.Pulse: health.pulse,
+    views.Absences: browsing.absences,
     views.Weave: weave.weave,
     views.Threads: weave.threads_of,
     carry.Backup: exporting.note_backup,

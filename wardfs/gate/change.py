@@ -158,6 +158,7 @@ class Order:
     ]
     reason: str | None = None
     proposal: int | None = None
+    set_aside: str | None = None  # where a mend has kept what stood in the vault
 
 
 @dataclass(frozen=True, slots=True)
@@ -195,4 +196,6 @@ class Change:
         order = self.intent if isinstance(self.intent, Order) else None
         reason, proposal = (cause or order.reason, order.proposal) if order else (cause, None)
         entry = self.writer.entry(event, decision, reason, channel, proposal=proposal)
+        if order and order.set_aside:
+            entry = replace(entry, detail={**entry.detail, "set_aside": order.set_aside})
         return replace(entry, handle=self.save.name) if self.save else entry

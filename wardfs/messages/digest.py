@@ -11,6 +11,7 @@ How = Literal["merged", "superseded", "standing", "promoted", "approved", "rejec
 class TakeDigest(Query):
     op: Literal["digest"] = "digest"
     since: int  # nanoseconds since the epoch
+    until: int | None = None  # what waits, and what is damaged, is as of now in any case
 
 
 class Lines(Message):

@@ -2,6 +2,7 @@
 
 from typing import Annotated, Literal, TypedDict
 
+from blake3 import blake3
 from pydantic import Field
 
 from wardfs.messages import Binary, Message
@@ -67,6 +68,13 @@ class NewText(Message):
     base: Annotated[str, Field(pattern="^([0-9a-f]{64})?$")]  # the hash of what it replaces
     base_size: Number
     mode: Annotated[int, Field(ge=0, le=0o7777)] | None
+
+    @classmethod
+    def of(cls, file: ProposedFile) -> "NewText":
+        """What to sign for a file of a plan."""
+        base = "" if file.before is None else blake3(file.before).hexdigest()
+        size = len(file.before or b"")
+        return cls(path=file.path, data=file.after, base=base, base_size=size, mode=file.mode)
 
 
 class Undo(Who, Command):

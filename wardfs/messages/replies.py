@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from wardfs.messages import Binary, Message
+from wardfs.messages import Binary, Message, health
 from wardfs.messages.leases import Lease
 from wardfs.messages.standing import StandingApproval
 
@@ -35,11 +35,20 @@ class Status(Message):
     store_failure: str | None = None  # why it takes no writes, or cannot be trusted to
     leases: list[Lease] = []
     lease_run_out: str | None = None  # what the last unlock changed, if it ended by itself
+    ledger_broken_at: int | None = None  # the first event that is known to be altered or missing
+    displaced: str | None = None  # where the mount has gone, if a folder above it was renamed
+
+    @property
+    def causes(self) -> list[health.Cause]:
+        """What is wrong, apart from its not being mounted."""
+        tensions = [surface.tension for surface in self.surfaces]
+        damage = tensions.count("Snapped"), tensions.count("Frayed")
+        known = health.causes(self.store_failure, self.ledger_broken_at, *damage)
+        return [health.moved(self.displaced), *known] if self.displaced else known
 
     @property
     def healthy(self) -> bool:
-        all_hold = all(surface.tension == "Holds" for surface in self.surfaces)
-        return self.mounted and all_hold and not self.store_failure
+        return self.mounted and not self.causes
 
 
 class Explanation(Message):
@@ -80,6 +89,7 @@ class Proposal(Message):
     first_files: list[str] = []  # up to three
     merges: bool = False  # it is a journal's: at that time only its new lines land
     preview: str | None = None  # a line that it adds or drops, in the command line's list
+    amended: str | None = None  # how the owner changed its text, if it was approved so
 
 
 class ProposedFile(Message):
@@ -109,6 +119,7 @@ class ProposalDetail(Proposal):
     sources: list[str] = []  # what the session that wrote it had read from outside
     standing: StandingApproval | None = None  # what approving it with `always` would allow
     no_standing: str | None = None  # why it cannot be approved with `always`
+    landed: ProposedFile | None = None  # if it was amended or merged: what that did to its file
 
 
 class Sides(Message):
@@ -116,6 +127,7 @@ class Sides(Message):
     hash: str  # of `current`: "" if there is no file
     ancestor: Binary  # the last version that the writer read, or else the one that it wrote over
     is_kept: bool
+    is_blind: bool = False  # the writer had not read the version that it wrote over
 
     def appended_to(self, earlier: bytes | None) -> bytes | None:
         """What the file has gained at its end since it had that text. None if more has changed."""

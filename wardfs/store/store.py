@@ -14,6 +14,7 @@ from wardfs.errors import BadInput, StoreBroken, WardError
 from wardfs.store import rescue_files
 from wardfs.store.catalog import Catalog, Surface
 from wardfs.store.database import Database
+from wardfs.store.events.chain import Chain
 from wardfs.store.events.ledger import Clock, Entry, Ledger
 from wardfs.store.events.repeats import Repeats
 from wardfs.store.failures import NONSENSE, WAY_BACK
@@ -76,6 +77,7 @@ class Store:
         opened.callback(self.vault.close)
         self.principals = PrincipalKeys(self.db)
         self.ledger = Ledger(self.db, self.key, self.id, self.clock)
+        self.chain = Chain(self.db, self.ledger)
         self.catalog = Catalog(self.db)
         self.repeats = Repeats(self.db, self.ledger, self.catalog, self.clock)
         self.contents = Contents(self.db)

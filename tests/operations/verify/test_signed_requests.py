@@ -27,7 +27,7 @@ from wardfs.messages.provenance import NewText, Undo
 from wardfs.messages.recorded import recorded
 from wardfs.messages.relocation import Relocate
 from wardfs.messages.standing import Revoke
-from wardfs.messages.views import Adopt
+from wardfs.messages.views import Adopt, ApproveMany, RepairMany
 from wardfs.operations import editing
 from wardfs.operations.verify.signed_requests import EXPECTED
 from wardfs.store.events.ledger import Entry
@@ -155,6 +155,8 @@ COMMANDS = {
     "rm": (lambda d: asking.Remove(path="skills"), PATH),
     "approve": (lambda d: asking.Approve(**held(d)), PATH, HASH, {"proposal": 2}),
     "amend": (amend, PATH, HASH, {"proposal": 2}),
+    "approve-many": (lambda d: ApproveMany(proposals=[held(d)]), PATH, HASH, {"proposal": 2}),
+    "repair-many": (lambda d: tampered(d, RepairMany(paths=["SOUL.md"], reason="why")), PATH, HASH),
     "reject": (lambda d: asking.Reject(id=held(d)["id"]), {"proposal": 2}, REASON),
     "split": (split, {"detail": {"of": 9}}),
     "revoke": (revocation, {"proposal": 2}, {"decision": "granted"}),

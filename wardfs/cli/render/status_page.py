@@ -31,11 +31,8 @@ def level(record: Record, found: "Status") -> str:
 
 
 def health(record: Record, found: "Status") -> tuple[str, str]:
-    tensions = [surface.tension for surface in found.surfaces]
-    troubles = [f"{n} {t.lower()}" for t in ("Snapped", "Frayed") if (n := tensions.count(t))]
-    if found.store_failure:
-        troubles.insert(0, "its store has failed")
-    if not found.mounted:
+    troubles = [cause.words for cause in getattr(found, "causes", ())]  # `quick_status` has none
+    if not (found.mounted or found.displaced):
         is_dead = mountpoint.is_mounted(record.directory)
         troubles.insert(0, "its daemon has died" if is_dead else "not mounted")
     return (", ".join(troubles), "bold red") if troubles else ("healthy", "green")
@@ -71,7 +68,7 @@ def show(record: Record, found: "Status") -> None:
         say(f"\n{told}")
     for warning in found.warnings:
         say(f"\n{warning}", "yellow")
-    if not found.mounted:
+    if not (found.mounted or found.displaced):
         say(f"\nThe agent cannot reach its files. Run {record.command('mount')}.", "bold")
 
 

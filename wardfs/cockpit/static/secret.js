@@ -23,3 +23,13 @@ function recalled() {
     worker.postMessage(null, [port2]);
   });
 }
+
+export async function request(address, options = {}) {
+  try {
+    const [bearer, proof] = secret.split(".");
+    const answer = await fetch(address, { ...options, headers: { ...options.headers, authorization: `Bearer ${bearer}` } });
+    entrust();
+    if (answer.headers.get("x-proof") === proof) return { status: answer.status, text: await answer.text() };
+  } catch {}
+  return null;
+}

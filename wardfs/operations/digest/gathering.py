@@ -35,7 +35,7 @@ _PROSE = (".md", ".markdown", ".txt")
 
 
 def take(call: Call, query: digest.TakeDigest) -> Steps:
-    gathering = Gathering(call.store, call.gate, call.record.directory, query.since)
+    gathering = Gathering(call.store, call.gate, call.record.directory, query.since, query.until)
     yield from ((0, 0) for _ in gathering.work())
     return Done(gathering.result)
 
@@ -43,14 +43,17 @@ def take(call: Call, query: digest.TakeDigest) -> Steps:
 class Gathering:
     result: digest.Digest
 
-    def __init__(self, store: Store, gate: Gate, directory: Path, since: int) -> None:
+    def __init__(
+        self, store: Store, gate: Gate, directory: Path, since: int, until: int | None = None
+    ) -> None:
         self._store, self._gate, self._directory = store, gate, directory
         self._tally = Tally()
         self._room = _IN_ALL
-        self._since = min(max(0, since), _LATEST)
+        self._since, self._until = min(max(0, since), _LATEST), until
 
     def work(self) -> Work[None]:
-        store, tally, until = self._store, self._tally, self._store.clock()
+        store, tally, now = self._store, self._tally, self._store.clock()
+        until = now if self._until is None else min(max(0, self._until), now)
         yield from self._gate.inspector.sweep(deep=False)
         yield from self._read_ledger()
         for path, _ in store.tensions.items():  # however long ago it happened
@@ -115,6 +118,8 @@ class Gathering:
         for event in events:
             is_refusal = event.get("decision") == "refused"
             try:
+                if self._until is not None and event["time"] >= self._until:
+                    continue
                 self._tally.add(event, self._store.repeats.count(event["seq"]) if is_refusal else 1)
             except (AttributeError, KeyError, TypeError, ValueError):  # as `verify` will say
                 self._tally.flags[WARD, "unreadable-event"] = None

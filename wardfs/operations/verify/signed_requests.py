@@ -41,6 +41,7 @@ class SignedRequest:
         }
         self.is_in_doubt = False  # of the last event: text that would settle it has been pruned
         self._seen: set[tuple[object, ...]] = set()
+        self._parts: dict[str, SignedRequest] = {}
         self._has_policy = self._has_acted = self._has_ended = False
 
     def admits(self, event: Event) -> bool:
@@ -50,7 +51,9 @@ class SignedRequest:
         if self._has_ended or subject in self._seen or not self.ops:
             return False
         if event.get("decision") == "refused":
-            fits = self._has_ended = not self._has_acted and self._is_about(event)
+            fits = self._has_ended = (not self._has_acted or self._is_a_batch) and self._is_about(
+                event
+            )
         else:
             fits = self._is_own(event) or self._follows_from_policy(event)
         if fits:
@@ -58,6 +61,16 @@ class SignedRequest:
             self._has_policy |= event.get("path") == POLICY_FILE and "hash" in event
             self._has_acted |= "hash" in event or event["event"] not in ("policy", "repair")
         return fits
+
+    @property
+    def _is_a_batch(self) -> bool:
+        return self.asked.get("op") in ("approve-many", "repair-many")
+
+    def part(self, asked: dict[str, Any]) -> "SignedRequest":
+        """One of the requests that a batch stands for."""
+        if (name := json.dumps(asked)) not in self._parts:
+            self._parts[name] = SignedRequest(self.store, self.first, asked)
+        return self._parts[name]
 
     def _is_about(self, event: Event) -> bool:
         top = self.asked.get("path")
@@ -146,6 +159,12 @@ def _approve(request: SignedRequest, event: Event) -> bool:
     return event["path"] in request.hashes and _starts_with(request, event, request.asked["data"])
 
 
+def _approve_many(request: SignedRequest, event: Event) -> bool:
+    same = {"op": "approve", "reason": request.asked.get("reason")}
+    named = (e for e in request.asked["proposals"] if e["id"] == event.get("proposal", e["id"]))
+    return any(_approve(request.part(each | same), event) for each in named)
+
+
 def _starts_with(request: SignedRequest, event: Event, data: dict[str, Any]) -> bool:
     """Does the version begin with the signed text? What was appended meanwhile may follow it."""
     if event["hash"] == data["blake3"]:
@@ -183,6 +202,11 @@ def _mend(request: SignedRequest, event: Event) -> bool:
     if asked["op"] == "adopt":
         return _says(request, event, "path", "hash")
     return _says(request, event, "path") and (asked.get("adopt") or _is_an_old_text(request, event))
+
+
+def _repair_many(request: SignedRequest, event: Event) -> bool:
+    named = (path for path in request.asked["paths"] if paths.is_within(path, event["path"]))
+    return any(_mend(request.part({"op": "repair", "path": path}), event) for path in named)
 
 
 def _restore(request: SignedRequest, event: Event) -> bool:
@@ -249,7 +273,7 @@ class Expected:
 
 
 _AFTER_PROTECT = 2
-_APPROVALS = {"approve", "amend"}
+_APPROVALS = {"approve", "amend", "approve-many"}
 _APPROVAL = Expected(
     ("approve", "proposal approved", "admit admitted", "standing granted"), _approve
 )
@@ -260,6 +284,7 @@ EXPECTED = {
     "rm": Expected(("delete",), _is_within),
     "approve": _APPROVAL,
     "amend": _APPROVAL,
+    "approve-many": Expected(("approve", "proposal approved", "admit admitted"), _approve_many),
     "rehearse": Expected(()),
     "reject": Expected(("proposal rejected", "proposal vetoed"), _reject),
     "split": Expected(("split",), _split, has_one_event=True),
@@ -267,6 +292,7 @@ EXPECTED = {
     "repair": Expected(("repair",), _mend),
     "adopt": Expected(("repair",), _mend),
     "reweave": Expected(("reweave", "repair"), _mend),
+    "repair-many": Expected(("reweave", "repair"), _repair_many),
     "snap": Expected(("snap",), lambda *both: _says(*both, "path", "reason"), has_one_event=True),
     "restore": Expected(("restore",), _restore),
     "undo": Expected(("restore",), _undo),

@@ -1,13 +1,12 @@
 """undo --process and undo --session."""
 
 import typer
-from blake3 import blake3
 
 from wardfs.cli import session, times
 from wardfs.cli.render import diffs, output
 from wardfs.cli.render.output import say
 from wardfs.cli.session import Session
-from wardfs.client import BadInput, ProposedFile, Refused
+from wardfs.client import BadInput, Refused
 from wardfs.client.ward import send_signed
 from wardfs.messages import provenance
 from wardfs.messages.provenance import UndoPlan, Who
@@ -30,7 +29,7 @@ def run(
     if asks and not typer.confirm(f"Take back what {name} wrote?", err=True):
         raise Refused("Nothing was changed.")
     if plan.files and not dry_run:
-        texts = list(map(_new_text, plan.files))
+        texts = list(map(provenance.NewText.of, plan.files))
         command = provenance.Undo(**who.model_dump(), files=texts, reason=reason)
         done = provenance.Undone.model_validate(send_signed(ward, command))
         output.warnings(done.warnings)
@@ -44,16 +43,6 @@ def run(
     else:
         say(f"Took back what {name} wrote, in {files}.", "bold")
         say(f"To take this back: wardfs restore --at {undo_at}", "dim")
-
-
-def _new_text(file: ProposedFile) -> provenance.NewText:
-    return provenance.NewText(
-        path=file.path,
-        data=file.after,
-        base="" if file.before is None else blake3(file.before).hexdigest(),
-        base_size=len(file.before or b""),
-        mode=file.mode,
-    )
 
 
 def _show(plan: UndoPlan) -> None:

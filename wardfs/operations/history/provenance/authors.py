@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from wardfs.errors import WardError
 from wardfs.gate.sessions import UNKNOWN
+from wardfs.messages.views import ADOPTED
 from wardfs.operations.history.provenance.steps import Step, key_of
 from wardfs.store.events.ledger import Event
 from wardfs.store.store import Store
@@ -45,6 +46,8 @@ class Authors:
 
     def of(self, event: Event, line: bytes | None = None) -> Author:
         """Who made the change or, if the owner amended it, who wrote this line of it."""
+        if event.get("event") == "repair" and event.get("reason") == ADOPTED:
+            return Author()  # the owner kept that text, and did not write it
         if number := event.get("proposal"):
             held, proposed = self._proposal(event["path"], number)
             if held and (line is None or proposed is None or key_of(line) in proposed):
