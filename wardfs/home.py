@@ -16,6 +16,7 @@ import platformdirs
 
 from wardfs import disk
 from wardfs.errors import BadInput, NoDaemon, Refused, StoreBroken, WardError
+from wardfs.keeper import children, pid_file
 from wardfs.text import argument, visible
 
 SYSTEM = Path("/var/lib/wardfs/system").resolve()  # the data folder of `protect --system`
@@ -178,7 +179,7 @@ class Record:
             )
 
     @contextmanager
-    def locked(self, patience: float = 10, by_way_of: Path | None = None) -> Iterator[None]:
+    def locked(self, patience: float = 10, by_way_of: Path | None = None) -> Iterator[int]:
         """Hold the lock for having the store open: the daemon does, or a command without it."""
         self.must_be_in_reach()
         with disk.opened_folder(by_way_of or self.state) as descriptor:
@@ -187,7 +188,7 @@ class Record:
                     f"The ward at {visible(str(self.directory))} is in use by a wardfs process "
                     f"that does not answer. Try again, or read {self.log}."
                 )
-            yield
+            yield descriptor
 
     @contextmanager
     def socket_address(self) -> Iterator[str]:
@@ -202,13 +203,28 @@ class Record:
             yield f"/proc/self/fd/{descriptor}/{_SOCKET}"
 
     def listener(self) -> int | None:
-        """The daemon's pid, from the kernel, and so even if it hangs."""
+        """The daemon's pid, from the kernel, and so even if it hangs. It wakes a ward that sleeps.
+
+        While no daemon serves the ward, this is its keeper's pid.
+        """
         with suppress(OSError), socket.socket(socket.AF_UNIX) as link:
             link.setblocking(False)
             with self.socket_address() as address:
                 link.connect(address)
             return link.getsockopt(socket.SOL_SOCKET, socket.SO_PEERCRED)
         return None
+
+    def keeper_command(self, mode: str) -> list[str]:
+        places = str(self.state), str(self.front)
+        return children.command("wardfs.keeper", *places, mode, is_system=self.is_system)
+
+    def keeper(self) -> int | None:
+        """The keeper's pid, or 0 if it is in another namespace. None if the ward has no keeper."""
+        return found[0] if (found := pid_file.read(self.front)) else None
+
+    def asleep_at(self) -> int | None:
+        """If the ward sleeps, the number of its newest ledger event. Asking does not wake it."""
+        return found[1] if (found := pid_file.read(self.front)) else None
 
 
 def _may_ask_the_system() -> bool:

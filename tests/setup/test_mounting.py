@@ -4,15 +4,18 @@ import subprocess
 import pytest
 
 from tests.wards import SAMPLE, eventually, populate
-from wardfs import mountpoint
+from wardfs import home, mountpoint
+from wardfs.testing import daemons
 
 
 def test_every_ward_is_listed_and_mounted_again_whether_it_was_stopped_or_died(fuse, user):
-    pids = []
     for name in ("dead", "stopped", "up"):
         populate(user.base / name, SAMPLE)
-        pids.append(user.json("protect", name)["pid"])
-    os.kill(pids[0], 9)
+        user.wardfs("protect", name)
+    with user.acting():
+        daemons.kill(record := home.find(user.base / "dead"))
+        with record.locked():
+            pass
     user.wardfs("unmount", "stopped")
     assert [each["mounted"] for each in user.json("list", expect=None)] == [False, False, True]
     user.wardfs("mount", "--all")
@@ -21,13 +24,13 @@ def test_every_ward_is_listed_and_mounted_again_whether_it_was_stopped_or_died(f
     assert [place for place, _ in mountpoint.mounts()].count(user.base / "dead") == 1
 
 
-def test_in_the_foreground_the_command_is_the_daemon(ward):
+def test_in_the_foreground_the_command_is_the_keeper(ward):
     ward.unmount()
     command = ["wardfs", "-C", ward.dir, "mount", "--foreground"]
     with subprocess.Popen(command, env=ward.env, stderr=subprocess.PIPE, text=True) as daemon:
         try:
             eventually(lambda: mountpoint.is_mounted(ward.dir))
-            assert ward.client.status().pid == daemon.pid
+            assert (ward.client.status().mounted, ward.record.keeper()) == (True, daemon.pid)
         finally:
             daemon.terminate()
         assert "SIGTERM" in daemon.communicate(timeout=30)[1]

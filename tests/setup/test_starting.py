@@ -23,7 +23,7 @@ def test_a_start_is_given_up_once_it_falls_silent_and_no_sooner(ward, monkeypatc
     monkeypatch.setattr(launch, "_command", lambda record: ["bash", "-c", script, "bash"])
     monkeypatch.setattr(launch, "SILENCE", 1.5)
     with pytest.raises(WardError, match="made no progress"):
-        ward.mount()
+        launch.start(ward.record)
     ended = os.waitpid(int((ward.base / "pid").read_text()), 0)[1]
     assert os.waitstatus_to_exitcode(ended) == -9
 

@@ -1,4 +1,7 @@
-"""`python -m wardfs.daemon STATE [FD]`. On FD it writes `ready`, or why it could not start."""
+"""`python -m wardfs.daemon STATE [FD]`: a daemon with no keeper, whose mount ends with it.
+
+On FD it writes `ready`, or why it could not start.
+"""
 
 import gc
 import logging
@@ -7,7 +10,6 @@ import sys
 from pathlib import Path
 
 from wardfs.daemon import log_file
-from wardfs.daemon.readiness import Readiness
 from wardfs.errors import WardError
 from wardfs.home import Record
 
@@ -16,11 +18,12 @@ def main(state: str, report_to: str | None = None) -> int:
     os.environ["PYDANTIC_DISABLE_PLUGINS"] = "1"  # no stranger's code, and no search for it
     gc.disable()
     from wardfs.daemon import process
+    from wardfs.daemon.keeper_link import NoKeeper
 
     gc.freeze()  # modules live for ever, and no collection need look at them again
     gc.enable()
     log_file.keep(Path(state, "daemon.log") if report_to else None, aloud=not report_to)
-    readiness = Readiness(int(report_to) if report_to else None)
+    readiness = NoKeeper(int(report_to) if report_to else None)
     try:
         return int(not process.run(Record.read(Path(state)), readiness))
     except (WardError, OSError) as error:

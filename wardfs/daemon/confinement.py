@@ -28,10 +28,10 @@ _NO_ROOT_AND_NO_FIXUP = 0b1111  # both locked. Without the second, access(2) ign
 _CAPABILITIES_V3 = 0x20080522
 
 
-def enter(record: Record, account: pwd.struct_passwd) -> None:
+def enter(record: Record, account: pwd.struct_passwd, *, with_mount: bool = True) -> None:
     """Give up root's rights. Call it before any thread starts: capabilities are per thread."""
     last = int(Path("/proc/sys/kernel/cap_last_cap").read_text())
-    _move_in(record)
+    _move_in(record, with_mount)
     libc.call("prctl", _SET_SECUREBITS, _NO_ROOT_AND_NO_FIXUP, 0, 0, 0)
     os.setgroups([])
     os.setgid(account.pw_gid)
@@ -47,7 +47,7 @@ def enter(record: Record, account: pwd.struct_passwd) -> None:
     libc.call("prctl", _NO_NEW_PRIVILEGES, 1, 0, 0, 0)
 
 
-def _move_in(record: Record) -> None:
+def _move_in(record: Record, with_mount: bool) -> None:
     shown = {*filter(Path.exists, map(Path, _SYSTEM)), *exposure.code(), *_resolver()}
     shown.add(Sandboxes(record.state).folder)  # where `wardfs run` names its writers
     libc.call("unshare", _NEW_MOUNTS)
@@ -62,9 +62,10 @@ def _move_in(record: Record) -> None:
     _show(Path("/proc"), _READ_ONLY | _NODEV)
     _show(record.state, _NODEV)
     _show(record.file, _READ_ONLY)  # root reads in it where to mount
-    with mountpoint.pinned(record.directory) as place:
-        _inside(record.directory).mkdir(parents=True, exist_ok=True)
-        libc.call("mount", bytes(place), bytes(_inside(record.directory)), None, _BIND, None)
+    if with_mount:
+        with mountpoint.pinned(record.directory) as place:
+            _inside(record.directory).mkdir(parents=True, exist_ok=True)
+            libc.call("mount", bytes(place), bytes(_inside(record.directory)), None, _BIND, None)
     os.chdir(_STAGE)
     libc.call("pivot_root", b".", b".")
     libc.call("umount2", b".", _DETACH)

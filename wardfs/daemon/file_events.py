@@ -4,11 +4,12 @@ import logging
 import os
 import subprocess
 import sys
+from contextlib import suppress
 from pathlib import Path
 
 import trio
 
-from wardfs import paths
+from wardfs import libc, paths
 from wardfs.daemon import file_events_helper
 from wardfs.fs import file_events
 from wardfs.fs.adapter import WardOperations
@@ -32,6 +33,14 @@ class FileEvents:
                         await self._echo(each)
                 except (OSError, trio.BrokenResourceError, trio.TooSlowError) as error:
                     log.warning("File watchers may have missed a change: %r", error)
+
+    async def see_out(self) -> None:
+        """Wait for the helper of a daemon that has died, and play along with it until then."""
+        async with self._turn:
+            if (pid := self._operations.helper_calls.pid) > 0:
+                with suppress(OSError), open(libc.pidfd_open(pid), "rb", buffering=0) as helper:
+                    await trio.lowlevel.wait_readable(helper)
+                self._operations.helper_calls.end()
 
     async def _echo(self, calls: list[file_events.FileEvent]) -> None:
         command = [sys.executable, "-I", "-S", file_events_helper.__file__]

@@ -4,12 +4,14 @@ Only a daemon that systemd watches, or a confined one, looks. Any other sleeps w
 """
 
 import logging
+import os
+import re
 import select
 
 import trio
 
 from wardfs import mountpoint
-from wardfs.daemon.readiness import Readiness
+from wardfs.daemon.keeper_link import NoKeeper
 from wardfs.home import Record
 from wardfs.text import visible
 
@@ -21,10 +23,10 @@ _EVERY = 10  # seconds, at the most: a rename raises no event
 
 
 class MountWatcher:
-    def __init__(self, record: Record, readiness: Readiness) -> None:
+    def __init__(self, record: Record, readiness: NoKeeper) -> None:
         self._record, self._readiness = record, readiness
         self.was_moved = False
-        self._number: int | None = None  # of our mount
+        self.number: int | None = None  # of our mount
         # Opened now, it shows the machine's mounts from inside the confinement too. There the
         # daemon holds a mount of its own, and so the kernel does not tell it of a `umount`.
         self._table = mountpoint.TABLE.open("rb", buffering=0)
@@ -32,16 +34,29 @@ class MountWatcher:
     def close(self) -> None:
         self._table.close()
 
+    @property
+    def _looks(self) -> bool:
+        return self._readiness.is_systemd or self._record.is_system
+
+    def find(self) -> None:
+        """Learn the number of the mount that has just been made."""
+        wanted = (self._record.directory, mountpoint.FILESYSTEM, self._record.id)
+        mounts = self._mounts() if self._looks else []
+        self.number = next((each.number for each in mounts if each[2:] == wanted), None)
+
+    def for_the_keeper(self) -> str:
+        """What the keeper is to look for in the kernel's table, while the ward sleeps."""
+        place = os.fsencode(self._record.directory)
+        spelled = re.sub(rb"[ \t\n\\]", lambda odd: rb"\%03o" % odd[0][0], place)
+        return f"{self.number} {spelled.hex()}" if self._looks else ""
+
     async def run(self) -> str:
         """Report readiness once all is well, keep watch, and return why the daemon must stop."""
         readiness = self._readiness
-        if not (readiness.is_systemd or self._record.is_system):
+        if not self._looks:
             readiness.ready()
             await trio.sleep_forever()
-        wanted = (self._record.directory, mountpoint.FILESYSTEM, self._record.id)
-        if self._number is None:  # at a second run, it may have moved
-            self._number = next((m.number for m in self._mounts() if m[2:] == wanted), None)
-        while not await self._answers():
+        while not (readiness.is_successor or await self._answers()):
             await trio.sleep(1)
         readiness.ready()
         with select.epoll() as changes:
@@ -60,7 +75,7 @@ class MountWatcher:
         return mountpoint.table(self._table.readall())
 
     def _displacement(self) -> str | None:
-        ours = (self._number, self._record.id)
+        ours = (self.number, self._record.id)
         place = next((m.place for m in self._mounts() if (m.number, m.source) == ours), None)
         if place in (None, self._record.directory):
             return None if place else UNMOUNTED

@@ -14,10 +14,14 @@ import trio
 from inotify_simple import INotify, flags
 
 from wardfs import disk
+from wardfs.daemon.held_store import Loss
+from wardfs.daemon.keeper_link import NoKeeper
+from wardfs.daemon.mounting import LOCK
 from wardfs.daemon.socket import server
 from wardfs.errors import WardError
 from wardfs.gate.gate import Gate
 from wardfs.home import Record
+from wardfs.keeper.link import LISTENER
 from wardfs.store.failures import Unsaved
 from wardfs.store.rescue import Rescue
 from wardfs.store.store import Store
@@ -31,13 +35,20 @@ _RETRY = 5  # seconds, while something cannot be put back
 
 class StateFolder:
     def __init__(
-        self, store: Store, gate: Gate, record: Record, stack: ExitStack, warnings: list[str]
+        self,
+        store: Store,
+        gate: Gate,
+        record: Record,
+        stack: ExitStack,
+        warnings: list[str],
+        keeper: NoKeeper,
+        lock: int,
     ) -> None:
         """Start watching. What it opens lasts as long as `stack`."""
         self._store, self._gate, self._record, self._stack = store, gate, record, stack
         self.on_new_vault: Callable[[], None] = lambda: None
-        self._warnings = warnings
-        self._locked = os.stat(record.state)
+        self._warnings, self._keeper = warnings, keeper
+        self._locked = os.fstat(lock)
         self._is_new = False  # the folder is another, and has no socket of ours yet
         self._rescue = Rescue(store, self._make_folder)
         self._inotify: INotify | None = None
@@ -75,6 +86,11 @@ class StateFolder:
             self._make_vault()
         return self._rescue.has_acted
 
+    def go_on_from(self, loss: Loss) -> None:
+        """Record what was put back before the store was opened, and see to the rest."""
+        self._rescue.record_earlier(loss.files, loss.set_aside, has_lost_vault=loss.of_vault)
+        self.save()
+
     def _watch(self) -> None:
         try:
             self._inotify = self._inotify or self._stack.enter_context(INotify(nonblocking=True))
@@ -89,7 +105,7 @@ class StateFolder:
                 folder.mkdir(0o700)
                 disk.sync_folder(folder.parent)
         if not os.path.samestat(found := os.stat(record.state), self._locked):
-            self._stack.enter_context(record.locked(0))
+            self._keeper.keep(LOCK, self._stack.enter_context(record.locked(0)))
             self._locked, self._is_new = found, True
             self._watch()  # what is saved there next wakes `run`
         if not os.path.lexists(record.file):
@@ -108,7 +124,9 @@ class StateFolder:
     def _make_socket(self, answer: Callable[[socket.socket], None]) -> None:
         record = self._record
         if not record.is_system and (self._is_new or not record.socket_file.is_socket()):
-            answer(self._stack.enter_context(server.listen(record)))
+            listener = self._stack.enter_context(server.listen(record))
+            self._keeper.keep(LISTENER, listener.fileno())
+            answer(listener)
         self._is_new = False
 
 

@@ -56,6 +56,10 @@ class VaultWatcher:
                         await trio.lowlevel.checkpoint()
             self._is_behind = False
 
+    def descriptor(self) -> int | None:
+        """What becomes readable at the next change, if every earlier one has been followed."""
+        return self._inotify.fileno() if self._inotify and not self._is_behind else None
+
     def close(self) -> None:
         if self._inotify:
             self._inotify.close()

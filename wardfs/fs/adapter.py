@@ -26,6 +26,7 @@ from wardfs.fs.calls.listing import Listing
 from wardfs.fs.door import Answer
 from wardfs.fs.file_events import HelperCalls
 from wardfs.fs.filesystem import Filesystem
+from wardfs.fs.handover.recording import Recorder, recorded
 from wardfs.fs.nodes import Node
 from wardfs.fs.replies import Attributes
 from wardfs.gate.change import Meta
@@ -41,6 +42,7 @@ _SPACE = ("bsize", "frsize", "blocks", "bfree", "bavail", "files", "ffree", "fav
 
 def _handler(call: Callable[P, R]) -> Callable[P, Coroutine[Any, Any, R]]:
     """Turn any failure into an errno, and so a refusal. Only a FUSEError may reach pyfuse3."""
+    call = recorded(call)
 
     @functools.wraps(call)
     async def handle(*args: P.args, **kwargs: P.kwargs) -> R:
@@ -101,6 +103,7 @@ class WardOperations(pyfuse3.Operations):
         self._nodes = self.fs.nodes
         self._handles = self.fs.handles
         self._listings: dict[int, Listing] = {}
+        self.recorder = Recorder(self.fs, self._listings)
 
     def release_all(self) -> None:
         """Judge what is still open as if its writer had died, since the daemon is stopping."""
@@ -118,7 +121,8 @@ class WardOperations(pyfuse3.Operations):
 
     async def forget(self, inode_list: Sequence[tuple[int, int]]) -> None:
         for inode, lookups in inode_list:
-            self._nodes.forget(self._nodes[inode], lookups)
+            if node := self._nodes.get(inode):
+                self._nodes.forget(node, lookups)
 
     @_handler
     def getattr(self, inode: int, ctx: Context) -> EntryAttributes:
@@ -160,6 +164,7 @@ class WardOperations(pyfuse3.Operations):
         writer = self.fs.callers.writer(ctx)
         self.fs.make_way(writer, path, for_a_file=stat.S_ISREG(mode))
         self.fs.hidden.reveal(path, writer.process)
+        self.fs.changes.intend_to_make(path)
         self.fs.file_calls.mknod(writer, path, mode, rdev)
         return _entry(self.fs.entry(parent, child, ctx))
 
@@ -170,6 +175,7 @@ class WardOperations(pyfuse3.Operations):
         parent, child, path = self.fs.place(parent_inode, name)
         writer = self.fs.callers.writer(ctx)
         self.fs.make_way(writer, path)
+        self.fs.changes.intend_to_make(path)
         self.fs.file_calls.mkdir(writer, path, mode & 0o7777)
         self._meddling.after_making((parent_inode, name), ctx, is_folder=True)
         return _entry(self.fs.entry(parent, child, ctx))
@@ -181,6 +187,7 @@ class WardOperations(pyfuse3.Operations):
         parent, child, path = self.fs.place(parent_inode, name)
         writer = self.fs.callers.writer(ctx)
         self.fs.hidden.reveal(path, writer.process)
+        self.fs.changes.intend_to_make(path)
         self.fs.file_calls.symlink(writer, path, target)
         self._meddling.after_making((parent_inode, name), ctx)
         return _entry(self.fs.entry(parent, child, ctx))
@@ -260,7 +267,7 @@ class WardOperations(pyfuse3.Operations):
     @_handler
     def opendir(self, inode: int, ctx: Context) -> int:
         number = next(self.fs.numbers)
-        self._listings[number] = Listing(self.fs, self._nodes[inode], ctx)
+        self._listings[number] = Listing(self.fs, self._nodes[inode], ctx, number)
         return number
 
     @_handler
@@ -276,7 +283,8 @@ class WardOperations(pyfuse3.Operations):
 
     @_handler
     def releasedir(self, fh: int) -> None:
-        self._listings.pop(fh).release()
+        if listing := self._listings.pop(fh, None):  # a daemon that died may have done it
+            listing.release()
 
     @_handler
     def statfs(self, ctx: Context) -> pyfuse3.StatvfsData:

@@ -10,12 +10,13 @@ import re
 from collections import OrderedDict
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import Protocol
+from typing import Any, Protocol
 
 from wardfs import disk
 from wardfs.fs import programs
 from wardfs.gate.change import Process, Writer
 from wardfs.gate.writers import Sandbox, Writers
+from wardfs.keeper.journal import Journal, Reading
 from wardfs.messages.leases import FOREIGN_GID
 
 _REMEMBERED = 256
@@ -33,6 +34,23 @@ class Caller(Protocol):
     def gid(self) -> int: ...
 
 
+Key = tuple[int, float]  # a pid, and an uptime at which the process had it
+
+_TABLES = ("seen", "removals", "written_for")
+_DETAILS = ("means", "reads", "free_files", "has_written")
+
+
+@dataclass(slots=True, eq=False)
+class Met(Process):
+    """A process whose memory is in the journal, so that the next daemon knows it too."""
+
+    met: float = 0
+
+
+def key_of(process: Process) -> Key:
+    return process.pid, process.met if isinstance(process, Met) else 0
+
+
 @dataclass(slots=True)
 class _Known:
     pid: int
@@ -48,8 +66,11 @@ class _Known:
 
 
 class Callers:
-    def __init__(self, writers: Writers) -> None:
-        self._writers = writers
+    def __init__(self, writers: Writers, journal: Journal) -> None:
+        self._writers, self._journal = writers, journal
+        self._noted = journal.table("processes")
+        self._inherited: dict[Key, Met] = {}  # those that have not called this daemon yet
+        self._gone: dict[Key, Process] = {}  # those that only an open file still refers to
         self._processes: OrderedDict[int, _Known] = OrderedDict()
         self._threads: dict[int, int] = {}
 
@@ -73,6 +94,7 @@ class Callers:
         name = read_text(f"/proc/{known.pid}/comm").rstrip("\n") or "unknown"
         if name != known.name:
             _look_at(known, name)
+            self._note(known.reader.process)
         is_apart = known.reader.process.lease and caller.gid == FOREIGN_GID
         return Writer(
             self._writers.name(caller.uid, known.sandbox),
@@ -90,6 +112,65 @@ class Callers:
         if known is None:
             return not process.pid
         return known.pid == process.pid or any(each.endswith(link) for each in known.ancestors)
+
+    def inherit(self, journal: Reading) -> None:
+        """Take over what an earlier daemon knew. Each must prove to be the same when it calls."""
+        for number, (key, facts) in enumerate(reversed(journal["processes"].items())):
+            process = self._new(key, *facts)
+            for name in _TABLES:
+                getattr(process, name).update(journal[name, key])
+            if number < 2 * _REMEMBERED and os.path.exists(f"/proc/{process.pid}"):
+                self._inherited[key] = process
+            else:
+                self._gone[key] = process
+                self._unnote(process)
+
+    def known_as(self, key: Key) -> Process:
+        """The process that an earlier daemon's record refers to."""
+        if not key[0]:
+            return Process()
+        return self._inherited.get(key) or self._gone.setdefault(key, Met(key[0], met=key[1]))
+
+    def details(self) -> dict[Key, dict[str, object]]:
+        """The rest of what is known of each. Without it, a verdict can only be stricter."""
+        every = [*self._inherited.values(), *(k.reader.process for k in self._processes.values())]
+        return {key_of(each): {name: getattr(each, name) for name in _DETAILS} for each in every}
+
+    def take_details(self, details: dict[Key, dict[str, object]]) -> None:
+        for key in details.keys() & self._inherited.keys():
+            for name in details[key].keys() & _DETAILS:
+                setattr(self._inherited[key], name, details[key][name])
+
+    def _new(self, key: Key, lease: int, line: tuple[int, ...], *program: Any) -> Met:
+        process = Met(key[0], lease=lease, line=line, met=key[1])
+        process.token, process.started, process.terminal = program or (None, None, 0)
+        for name in _TABLES:
+            setattr(process, name, self._journal.table((name, key)))
+        self._note(process)
+        return process
+
+    def _note(self, process: Process) -> None:
+        program = process.token, process.started, process.terminal
+        self._noted[key_of(process)] = process.lease, process.line, *program
+
+    def _unnote(self, process: Process) -> None:
+        del self._noted[key_of(process)]
+        for name in _TABLES:
+            getattr(process, name).close()
+
+    def _forget(self, pid: int) -> None:
+        known = self._processes.pop(pid)
+        os.close(known.folder)
+        self._unnote(known.reader.process)
+
+    def _recognised(self, pid: int, *, may_be_leased: bool) -> Process:
+        for key in [each for each in self._inherited if each[0] == pid]:
+            process = self._inherited.pop(key)
+            if programs.ran_at(*key):
+                return process
+            self._unnote(process)
+        found = self._writers.process(pid) if may_be_leased else Process(pid)
+        return self._new((pid, programs.uptime()), found.lease, found.line)
 
     def _find(self, thread: int) -> _Known | None:
         known = self._processes.get(self._threads.get(thread, thread))
@@ -110,7 +191,7 @@ class Callers:
         if known := self._processes.get(pid):
             if known.has_thread(thread):
                 return known
-            os.close(self._processes.pop(pid).folder)
+            self._forget(pid)
         if len(self._processes) >= _REMEMBERED:
             self._make_room()
         sandbox = self._writers.sandbox_of(pid)
@@ -121,7 +202,7 @@ class Callers:
         ancestors: list[str] = []
         while len(ancestors) < _ANCESTORS and (status := status_of(int(status["PPid"]))):
             ancestors.append(f"{status['Name']}[{status['Tgid']}]")
-        reader = Writer(process=Process(pid) if sandbox else self._writers.process(pid))
+        reader = Writer(process=self._recognised(pid, may_be_leased=not sandbox))
         known = self._processes[pid] = _Known(pid, folder, tuple(ancestors), sandbox, reader)
         return known
 
@@ -129,7 +210,7 @@ class Callers:
         """Forget the dead, or else the oldest: a harness must outlast its thousands of commands."""
         dead = [pid for pid, known in self._processes.items() if not known.has_thread(pid)]
         for pid in dead or [next(iter(self._processes))]:
-            os.close(self._processes.pop(pid).folder)
+            self._forget(pid)
 
 
 def _look_at(known: _Known, name: str) -> None:

@@ -12,7 +12,7 @@ from collections.abc import Iterator
 from typing import Literal
 
 from wardfs import paths
-from wardfs.fs import replies
+from wardfs.fs import programs, replies
 from wardfs.fs.callers import Caller
 from wardfs.fs.calls.renaming import reclassify
 from wardfs.fs.filesystem import Filesystem
@@ -21,6 +21,7 @@ from wardfs.fs.nodes import Kind, Node
 from wardfs.fs.replies import Attributes, CallFailed
 from wardfs.gate.change import Meta
 from wardfs.gate.landed import Landed
+from wardfs.keeper.journal import Reading
 
 FileEvent = tuple[Literal["unlink", "rmdir", "mkdir", "create", "write"], str]
 
@@ -35,6 +36,7 @@ def absorb(fs: Filesystem, landed: Landed) -> list[FileEvent]:
     for path in (*landed.created, *landed.changed, *landed.reclassified):
         if node := fs.nodes.at(path):
             node.new_file = None
+            fs.nodes.changed.add(node)
             reclassify(fs, node)
     calls: list[FileEvent] = [("unlink", path) for path in landed.removed]
     calls += [("rmdir", path) for path in sorted(landed.removed_folders, reverse=True)]
@@ -103,15 +105,25 @@ class HelperCalls:
         self._gone: dict[str, int] = {}  # shown to the helper until it removes them
         self._new: set[str] = set()  # hidden from the helper until it makes them
         self._phantoms: dict[int, str] = {}
+        # A helper outlives a daemon that dies, and the next must not take its calls for real.
+        self._noted = fs.changes.journal.table("helper")
 
     def begin(self, pid: int, calls: list[FileEvent]) -> None:
         types = {"unlink": stat.S_IFREG, "rmdir": stat.S_IFDIR}
         self._gone = {path: types[call] for call, path in calls if call in types}
         self._new = {path for call, path in calls if call in ("mkdir", "create")}
         self.pid = pid
+        self._noted["at work"] = pid, programs.uptime(), calls
+        self._fs.changes.journal.flush()
+
+    def inherit(self, journal: Reading) -> None:
+        for pid, moment, calls in journal["helper"].values():
+            if programs.ran_at(pid, moment) is not False:
+                self.begin(pid, calls)
 
     def end(self) -> None:
         self.pid = -1
+        self._noted.pop("at work", None)
         self._phantoms.clear()
 
     def lookup(self, folder: int, raw_name: bytes, caller: Caller) -> Attributes:

@@ -12,6 +12,7 @@ from wardfs import disk, paths
 from wardfs.fs import door, replies
 from wardfs.fs.callers import Caller, Callers
 from wardfs.fs.capacity import Capacity
+from wardfs.fs.changes import Changes
 from wardfs.fs.handles import Handle
 from wardfs.fs.nodes import Kind, Node, Nodes
 from wardfs.fs.replies import Attributes, CallFailed
@@ -45,7 +46,9 @@ class Filesystem:
         self.tree = gate.tree
         self.file_calls = file_calls
         self.nodes = Nodes()
-        self.callers = Callers(gate.writers)
+        self.changes = Changes(gate.tree)
+        self.callers = Callers(gate.writers, self.changes.journal)
+        self.is_checked = True  # false while a daemon that has taken over checks the strands
         self.handles: dict[int, Handle] = {}
         self.numbers = itertools.count(1)
         self.capacity = Capacity(gate)
@@ -76,17 +79,24 @@ class Filesystem:
         if capacity.open >= capacity.most_open or (memory and not capacity.has_memory()):
             raise capacity.refuse(self.callers.writer(caller))
 
-    def add_handle(self, handle: Handle) -> int:
+    def add_handle(self, handle: Handle, number: int = 0) -> int:
         self.capacity.open += 1
-        number = next(self.numbers)
-        self.handles[number] = handle
+        self.put_handle(number := number or next(self.numbers), handle)
         handle.node.handles.add(number)
         return number
 
+    def put_handle(self, number: int, handle: Handle) -> None:
+        self.handles[number], handle.number = handle, number
+        if isinstance(handle, SurfaceHandle):
+            handle.reading.number = number
+        self.changes.handles.add(number)
+
     def surface_handle(self, node: Node, flags: int, writer: Writer) -> SurfaceHandle:
-        reading = Reading(node, flags, writer.process, self.tree, self.capacity)
+        if not self.is_checked and (path := node.replaced_at or node.path()):
+            self.gate.inspector.glance(path)
+        reading = Reading(node, flags, writer.process, self.tree, self.capacity, self.changes)
         shared = self.gate, self.capacity, self.pauses, self.surface_handles, self.drop_attributes
-        return SurfaceHandle(reading, writer, *shared)
+        return SurfaceHandle(reading, writer, *shared, self.changes, self.nodes.changed)
 
     def surface_handles(self, node: Node) -> list[SurfaceHandle]:
         each = (self.handles[number] for number in node.handles)
@@ -169,6 +179,8 @@ class Filesystem:
 
     def link_at(self, node: Node) -> Surface:
         """The guarded symlink of a node. On ESTALE the kernel looks its name up again."""
+        if not self.is_checked and (path := node.path()):
+            self.gate.inspector.glance(path)
         surface = self.tree.surface(node.path() or "")
         if not (surface and surface.is_link):
             raise CallFailed(errno.ESTALE)
@@ -209,13 +221,16 @@ class Filesystem:
         gone = self.nodes.detach(parent, name)
         for node in gone.subtree() if gone and not gone.links else ():
             node.stale = node.path() is None
+            self.nodes.changed.add(node)
             self.drop_attributes(node)
 
     def _node_for(self, path: str, found: Surface | os.stat_result, known: Node | None) -> Node:
         if isinstance(found, Surface):
             kind = Kind.LINK if found.is_link else Kind.SURFACE
             if known and known.kind is kind:
-                known.new_file = None
+                if known.new_file:
+                    known.new_file = None
+                    self.nodes.changed.add(known)
                 return known
             return self.nodes.new(kind, self.tree.inode(path))
         if stat.S_ISDIR(found.st_mode):

@@ -1,9 +1,11 @@
 """Open files that need no judging: free files, and texts that the daemon makes up."""
 
+import errno
 import os
 from abc import ABC, abstractmethod
 
 from wardfs.fs.nodes import Node
+from wardfs.fs.replies import CallFailed
 from wardfs.gate.change import Writer
 
 
@@ -13,6 +15,7 @@ def is_writing(flags: int) -> bool:
 
 class Handle(ABC):
     node: Node
+    number = 0  # by which the kernel knows it
     is_direct = True  # for readers too: through the page cache they would see unjudged bytes
 
     @abstractmethod
@@ -70,13 +73,35 @@ class TextHandle(Handle):
 
     def __init__(self, node: Node, text: bytes) -> None:
         self.node = node
-        self._text = text
+        self.text = text
 
     def read(self, offset: int, size: int) -> bytes:
-        return self._text[offset : offset + size]
+        return self.text[offset : offset + size]
 
     def write(self, offset: int, data: bytes) -> int:
         return len(data)
 
     def truncate(self, size: int) -> None:
         return None
+
+
+class LostHandle(Handle):
+    """A file that an earlier daemon had open, and that this one could not find again."""
+
+    def __init__(self, node: Node) -> None:
+        self.node = node
+
+    def read(self, offset: int, size: int) -> bytes:
+        raise CallFailed(errno.ESTALE)
+
+    def write(self, offset: int, data: bytes) -> int:
+        raise CallFailed(errno.ESTALE)
+
+    def truncate(self, size: int) -> None:
+        raise CallFailed(errno.ESTALE)
+
+    def flush(self) -> None:
+        raise CallFailed(errno.ESTALE)
+
+    def fsync(self, data_only: bool) -> None:
+        raise CallFailed(errno.ESTALE)

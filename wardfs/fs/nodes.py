@@ -17,6 +17,10 @@ from wardfs.gate.change import Meta, Process
 from wardfs.gate.tree import Surface
 
 ROOT_INODE = 1  # FUSE's own number for it
+# Stands for the kernel's references to a node after a death, which the journal does not count.
+UNCOUNTED = 1 << 62
+
+_FIRST_SPARE_ID = 1 << 48
 
 
 class Kind(Enum):
@@ -86,8 +90,15 @@ class Nodes:
         self.root = Node(ROOT_INODE, Kind.FOLDER, lookups=1)
         self._by_id = {ROOT_INODE: self.root}
         self._by_backing: dict[tuple[int, int], Node] = {}
-        self._spare_ids = itertools.count(1 << 48)
+        self._spare_ids = itertools.count(_FIRST_SPARE_ID)
         self.pins = 0
+        self.changed: set[Node] = set()  # since the journal was last written
+
+    def __iter__(self) -> Iterator[Node]:
+        return iter(self._by_id.values())
+
+    def get(self, number: int) -> Node | None:
+        return self._by_id.get(number)
 
     def __getitem__(self, number: int) -> Node:
         if node := self._by_id.get(number):
@@ -103,8 +114,14 @@ class Nodes:
     def new(self, kind: Kind, wanted_id: int = 0) -> Node:
         """Make a node. The vault's inode number is wanted for it, since that outlasts a remount."""
         taken = not wanted_id or wanted_id in self._by_id
-        node = Node(next(self._spare_ids) if taken else wanted_id, kind)
-        self._by_id[node.id] = node
+        while taken:
+            taken = (wanted_id := next(self._spare_ids)) in self._by_id
+        return self.revive(wanted_id, kind)
+
+    def revive(self, number: int, kind: Kind) -> Node:
+        """Make the node that the kernel knows by this number."""
+        node = self._by_id.setdefault(number, Node(number, kind))
+        self.changed.add(node)
         return node
 
     def backed_by(self, backing: tuple[int, int]) -> Node | None:
@@ -114,6 +131,7 @@ class Nodes:
         if node.backing and self._by_backing.get(node.backing) is node:
             del self._by_backing[node.backing]
         node.backing = backing
+        self.changed.add(node)
         if backing:
             self._by_backing[backing] = node
 
@@ -122,20 +140,25 @@ class Nodes:
         if node.pin is not None:
             os.close(node.pin)
         node.pin = pin
+        self.changed.add(node)
 
     def attach(self, parent: Node, name: str, node: Node) -> None:
         if parent.children.get(name) is not node:
             self.detach(parent, name)
             parent.children[name] = node
             node.links.append((parent, name))
+            self.changed.add(node)
 
     def detach(self, parent: Node, name: str) -> Node | None:
         if node := parent.children.pop(name, None):
             node.links.remove((parent, name))
+            self.changed.add(node)
         return node
 
     def forget(self, node: Node, lookups: int) -> None:
-        node.lookups -= lookups
+        """Count references off. A node that was not counted stays for as long as it has a name."""
+        is_over = lookups and node.lookups > UNCOUNTED // 2 and not node.links
+        node.lookups = 0 if is_over else node.lookups - lookups
         if node.lookups > 0 or node.handles or node is self.root:
             return
         for parent, name in list(node.links):

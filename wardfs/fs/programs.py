@@ -7,6 +7,7 @@ them, and is given only a moment. If that runs out, the process gets a token by 
 import os
 import re
 import secrets
+import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import NamedTuple
@@ -14,6 +15,7 @@ from typing import NamedTuple
 from blake3 import blake3
 
 _PATIENCE = 0.25  # seconds
+_PATIENCE_ONCE = 2  # for a process that an earlier daemon knew
 _START_TIME = 19  # the field of `stat`, counted from the one after the name
 _TICKS = os.sysconf("SC_CLK_TCK")
 _INTERPRETER = re.compile(
@@ -34,10 +36,21 @@ class Program(NamedTuple):
     script: str | None = None
 
 
-def of(pid: int) -> Program:
+def uptime() -> float:
+    return time.clock_gettime(time.CLOCK_BOOTTIME)
+
+
+def ran_at(pid: int, moment: float) -> bool | None:
+    """Is the process with this pid the one that had it at that uptime? None if it will not say."""
+    if (started := of(pid, _PATIENCE_ONCE).started) is None:
+        return None if os.path.exists(f"/proc/{pid}") else False
+    return started <= moment
+
+
+def of(pid: int, patience: float = _PATIENCE) -> Program:
     reading = _readers.submit(_read, pid)
     try:
-        return reading.result(_PATIENCE)
+        return reading.result(patience)
     except (OSError, IndexError):  # which a time-out is, too
         reading.cancel()
         return Program(secrets.token_hex(6))

@@ -6,6 +6,7 @@ pyproject.toml holds pyfuse3 to one minor version for its sake.
 """
 
 import select
+from collections.abc import Callable
 from time import monotonic
 from types import SimpleNamespace
 
@@ -32,12 +33,14 @@ class _NoLock:
 
 
 class Bursts:
-    def __init__(self) -> None:
+    def __init__(self, before_read: Callable[[], None] = lambda: None) -> None:
+        self._before_read = before_read
         self._device = select.poll()
         self._until = 0.0
         self._rest = self._last_rest = 0
 
     async def wait_readable(self, device: int) -> None:
+        self._before_read()
         if (now := monotonic()) < self._until:
             poll = self._device.poll
             if self._rest:
@@ -57,9 +60,10 @@ class Bursts:
         self._until = monotonic() + _BURST
 
 
-async def serve() -> None:
-    """Answer the kernel until the folder is unmounted."""
-    lowlevel = SimpleNamespace(**vars(trio.lowlevel) | {"wait_readable": Bursts().wait_readable})
+async def serve(before_read: Callable[[], None] = lambda: None) -> None:
+    """Answer the kernel until the folder is unmounted. `before_read` follows each answer."""
+    wait_readable = Bursts(before_read).wait_readable
+    lowlevel = SimpleNamespace(**vars(trio.lowlevel) | {"wait_readable": wait_readable})
     hooks = vars(pyfuse3)
     hooks["trio"] = SimpleNamespace(**vars(trio) | {"Lock": _NoLock, "lowlevel": lowlevel})
     try:

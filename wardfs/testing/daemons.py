@@ -27,6 +27,10 @@ def pid_of(record: Record) -> int:
 
 
 def kill(record: Record) -> None:
+    """End the keeper with all that it has started, so that the mount is dead and no alarm rings."""
+    with suppress(OSError):
+        if keeper := record.keeper():
+            (os.killpg if os.getpgid(keeper) == keeper else os.kill)(keeper, signal.SIGKILL)
     with suppress(OSError):
         if pid := pid_of(record):  # 0 if it is in a namespace that we cannot see into
             os.kill(pid, signal.SIGKILL)

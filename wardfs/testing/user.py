@@ -21,6 +21,7 @@ class User:
         self._cwd = base
         self.env = {k: v for k, v in os.environ.items() if not k.startswith(("WARDFS_", "PWD"))}
         self.env["WARDFS_HOME"] = str(base / daemons.HOME)
+        self.env["WARDFS_SLEEP_AFTER"] = "0"  # so that the daemon's pid stays the same
         self.env["PATH"] = f"{sysconfig.get_path('scripts')}:{os.environ.get('PATH', os.defpath)}"
 
     def run(

@@ -11,7 +11,7 @@ from wardfs.client import NoDaemon, ProposalDetail, Ward, connection, keyfile
 from wardfs.messages import requests
 from wardfs.setup import protect, survey
 from wardfs.setup.service import launch
-from wardfs.testing import daemons
+from wardfs.testing import daemons, starter
 from wardfs.testing.user import User
 
 Files = Mapping[str, str | bytes] | os.PathLike[str]
@@ -66,7 +66,7 @@ class MountedWard(User):
 
     def mount(self) -> None:
         with self._acting():
-            launch.start(self._record)
+            launch.start(self._record, spawn=starter.spawn)
         self._rewind_watchdog()
 
     def unmount(self) -> None:
@@ -74,7 +74,7 @@ class MountedWard(User):
         self._wait_for_the_end()
 
     def kill(self) -> None:
-        """End the daemon as a crash would: the mount stays, and is dead."""
+        """End the daemon and its keeper as a crash would: the mount stays, and is dead."""
         daemons.kill(self._record)
         self._wait_for_the_end()
 

@@ -24,7 +24,7 @@ from wardfs.messages.history import RESCUED
 from wardfs.policy import POLICY_FILE, upgrade
 from wardfs.sandbox import harnesses, process
 from wardfs.setup import preflight, survey
-from wardfs.setup.service import autostart
+from wardfs.setup.service import autostart, stranded
 from wardfs.text import argument, counted, some, visible
 
 Severity = Literal["fault", "warning"]
@@ -42,6 +42,7 @@ class WardNotes(NamedTuple):
     record: Record
     status: Status | None
     notes: list[Note]
+    inside: tuple[str, ...] = ()  # the processes that an unmount would strand
 
 
 def doctor(ctx: typer.Context, folder: WardFolder = None, as_json: AsJson = False) -> None:
@@ -56,6 +57,7 @@ def doctor(ctx: typer.Context, folder: WardFolder = None, as_json: AsJson = Fals
     if as_json:
         wards = [
             {"directory": str(r.record.directory), "level": r.status.level if r.status else None}
+            | ({"in_use_by": r.inside} if r.inside else {})
             for r in reports
         ]
         output.print_json({"ok": is_ok, "wards": wards, "findings": [n._asdict() for n in notes]})
@@ -66,6 +68,8 @@ def doctor(ctx: typer.Context, folder: WardFolder = None, as_json: AsJson = Fals
         say(f"\n{report.record.directory}", "bold")
         if report.status:
             say(f"  level    {status_page.level(report.record, report.status)}")
+        if report.inside and report.status and report.status.mounted:
+            say(f"  in use   by {some(list(report.inside))}, which `unmount` would strand.")
         _show(report.notes, "It is mounted, answers, and returns after a reboot.")
     if not reports and not unfit:
         say("\nThere is no ward yet. Make one with `wardfs protect DIR`.")
@@ -124,9 +128,10 @@ def _of_place(directory: Path) -> Iterator[Note]:
 
 def of_ward(record: Record) -> WardNotes:
     ward, status, notes = Session(record), None, list[Note]()
+    inside = stranded.processes(record)
     try:
         is_running = ward.is_running()
-        notes += _of_mount(record, is_running)
+        notes += _of_mount(record, is_running, inside)
         status = ward.status()
     except WardError as error:
         notes += [] if notes and isinstance(error, NoDaemon) else [_of_failure(record, error)]
@@ -143,7 +148,8 @@ def of_ward(record: Record) -> WardNotes:
     told, fix = autostart.outlook(record)
     if fix:
         notes.append(Note("reboot", f"After a reboot, {told}", fix, "warning"))
-    return WardNotes(record, status, [n._replace(directory=str(record.directory)) for n in notes])
+    notes = [each._replace(directory=str(record.directory)) for each in notes]
+    return WardNotes(record, status, notes, tuple(inside))
 
 
 def _split(check: str, message: str) -> Note:
@@ -152,7 +158,7 @@ def _split(check: str, message: str) -> Note:
     return Note(check, f"{problem.removesuffix('.')}.", fix)
 
 
-def _of_mount(record: Record, is_running: bool) -> Iterator[Note]:
+def _of_mount(record: Record, is_running: bool, inside: list[str]) -> Iterator[Note]:
     mount = f"Run {record.command('mount')}."
     if is_running:
         if told := status_checks.displacement(record):
@@ -160,8 +166,13 @@ def _of_mount(record: Record, is_running: bool) -> Iterator[Note]:
         elif not mountpoint.is_mounted(record.directory):
             problem = "Its daemon runs, but its mount cannot be seen from here."
             yield Note("hidden", problem, "One of the two has a mount namespace of its own.")
+        if record.keeper() is None:
+            problem = "Its daemon has no keeper, so a restart or a crash reaches the agent."
+            fix = "Stop the agent, unmount the ward, and mount it again."
+            yield Note("keeper", problem, fix, "warning")
     elif mountpoint.is_mounted(record.directory):
-        problem = "The mount is dead: its daemon has died, and every call on the folder fails."
+        problem = "The mount is dead: its keeper has ended, and every call on the folder fails."
+        mount += f" Then restart these, which are stranded in it: {some(inside)}." if inside else ""
         yield Note("dead", problem, f"{mount} No file is lost. {record.log} may have the cause.")
     else:
         yield Note("unmounted", "It is not mounted, so the agent cannot reach its files.", mount)
@@ -175,6 +186,8 @@ def _of_failure(record: Record, error: WardError) -> Note:
         return _split("interrupted", str(error))
     if isinstance(error, NoDaemon) and (pid := record.listener()):
         fix = f"Run `kill -9 {pid}`, then {record.command('mount')}. No saved text is lost."
+        if record.keeper() not in (None, pid):
+            fix = f"Run `kill -9 {pid}`, and its keeper starts another. No saved text is lost."
         return Note("hung", "Its daemon does not answer.", fix)
     return _split("access" if isinstance(error, Refused) else "store", str(error))
 
@@ -221,7 +234,7 @@ def _of_status(record: Record, status: Status) -> Iterator[Note]:
         yield Note("symlink", problem, fix, "warning")
     if status.version != __version__:
         problem = f"Its daemon is wardfs {visible(status.version)}, and this is {__version__}."
-        yield Note("version", problem, "Unmount it, and mount it again.", "warning")
+        yield Note("version", problem, f"Run {record.command('restart')}.", "warning")
 
 
 def _of_policy(ward: Session) -> Iterator[Note]:

@@ -18,7 +18,7 @@ from wardfs.client import BadInput, Status, WardError, status_checks
 from wardfs.home import Record
 from wardfs.messages import requests
 from wardfs.setup import finding, preflight
-from wardfs.setup.service import launch
+from wardfs.setup.service import launch, stranded
 from wardfs.setup.service.units import Unit
 from wardfs.text import some, visible
 
@@ -28,7 +28,7 @@ if TYPE_CHECKING:
 _PATIENCE = 60  # seconds
 
 Foreground = Annotated[
-    bool, typer.Option("--foreground", help="Be the daemon, and log to standard error.")
+    bool, typer.Option("--foreground", help="Be the ward's keeper, and log to standard error.")
 ]
 
 
@@ -73,6 +73,7 @@ def unmount(
     reports: list[dict[str, object]] = []
     for ward in wards:
         record = ward.record
+        inside = stranded.processes(record)
         try:
             _unmount(ward)
         except WardError as error:
@@ -84,10 +85,16 @@ def unmount(
                 {"directory": str(record.directory), "mounted": is_up, "error": str(error)}
             )
             continue
-        reports.append({"directory": str(record.directory), "mounted": False})
+        report = {"directory": str(record.directory), "mounted": False}
+        reports.append(report | {"stranded": inside} if inside else report)
         if not as_json:
             back = "" if every else f" {record.command('mount')} brings its files back."
             say(f"{visible(str(record.directory))} is unmounted.{back}")
+            if inside:
+                output.warn(
+                    f"These were in the folder, and must enter it or open their files anew: "
+                    f"{some(inside)}. `wardfs restart` replaces a daemon without that."
+                )
     if as_json:
         output.print_json(reports if every else reports[0])
     elif not wards:
@@ -178,7 +185,7 @@ def ensure_mounted(ward: Session, *, foreground: bool = False, is_booting: bool 
     ward.record.must_have_its_place()
     preflight.require(trial=False)
     if foreground:
-        launch.become_daemon(ward.record)
+        launch.become_keeper(ward.record)
     if warning := launch.start(ward.record, is_booting=is_booting):
         output.warn(warning)
     return True

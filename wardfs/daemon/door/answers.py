@@ -1,7 +1,7 @@
 """Answers `.ward/door`: how hooks and tools reach the daemon from a sandbox or a container."""
 
 import json
-from collections.abc import Generator
+from collections.abc import Callable, Generator
 from contextlib import suppress
 from functools import cache
 
@@ -37,6 +37,7 @@ class Door:
         self._news = News(store, gate.notices)
         self.compactions = Compactions(store, gate)
         self.harnesses = HarnessProcesses()
+        self.on_answer: Callable[[], None] = lambda: None
 
     def answer(self, request: bytes, asker: Writer) -> Generator[None, None, bytes]:
         self._gate.leases.leave(asker, GO_BETWEENS)
@@ -44,6 +45,8 @@ class Door:
             return line({"result": (yield from self._serve(_read(request), asker))})
         except WardError as error:
             return line({"error": str(error)})
+        finally:
+            self.on_answer()
 
     async def run(self) -> None:
         """End the compactions that nobody closes."""

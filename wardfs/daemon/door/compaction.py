@@ -49,6 +49,9 @@ class Compactions:
         self.on_open: Callable[[], None] = lambda: None
         store.ledger.listeners.append(self._notice)
 
+    def __bool__(self) -> bool:
+        return bool(self._open)
+
     def identity(self, folder: str = "") -> dict[str, str | None]:
         """A workspace's identity files, each with why it cannot be injected, if it cannot."""
         store = self._store

@@ -4,11 +4,14 @@ The familiar can forge all of this, so it may only ever tighten a verdict.
 """
 
 import os
+import secrets
 from collections.abc import Callable, Iterator
 from contextlib import suppress
+from dataclasses import dataclass
 from itertools import islice
 from typing import NamedTuple
 
+from wardfs.fs import programs
 from wardfs.fs.callers import status_of
 
 # What a harness starts its hooks by.
@@ -28,7 +31,7 @@ class HarnessProcesses:
     def __init__(self) -> None:
         # /proc/PID, held open: it goes dead with the process, though the pid is reused.
         self._folders: dict[int, int] = {}
-        self._marks: dict[int, object] = {}
+        self._marks: dict[int, str] = {}
 
     def note(self, hook: int) -> int | None:
         """Remember the harness that started the process `hook`, and return its pid."""
@@ -41,10 +44,19 @@ class HarnessProcesses:
             os.close(self._folders.pop(dead))
         if len(self._folders) >= _MOST_HARNESSES:
             os.close(self._folders.pop(next(iter(self._folders))))
-        self._marks = {each: self._marks[each] for each in self._folders} | {pid: object()}
-        with suppress(OSError):
-            self._folders[pid] = os.open(f"/proc/{pid}", os.O_PATH | os.O_DIRECTORY)
+        self._marks = {each: self._marks[each] for each in self._folders}
+        self._enrol(pid, secrets.token_hex(8))
         return pid
+
+    def running(self) -> dict[int, str]:
+        """Each harness that runs now, with the mark by which a `watch` knows it."""
+        return {pid: self._marks[pid] for pid in self._folders if self._is_harness(pid)}
+
+    def inherit(self, running: dict[int, str], moment: float) -> None:
+        """Take over those of an earlier daemon. One that will not say who it is stays a harness."""
+        for pid, mark in running.items():
+            if programs.ran_at(pid, moment) is not False:
+                self._enrol(pid, mark)
 
     def behind(self, pid: int) -> str | None:
         """The harness that this process is, or descends from, as `program[pid]`."""
@@ -55,11 +67,28 @@ class HarnessProcesses:
 
     def watch(self, pid: int) -> Callable[[], bool]:
         """A check that this very harness still runs, which no later one with its pid can pass."""
-        mark = self._marks.get(pid)
-        return lambda: self._marks.get(pid) is mark and self._is_harness(pid)
+        return _Watch(self, pid, self._marks.get(pid))
+
+    def has_mark(self, pid: int, mark: str | None) -> bool:
+        return self._marks.get(pid) == mark and self._is_harness(pid)
+
+    def _enrol(self, pid: int, mark: str) -> None:
+        self._marks[pid] = mark
+        with suppress(OSError):
+            self._folders[pid] = os.open(f"/proc/{pid}", os.O_PATH | os.O_DIRECTORY)
 
     def _is_harness(self, pid: int) -> bool:
         return pid in self._folders and os.access("task", os.F_OK, dir_fd=self._folders[pid])
+
+
+@dataclass(frozen=True, slots=True)
+class _Watch:
+    harnesses: HarnessProcesses
+    pid: int
+    mark: str | None
+
+    def __call__(self) -> bool:
+        return self.harnesses.has_mark(self.pid, self.mark)
 
 
 def _harness_of(hook: int) -> int | None:

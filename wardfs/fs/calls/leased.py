@@ -104,8 +104,9 @@ class Meddling:
             for path in names if lease is not own else ():
                 lease.drafts.spoil(path)
                 above = (each for each in lease.git_files if paths.is_within(each, path))
-                if git_files.is_one(lease, path) or any(above):
+                if (git_files.is_one(lease, path) or any(above)) and lease.meddled_with != path:
                     lease.meddled_with = path
+                    self._leases.on_change()
         return own
 
     def _is_shared(self, node: Node, path: str, own: Running) -> bool:

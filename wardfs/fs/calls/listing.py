@@ -19,14 +19,29 @@ Reply = Callable[[bytes, Attributes, int], bool]
 class Listing:
     """An open folder. Names are fixed as reading starts, so offsets hold as files come and go."""
 
-    def __init__(self, fs: Filesystem, folder: Node, caller: Caller) -> None:
-        if folder.stale:
-            raise CallFailed(errno.ESTALE)
-        fs.must_have_capacity(caller, memory=True)
+    def __init__(
+        self,
+        fs: Filesystem,
+        folder: Node,
+        caller: Caller,
+        number: int,
+        names: list[str] | None = None,
+    ) -> None:
+        """`names` is given for one that an earlier daemon had open."""
+        if names is None:
+            if folder.stale:
+                raise CallFailed(errno.ESTALE)
+            fs.must_have_capacity(caller, memory=True)
         fs.capacity.open += 1
-        self._fs, self._folder, self._opener = fs, folder, caller
-        self._names: list[str] = []
+        self._fs, self._folder, self._opener, self._number = fs, folder, caller, number
+        self._names = names or []
+        fs.capacity.swap_names([], self._names)
+        fs.changes.handles.add(number)
         self._inside: int | None = None  # the folder in the vault, for the length of one read
+
+    def facts(self) -> tuple[int, tuple[int, int, int], list[str]]:
+        opener = self._opener
+        return self._folder.id, (opener.pid, opener.uid, opener.gid), self._names
 
     def read(self, start: int, reply: Reply) -> None:
         fs, folder = self._fs, self._folder
@@ -38,6 +53,7 @@ class Listing:
             names = [".", "..", *self._find_names(path)]
             fs.capacity.swap_names(self._names, names)
             self._names = names
+            fs.changes.handles.add(self._number)
         try:
             for index in range(start, len(self._names)):
                 raw = paths.encode(name := self._names[index])
@@ -59,6 +75,7 @@ class Listing:
 
     def release(self) -> None:
         self._fs.capacity.open -= 1
+        self._fs.changes.handles.add(self._number)
         self._fs.capacity.swap_names(self._names, [])
 
     def _find_names(self, path: str) -> list[str]:

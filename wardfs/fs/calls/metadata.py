@@ -140,6 +140,7 @@ def _restat_surface(fs: Filesystem, node: Node, meta: Meta, caller: Caller) -> N
     writer, path = fs.callers.writer(caller), node.path()
     if node.new_file and not (path and fs.tree.surface(path)):
         node.new_file.meta = replace(node.new_file.meta, **changes)
+        fs.nodes.changed.add(node)
         return
     saving = [
         handle
@@ -148,6 +149,7 @@ def _restat_surface(fs: Filesystem, node: Node, meta: Meta, caller: Caller) -> N
     ]
     for handle in saving:
         handle.meta = replace(handle.meta, **changes)
+        fs.changes.handles.add(handle.number)
     if node.stale:
         raise CallFailed(errno.ESTALE)
     if path and not saving:

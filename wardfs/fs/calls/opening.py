@@ -27,7 +27,8 @@ def open_file(fs: Filesystem, node: Node, flags: int, caller: Caller) -> int:
         identify = fs.callers.writer if is_writing(flags) else fs.callers.reader
         return _open_surface(fs, node, flags, identify(caller))
     if node.kind is Kind.NOTICE and node.links[0][1] == door.NAME:
-        return fs.add_handle(door.DoorHandle(node, fs.callers.writer(caller), fs.answer))
+        asker = fs.callers.writer(caller)
+        return fs.add_handle(door.DoorHandle(node, asker, fs.answer, fs.changes))
     if node.kind is Kind.NOTICE:
         if is_writing(flags):
             raise CallFailed(errno.EROFS)
@@ -53,6 +54,7 @@ def create(
     fs.hidden.note_written(writer.process, path)
     fs.must_have_capacity(caller, memory=is_guarded)
     if not is_guarded:
+        fs.changes.intend_to_make(path)
         descriptor = fs.file_calls.create_free(writer, path, flags & PASSED_FLAGS, mode)
         with disk.closed_on_failure(descriptor):
             entry = fs.entry(parent, name, caller)
@@ -72,6 +74,7 @@ def create(
         fs.nodes.attach(parent, name, node)
     meta = Meta(stat.S_IMODE(mode), caller.uid, caller.gid)
     node.new_file = NewFile(meta, writer.process, would_land)
+    fs.nodes.changed.add(node)
     handle = fs.surface_handle(node, flags, writer)
     if flags & os.O_TRUNC and not flags & os.O_APPEND:
         handle.save.empty(handle.used)
@@ -106,6 +109,7 @@ def _remake(
     if not surface.is_link:  # which others must go on seeing
         if old:
             old.replaced_at, old.last = path, surface
+            fs.nodes.changed.add(old)
         node.replaced_at = None
         fs.nodes.attach(parent, name, node)
     number = fs.add_handle(handle)
@@ -114,7 +118,9 @@ def _remake(
 
 
 def release(fs: Filesystem, number: int) -> None:
-    handle = fs.handles.pop(number)
+    if (handle := fs.handles.pop(number, None)) is None:
+        return  # a daemon that died has done it
+    fs.changes.handles.add(number)
     fs.capacity.open -= 1
     node = handle.node
     node.handles.discard(number)

@@ -6,8 +6,8 @@ import stat
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
-from wardfs import disk
-from wardfs.fs.callers import Caller
+from wardfs import disk, paths
+from wardfs.fs.callers import Caller, key_of
 from wardfs.fs.calls.opening import PASSED_FLAGS
 from wardfs.fs.filesystem import Filesystem, backing_of
 from wardfs.fs.handles import FreeHandle, is_writing
@@ -28,14 +28,18 @@ def link(fs: Filesystem, node: Node, folder: int, raw_name: bytes, caller: Calle
     fs.make_way(writer, path, for_a_file=True)
     if fs.hidden.reveal(path, writer.process):
         fs.lose(parent, name)  # the kernel takes its node for deleted
+    fs.changes.intend_to_make(path)
     fs.file_calls.link(writer, fs.path_of(node), path)
     entry = fs.entry(parent, name, caller)
     if (made := fs.nodes[entry.inode]).kind is Kind.SURFACE:
         made.likeness, entry.stat_timeout = Likeness(writer.process, node.id), 0
+        fs.nodes.changed.add(made)
     return entry
 
 
 def unlink(fs: Filesystem, folder: int, raw_name: bytes, caller: Caller) -> None:
+    if fs.changes.was_carried_out():
+        return
     parent, name, path = fs.place(folder, raw_name)
     node, writer = parent.children.get(name), fs.callers.writer(caller)
     # A process that deletes a file which it has open means to go on using it unseen.
@@ -45,21 +49,29 @@ def unlink(fs: Filesystem, folder: int, raw_name: bytes, caller: Caller) -> None
         return
     with _losing_name(fs, parent, name, path):
         if not (node and node.new_file) or fs.tree.surface(path):
+            fs.changes.intend(fs.changes.call, path, "remove", _last(fs, path))
             fs.file_calls.unlink(writer, path)
+    fs.nodes.detach(parent, name)
 
 
 def rmdir(fs: Filesystem, folder: int, raw_name: bytes, caller: Caller) -> None:
+    if fs.changes.was_carried_out():
+        return
     parent, name, path = fs.place(folder, raw_name)
     if fs.hidden.paths:
         fs.hidden.judge_within(path, fs.callers.process(caller))
     _must_have_no_new_file(parent.children.get(name))
     with _losing_name(fs, parent, name, path):
+        fs.changes.intend(fs.changes.call, path, "remove", None)
         fs.file_calls.rmdir(path)
+    fs.nodes.detach(parent, name)
 
 
 def rename(
     fs: Filesystem, old: tuple[int, bytes], new: tuple[int, bytes], flags: int, caller: Caller
 ) -> None:
+    if fs.changes.was_carried_out():
+        return
     if flags & ~(_EXCHANGE | _NOREPLACE):
         raise CallFailed(errno.EINVAL)
     old_parent, old_name, source = fs.place(*old)
@@ -86,19 +98,43 @@ def rename(
         if other is None:
             raise CallFailed(errno.ESTALE)
         _judge_open_files(fs, other, writer)
-        fs.file_calls.rename(writer, source, target, exchange=True)
-        fs.nodes.attach(old_parent, old_name, other)
+        _rename(fs, writer, source, target, is_exchange=True)
     else:
         _must_have_no_new_file(other)
         with _losing_name(fs, new_parent, new_name, target):
-            fs.file_calls.rename(writer, source, target, exchange=False)
-        if other and other.kind is Kind.SURFACE and fs.tree.surface(target):
-            other.replaced_at, other.new_file = target, None
-        fs.nodes.detach(old_parent, old_name)
-    fs.nodes.attach(new_parent, new_name, moved)
+            _rename(fs, writer, source, target, is_exchange=False)
+    places = (old_parent, old_name), (new_parent, new_name)
+    move_nodes(fs, *places, is_exchange=bool(flags & _EXCHANGE))
     for top in moving:
         for node in list(top.subtree()):
             reclassify(fs, node)
+
+
+def move_nodes(
+    fs: Filesystem, old: tuple[Node, str], new: tuple[Node, str], *, is_exchange: bool
+) -> None:
+    """Give the nodes the names that a rename has given their files."""
+    moved, other = fs.nodes.detach(*old), fs.nodes.detach(*new)
+    target = paths.join(fs.path_of(new[0]), new[1])
+    if other and is_exchange:
+        fs.nodes.attach(*old, other)
+    elif other and other.kind is Kind.SURFACE and fs.tree.surface(target):
+        other.replaced_at, other.new_file = target, None
+    if moved:
+        fs.nodes.attach(*new, moved)
+
+
+def _rename(fs: Filesystem, writer: Writer, source: str, target: str, *, is_exchange: bool) -> None:
+    process, moved = writer.process, fs.tree.surface(source)
+    knows_source = not is_exchange and (not moved or process.seen.get(source) == moved.version)
+    facts = target, is_exchange, _last(fs, target), key_of(process), knows_source
+    fs.changes.intend(fs.changes.call, source, "rename", *facts)
+    fs.file_calls.rename(writer, source, target, exchange=is_exchange)
+
+
+def _last(fs: Filesystem, path: str) -> dict[str, object] | None:
+    surface = fs.tree.surface(path)
+    return surface._asdict() if surface else None
 
 
 def _judge_open_files(fs: Filesystem, top: Node, writer: Writer) -> None:
@@ -151,7 +187,7 @@ def _guard(fs: Filesystem, node: Node, kind: Kind) -> None:
     for number in node.handles:
         if isinstance(handle := fs.handles[number], FreeHandle):
             writer = handle.writer or Writer()
-            fs.handles[number] = fs.surface_handle(node, handle.flags, writer)
+            fs.put_handle(number, fs.surface_handle(node, handle.flags, writer))
             handle.release()
 
 
@@ -166,7 +202,7 @@ def _free(fs: Filesystem, node: Node, path: str) -> None:
         handle = fs.handles[number]
         if isinstance(handle, SurfaceHandle) and is_writing(handle.flags):
             descriptor = fs.open_backing(node, handle.flags & PASSED_FLAGS)
-            free = fs.handles[number] = FreeHandle(node, descriptor, handle.flags, handle.writer)
+            fs.put_handle(number, free := FreeHandle(node, descriptor, handle.flags, handle.writer))
             if (text := handle.staged_text()) is not None:
                 free.write(0, text)
                 free.truncate(len(text))
@@ -181,7 +217,7 @@ def _must_have_no_new_file(folder: Node | None) -> None:
 
 @contextmanager
 def _losing_name(fs: Filesystem, parent: Node, name: str, path: str) -> Iterator[None]:
-    """Detach a name afterwards, keeping its file for whoever has it open or has looked it up."""
+    """Keep a file that is about to lose its name, for whoever has it open or has looked it up."""
     node, pin = parent.children.get(name), None
     if node and node.kind is Kind.SURFACE:
         node.last = fs.tree.surface(path)
@@ -191,7 +227,9 @@ def _losing_name(fs: Filesystem, parent: Node, name: str, path: str) -> Iterator
             if fs.nodes.pins < fs.capacity.most_open:
                 pin = fs.open_backing(node, os.O_PATH)
     with disk.closed_on_failure(pin):
+        if node and node.handles and pin is not None:
+            fs.changes.keep_pin(node.id, pin)
+            fs.nodes.changed.add(node)  # so that the keeper lets go again, should this fail
         yield
-    fs.nodes.detach(parent, name)
     if node and pin is not None:
         fs.nodes.set_pin(node, pin)

@@ -8,16 +8,19 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from functools import cached_property
+from typing import Any
 
 from wardfs.errors import Held, Refused, WardError
+from wardfs.fs.callers import key_of
 from wardfs.fs.capacity import Capacity
+from wardfs.fs.changes import Changes
 from wardfs.fs.handles import Handle, is_writing
 from wardfs.fs.nodes import Node
 from wardfs.fs.replies import CallFailed
 from wardfs.fs.saves import processes
 from wardfs.fs.saves.pauses import Pauses
 from wardfs.fs.saves.reading import Reading
-from wardfs.fs.saves.save import SaveCall, SaveState, SaveStep
+from wardfs.fs.saves.save import Save, SaveCall, SaveState, SaveStep
 from wardfs.fs.saves.staged import NO_FILE, Committed
 from wardfs.gate.change import (
     Append,
@@ -41,6 +44,10 @@ _UNSET = Meta()
 _CHANGING = (SaveCall.WRITE, SaveCall.APPEND, SaveCall.TRUNCATE)
 _KILLED = Unfinished("its writer was killed before it had closed the file")
 _UNMOUNTED = Unfinished("the folder was unmounted before its writer had closed the file")
+_LOST = (
+    "{} was not changed: wardfs lost its daemon before the file was closed, and with it what had "
+    "been written.\nSave it again."
+)
 
 
 class SurfaceHandle(Handle):
@@ -53,6 +60,8 @@ class SurfaceHandle(Handle):
         pauses: Pauses,
         handles_of: Callable[[Node], list["SurfaceHandle"]],
         drop_attributes: Callable[[Node], None],
+        changes: Changes,
+        changed_nodes: set[Node],
     ) -> None:
         self.reading = reading
         self.node, self.flags, self.save = reading.node, reading.flags, reading.save
@@ -62,6 +71,7 @@ class SurfaceHandle(Handle):
         self._pauses = pauses
         self._handles_of = handles_of
         self._drop_attributes = drop_attributes
+        self._changes, self._changed_nodes = changes, changed_nodes
         self.meta = _UNSET  # set through this handle, and committed with its bytes
         self.remakes = False  # its writer has deleted the file, and takes this for a new one
         self.used = reading.opened
@@ -78,6 +88,26 @@ class SurfaceHandle(Handle):
         uid, gid = self.writer.uid if uid is None else uid, self.writer.gid if gid is None else gid
         return replace(self.meta, uid=uid, gid=gid)
 
+    def details(self) -> tuple[Any, ...]:
+        """What the next daemon needs besides its `Save`, and a death may lose."""
+        return self.used, self._locks, self._was_told, self.reading.opened, self.reading.next_read
+
+    def take_details(self, save: Save, details: tuple[Any, ...]) -> None:
+        self.save = self.reading.save = save
+        self.used, self._locks, self._was_told, *of_reading = details
+        self.reading.opened, self.reading.next_read = of_reading
+        self.reading.account()
+        if save.is_pending:
+            self._pauses.note_write(self._on_pause, time.monotonic())
+
+    def lose_text(self) -> None:
+        """Fail from now on, since a daemon has died with its staged text."""
+        self.save.broke(errno.EIO)
+        self._fail_new_file()
+        self.reading.account()
+        if path := self.reading.path:
+            self._gate.notices.add(_LOST.format(visible(path)), self.writer)
+
     def read(self, offset: int, size: int) -> bytes:
         path = self.reading.path
         if len(self.node.handles) > 1:
@@ -88,6 +118,8 @@ class SurfaceHandle(Handle):
         return self.reading.read(offset, size, path)
 
     def write(self, offset: int, data: bytes) -> int:
+        if self._changes.was_carried_out():
+            return len(data)
         appends = self.flags & os.O_APPEND
         step = self._step(SaveCall.APPEND if appends else SaveCall.WRITE)
         path = self.reading.writable_path()
@@ -254,7 +286,7 @@ class SurfaceHandle(Handle):
         else:
             text = data
         try:
-            self._submit(self._addition(path, text), adds=True)
+            self._submit(self._addition(path, text), adds=True, is_the_call=True)
         except Held as error:
             self.ref.append_held = True
             if not joins:
@@ -318,26 +350,54 @@ class SurfaceHandle(Handle):
             return
         edit = self._addition(path, lines)
         if self._gate.would_land(Change((edit,), self.writer, Saving(self.ref))):
-            self._submit(edit, adds=True)
+            self._submit(edit, adds=True, is_all=False)
             self.save.lines_landed(self.reading.now())
 
     def _addition(self, path: str, text: bytes) -> Write | Append:
         new_file = self.node.new_file
         return Write(path, text, new_file.meta) if new_file else Append(path, text)
 
-    def _submit(self, edit: Write | Append, making: Making | None = None, *, adds: bool) -> None:
-        node, was_new = self.node, self.node.new_file is not None
+    def _submit(
+        self,
+        edit: Write | Append,
+        making: Making | None = None,
+        *,
+        adds: bool,
+        is_all: bool = True,
+        is_the_call: bool = False,
+    ) -> None:
+        """`is_all` if nothing stays staged, and `is_the_call` if this is all that a write does."""
+        node, was_new, changes = self.node, self.node.new_file is not None, self._changes
+        call = changes.call if is_the_call else None
+        self._intend(edit.path, call, is_all, adds=adds, is_replayed=isinstance(making, Replayed))
         try:
             self._gate.submit(Change((edit,), self.writer, Saving(self.ref, making)))
-        except WardError:
-            self._fail_new_file()
+        except BaseException as error:
+            changes.give_up(self.number)
+            if isinstance(error, WardError):
+                self._fail_new_file()
             raise
         finally:
+            changes.handles.add(self.number)
             self._drop_attributes(node)
-        node.new_file = None
+        del changes.intents[self.number]
+        if was_new:
+            node.new_file = None
+            self._changed_nodes.add(node)
         for other in self._neighbours() if was_new and adds else ():
             other.save.follow(NO_FILE, other.reading.now())
             other.reading.account()
+
+    def _intend(
+        self, path: str, call: object, is_all: bool, *, adds: bool, is_replayed: bool
+    ) -> None:
+        """Note a commit beforehand, with what the gate would remember of it afterwards."""
+        process, surface = self.writer.process, self._gate.tree.surface(path)
+        has_seen = not surface or process.seen.get(path) == surface.version
+        knows_all = not is_replayed and (has_seen or not adds)
+        is_temporary = not surface and self._gate.recent.is_named_as_temporary(path, self.ref)
+        facts = call, is_all, key_of(process), knows_all, is_temporary
+        self._changes.intend(self.number, path, "commit", *facts)
 
     def _landed(self, now: Committed, own_size: int | None = None) -> None:
         self._pauses.forget(self._on_pause)
@@ -357,3 +417,4 @@ class SurfaceHandle(Handle):
     def _fail_new_file(self) -> None:
         if self.node.new_file:
             self.node.new_file.failed = True
+            self._changed_nodes.add(self.node)

@@ -56,6 +56,7 @@ class HiddenNames:
         self._written: deque[tuple[Process, str, float]] = deque(maxlen=_REMEMBERED)
         self._returned: list[str] = []  # to a process that took them for gone
         self._woken = trio.Event()
+        self.on_change: Callable[[], None] = lambda: None  # of `paths`
 
     def note_written(self, process: Process, path: str) -> None:
         """Remember a file that may be the draft of another."""
@@ -73,6 +74,7 @@ class HiddenNames:
             return False
         deletion = _Deletion(writer, surface.version, time.monotonic() + _PATIENCE)
         self.paths.setdefault(path, {})[writer.process] = deletion
+        self.on_change()
         self._woken.set()
         return True
 
@@ -86,11 +88,13 @@ class HiddenNames:
             return None
         if not waiting:
             del self.paths[path]
+        self.on_change()
         return self._gate.tree.surface(path)
 
     def note_refused(self, path: str, process: Process) -> None:
         """Drop a deletion, but keep its name hidden: git tries twice, and reports the second."""
         self.paths[path][process] = replace(self.paths[path][process], is_void=True)
+        self.on_change()
 
     def judge(self, path: str, process: Process) -> None:
         """Judge a deletion now, as its process needs the name for something other than a save."""

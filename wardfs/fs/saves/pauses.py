@@ -15,6 +15,9 @@ class Pauses:
         self._waiting: dict[Callable[[], None], tuple[float, float]] = {}  # first and last write
         self._woken = trio.Event()
 
+    def __bool__(self) -> bool:
+        return bool(self._waiting)
+
     def note_write(self, on_pause: Callable[[], None], at: float) -> None:
         if not self._waiting:
             self._woken.set()

@@ -4,6 +4,7 @@ import errno
 import time
 
 from wardfs.fs.capacity import Capacity
+from wardfs.fs.changes import Changes
 from wardfs.fs.handles import is_writing
 from wardfs.fs.nodes import Kind, Node
 from wardfs.fs.replies import CallFailed
@@ -11,7 +12,7 @@ from wardfs.fs.saves import processes
 from wardfs.fs.saves.save import Save
 from wardfs.fs.saves.staged import NO_FILE, Committed
 from wardfs.gate.change import Process
-from wardfs.gate.tree import Body, Tree
+from wardfs.gate.tree import Body, Surface, Tree
 
 _BETWEEN_OPEN_AND_READ = 1.0  # seconds
 _A_CHUNK = 1 << 16  # the least that is read at once by a program that reads a file whole
@@ -19,7 +20,13 @@ _A_CHUNK = 1 << 16  # the least that is read at once by a program that reads a f
 
 class Reading:
     def __init__(
-        self, node: Node, flags: int, process: Process, tree: Tree, capacity: Capacity
+        self,
+        node: Node,
+        flags: int,
+        process: Process,
+        tree: Tree,
+        capacity: Capacity,
+        changes: Changes,
     ) -> None:
         self.node = node
         self.flags = flags
@@ -28,7 +35,14 @@ class Reading:
         self._capacity = capacity
         self.opened = time.monotonic()
         self.counted = 0  # bytes of staged text that the capacity knows of
-        self._next_read: int | None = None
+        self.number = 0  # of its handle
+        self.source: Surface | None = None  # a version that has all of its base
+        self.next_read: int | None = None
+        self._changed = changes.handles
+        self._is_writing = is_writing(flags)
+        self._noted: object = None  # how its writes stood, when the journal was last told
+        self._may_have_read = False  # under a daemon that died
+        self._current: Surface | None = None
         self._snapshot: Body | None = None
         self._newest: Body | None = None
         self.save = Save(NO_FILE)
@@ -43,7 +57,7 @@ class Reading:
     @property
     def _is_about_to_read(self) -> bool:
         """Has it just been opened? Some readers then ask for the size, and read only that much."""
-        is_new = self._next_read is None and not is_writing(self.flags)
+        is_new = self.next_read is None and not self._is_writing
         return is_new and time.monotonic() - self.opened < _BETWEEN_OPEN_AND_READ
 
     @property
@@ -54,15 +68,21 @@ class Reading:
         body, path = self._snapshot, self.path
         return self._is_about_to_read and not (body and path and self._tree.is_current(path, body))
 
+    def resume(self, base: Committed, body: Body | None, source: Surface | None) -> None:
+        """Go on from the version that an earlier daemon was giving it."""
+        self.save.base, self._newest, self._current, self.source = base, body, source, source
+        self._may_have_read = True
+        self.account()
+
     def size(self) -> int:
         """Where the file ends for this handle's process, which is asking."""
         save, now = self.save, self.now()
         is_bound = self.node.replaced_at or not self._capacity.has_memory()
-        if self._is_about_to_read and not is_bound:
+        if self._is_about_to_read and not (is_bound or self._may_have_read):
             save.take(now)
         size = save.tell_size(now, time.monotonic())
         self.account()
-        return len(save.base.text) if is_bound and not is_writing(self.flags) else size
+        return len(save.base.text) if is_bound and not self._is_writing else size
 
     def read(self, offset: int, size: int, path: str | None) -> bytes:
         save, now = self.save, self.now()
@@ -70,7 +90,7 @@ class Reading:
         if self._reads_newest(offset, size, now) if is_behind else not (offset or save.staged):
             save.take(now)
         part = save.read(offset, size, now)
-        self._next_read = offset + len(part)
+        self.next_read = offset + len(part)
         self.account()
         is_current = now.text is save.base.text and now.size == save.base.size
         if path and part and is_current and not save.staged:
@@ -97,17 +117,27 @@ class Reading:
         """What is committed. With no file any more, that is its own snapshot."""
         path, base = self.path, self.save.base
         if path and (surface := self._tree.surface(path)):
-            self._newest = self._tree.body(surface)
+            self._newest, self._current = self._tree.body(surface), surface
             return Committed(surface.version, self._newest.data, surface.size)
         return Committed(base.number, base.text, len(base.text))
 
     def account(self) -> None:
         """Tell the capacity what it holds, and keep alive the body that its base is in."""
-        text, newest, memory = self.save.base.text, self._newest, self.save.memory
+        save, newest = self.save, self._newest
+        text, memory = save.base.text, save.memory
         self._capacity.staged += memory - self.counted
         self.counted, self._newest = memory, None
-        body = newest if newest and newest.data is text else self._snapshot
-        body = body if body and body.data is text else None
+        if newest and newest.data is text:
+            body: Body | None = newest
+            source = self._current
+        elif (body := self._snapshot) and body.data is text:
+            source = self.source
+        else:
+            body, source = None, None
+        writes = self._is_writing and (save.state, save.base.size, save.reads)
+        if source is not self.source or writes != self._noted:
+            self.source, self._noted = source, writes
+            self._changed.add(self.number)
         self._capacity.swap_snapshot(self._snapshot, body)
         self._snapshot = body
 
@@ -116,7 +146,7 @@ class Reading:
         save = self.save
         if save.staged or self.node.replaced_at or not self._capacity.has_memory():
             return False
-        if offset == self._next_read and offset:
+        if offset == self.next_read and offset:
             return False
         own = len(save.base.text)
         would_be_cut = self._is_about_to_read and min(own, _A_CHUNK) <= size <= own < now.size

@@ -127,6 +127,15 @@ class Save:
         return self.staged is not None and self._race.has_truncated
 
     @property
+    def reads(self) -> tuple[bool, bool]:
+        """Whether it has read, and whether it has read what another had replaced."""
+        return self.has_read, self._read_what_was_gone
+
+    @reads.setter
+    def reads(self, both: tuple[bool, bool]) -> None:
+        self.has_read, self._read_what_was_gone = both
+
+    @property
     def memory(self) -> int:
         return (len(self.staged.data) if self.staged else 0) + self.held.memory
 

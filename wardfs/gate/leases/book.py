@@ -2,7 +2,7 @@
 
 A writer on the mount is always the familiar. Only `applied` makes it more, and it does so for one
 commit. So an open file gains nothing from a lease that has ended since. Leases are kept in memory,
-and end with the daemon.
+and end with the mount.
 """
 
 import json
@@ -41,6 +41,7 @@ class Leases:
         self.untold: Unlocked | None = None  # it ran out, and no command has summed it up
         self.git_files = GitFiles(store)
         self.on_open: Callable[[], None] = lambda: None
+        self.on_change: Callable[[], None] = lambda: None  # of what a lease permits
         store.ledger.listeners.append(self._hear)
 
     def __bool__(self) -> bool:
@@ -61,6 +62,16 @@ class Leases:
         if isinstance(lease, Running):
             self.running[lease.id] = lease
         self.on_open()
+        self.on_change()
+
+    def inherit(self, lease: Running | Unlocked) -> None:
+        """Go on with a lease of an earlier daemon, unless the store says that it has ended."""
+        if lease.id in self._on_record():
+            self._open[lease.id] = lease
+            if isinstance(lease, Running):
+                self.running[lease.id] = lease
+        elif isinstance(lease, Running):
+            lease.close()
 
     def live(self) -> list[Running | Unlocked]:
         now = self._store.clock()
@@ -70,6 +81,7 @@ class Leases:
         """End a lease, even if the store cannot record that."""
         del self._open[lease.id]
         self.ended.append(lease)
+        self.on_change()
         if isinstance(lease, Running):
             del self.running[lease.id]
             lease.close()

@@ -16,6 +16,11 @@ class Drafts:
         self._is_own: dict[str, bool] = {}  # oldest first
         self._folders: set[str] = set()  # those that have held one
 
+    def keep_in(self, table: dict[str, bool]) -> None:
+        """Go on from what is in this mapping, and keep all in it from now on."""
+        self._is_own = table
+        self._folders = {each for name in table for each in paths.folders_of(name)}
+
     def begin(self, path: str, *, is_own: bool = True) -> None:
         self._is_own.pop(path, None)
         self._is_own[path] = is_own

@@ -1,4 +1,4 @@
-"""Starting a ward's daemon: through its unit if it has one, and else as a process of its own."""
+"""Starting a ward's keeper: through its unit if it has one, and else as a process of its own."""
 
 import os
 import select
@@ -6,13 +6,15 @@ import signal
 import subprocess
 import sys
 import warnings
+from collections.abc import Callable
 from contextlib import suppress
 from typing import NoReturn
 
 from wardfs import mountpoint
-from wardfs.daemon.readiness import SILENCE
 from wardfs.errors import WardError
 from wardfs.home import Record
+from wardfs.keeper import children
+from wardfs.keeper.readiness import SILENCE
 from wardfs.setup.service.units import Unit
 from wardfs.store.files import alert_files
 from wardfs.text import visible
@@ -21,18 +23,38 @@ _ANSWER_WITHIN = 30  # seconds
 _NOT_FOR_A_CHILD = ("NOTIFY_SOCKET", "WATCHDOG_USEC")
 
 
+# Starts a keeper in a session of its own, and gives its pid. It takes the environment, the
+# descriptor on which to report, and that of the log.
+Spawn = Callable[[Record, dict[str, str], int, int], int]
+
+
+def _spawn(record: Record, environment: dict[str, str], report: int, log: int) -> int:
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", ResourceWarning)  # it is meant to outlive us
+        return subprocess.Popen(
+            [*_command(record), str(report)],
+            stdin=subprocess.DEVNULL,
+            stdout=log,
+            stderr=log,
+            pass_fds=[report],
+            cwd="/",
+            env=environment,
+            start_new_session=True,
+        ).pid
+
+
 def _command(record: Record) -> list[str]:
-    # -P: the working directory may be the ward, and the familiar must not get code imported.
-    apart = "-I" if record.is_system else "-P"
-    return [sys.executable, apart, "-X", "utf8", "-m", "wardfs.daemon", str(record.state)]
+    return record.keeper_command(children.BACKGROUND)
 
 
-def become_daemon(record: Record) -> NoReturn:
+def become_keeper(record: Record) -> NoReturn:
     os.chdir("/")
-    os.execv(sys.executable, _command(record))
+    os.execv(sys.executable, record.keeper_command(children.FOREGROUND))
 
 
-def start(record: Record, *, is_on_trial: bool = False, is_booting: bool = False) -> str | None:
+def start(
+    record: Record, *, is_on_trial: bool = False, is_booting: bool = False, spawn: Spawn = _spawn
+) -> str | None:
     """Returns once the mount answers, perhaps with a warning.
 
     A ward on trial is removed by the caller if this fails.
@@ -43,11 +65,11 @@ def start(record: Record, *, is_on_trial: bool = False, is_booting: bool = False
 
         warning = shared_receivers.hand_to(record)
     if not (unit.has_manager and unit.is_installed):
-        why = _start_process(record, is_on_trial)
+        why = _start_process(record, is_on_trial, spawn)
     elif (why := _start_unit(record, unit, is_booting)) and not record.is_system:
         unit.run("stop", unit.name, check=False)
         warning = f"Your systemd could not run the ward, so its unit is removed. {why}"
-        if not (why := _start_process(record, is_on_trial)):
+        if not (why := _start_process(record, is_on_trial, spawn)):
             unit.remove()
     if why:
         kept = f"Its log is {record.log}. No file is lost: they are in {record.vault}."
@@ -61,6 +83,8 @@ def start(record: Record, *, is_on_trial: bool = False, is_booting: bool = False
 def _start_unit(record: Record, unit: Unit, is_booting: bool) -> str | None:
     # A service waits for fstab's mounts, and here one of those waits for the service.
     how = ["--job-mode=ignore-dependencies"] if is_booting else []
+    if not is_booting:
+        unit.refresh()
     for verb in ("start", "restart"):  # to systemd, a daemon that is just ending is still up
         try:
             unit.run(verb, *how, unit.name)
@@ -71,33 +95,25 @@ def _start_unit(record: Record, unit: Unit, is_booting: bool) -> str | None:
     return why
 
 
-def _start_process(record: Record, is_on_trial: bool) -> str | None:
+def _start_process(record: Record, is_on_trial: bool, spawn: Spawn) -> str | None:
     ours, theirs = os.pipe()
     with open(ours, "rb", buffering=0) as report:
-        with open(theirs, "wb"), open(_log(record), "wb") as log, warnings.catch_warnings():
-            warnings.simplefilter("ignore", ResourceWarning)  # it is meant to outlive us
-            pid = subprocess.Popen(
-                [*_command(record), str(theirs)],
-                stdin=subprocess.DEVNULL,
-                stdout=log,
-                stderr=log,
-                pass_fds=[theirs],
-                cwd="/",
-                env={k: v for k, v in os.environ.items() if k not in _NOT_FOR_A_CHILD},
-                start_new_session=True,
-            ).pid
+        with open(theirs, "wb"), open(_log(record), "wb") as log:
+            environment = {k: v for k, v in os.environ.items() if k not in _NOT_FOR_A_CHILD}
+            pid = spawn(record, environment, theirs, log.fileno())
         try:
             said = _heard(report.fileno())
         except KeyboardInterrupt:
             if is_on_trial:
-                os.kill(pid, signal.SIGKILL)
+                os.killpg(pid, signal.SIGKILL)
             raise
     if said is None:
         why: str | None = f"The daemon made no progress for {SILENCE} seconds."
     else:
         why = _silence(record) if said == "ready" else said or "The daemon failed."
     if why and said in (None, "ready"):
-        os.kill(pid, signal.SIGKILL)
+        with suppress(ProcessLookupError):
+            os.killpg(pid, signal.SIGKILL)
     if why and record.is_system:  # it mounts first, and cannot unmount
         with suppress(WardError), record.locked(2):
             mountpoint.clear(record)

@@ -92,6 +92,14 @@ class Unit:
         put(self._drop_in, self._heading + self._particulars(template))
         self.run("enable" if enable else "disable", self.name)  # either reloads
 
+    def refresh(self) -> None:
+        """Replace the unit of an earlier release. It would do, so a failure is not told of."""
+        with suppress(OSError):
+            template = self._template.read_text()
+            if (self._folder / _TEMPLATE).read_text() != template:
+                put(self._folder / _TEMPLATE, template)
+                self.run("daemon-reload", check=False)
+
     def remove(self) -> None:
         if not self.is_installed:
             return

@@ -1,11 +1,9 @@
-"""Whoever started the daemon and waits to hear from it: a command, by a pipe, or systemd."""
+"""Whoever started the ward and waits to hear from it: a command, by a pipe, or systemd."""
 
 import os
 import socket
 import time
 from contextlib import suppress
-
-from wardfs.text import visible
 
 SILENCE = 120  # seconds after which a start that shows no progress is given up
 
@@ -16,10 +14,9 @@ class Readiness:
         self._told = time.monotonic()
         self._systemd: socket.socket | None = None
         if address := os.environ.pop("NOTIFY_SOCKET", None):
-            # Connected now, since a confined daemon could not find it.
             self._systemd = socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM)
             self._systemd.connect(f"\0{address[1:]}" if address[0] == "@" else address)
-        self.watchdog = int(os.environ.pop("WATCHDOG_USEC", 0)) / 1e6  # seconds, or 0 for none
+        self.watchdog = int(os.environ.get("WATCHDOG_USEC", 0)) / 1e6  # seconds, or 0 for none
 
     @property
     def is_systemd(self) -> bool:
@@ -37,7 +34,8 @@ class Readiness:
 
     def failed(self, why: str) -> None:
         self._end(why)
-        self._notify(f"STATUS={visible(' '.join(why.splitlines()))[:900]}")
+        line = "".join(char if char.isprintable() else " " for char in why[:900])
+        self._notify(f"STATUS={line}")
 
     def alive(self) -> None:
         self._notify("WATCHDOG=1")
