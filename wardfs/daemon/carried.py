@@ -53,13 +53,13 @@ class Carried:
         self._parts = self._journal.table("carried")
         self._drafts: set[int] = set()  # the leases whose drafts have a table
         self._is_behind = trio.Event()
-        self.refs: dict[str, SaveRef] = {}  # of the open files that were taken over
+        self._refs: dict[str, SaveRef] = {}
         self.codec = Codec()
         self.codec.stand_ins = {
             Met: StandIn("process", key_of, fs.callers.known_as),
             Drafts: StandIn("drafts", lambda _: None, lambda _: Drafts()),
             HarnessProcesses: StandIn("harnesses", lambda _: None, lambda _: door.harnesses),
-            SaveRef: StandIn("save", lambda ref: ref.name, self._ref),
+            SaveRef: StandIn("save", lambda ref: ref.name, self.save_ref),
         }
         self.gate.recent._born = self._journal.table("born")
 
@@ -87,8 +87,7 @@ class Carried:
         }
         self._put("topics", pauses)
 
-    def inherit_leases(self, journal: Reading) -> None:
-        """This comes before the open files, whose writers may be under one."""
+    def _inherit_leases(self, journal: Reading) -> None:
         with self._part(journal, "leases") as found:
             moment, sandboxes, leases = found()
             for first, lease in list(sandboxes.items()):
@@ -104,9 +103,10 @@ class Carried:
                     lease.pidfd = os.pidfd_open(lease.pid)
                     self._journal.table(("drafts", lease.id)).update(journal["drafts", lease.id])
                 self.gate.leases.inherit(lease)
-        self.gate.recent._born.update(journal["born"])
 
     def inherit(self, journal: Reading) -> None:
+        self._inherit_leases(journal)
+        self.gate.recent._born.update(journal["born"])
         with self._part(journal, "harnesses") as found:
             self.door.harnesses.inherit(*found())
         for path in (*_AT_ONCE, _HIDDEN, *_SOON):
@@ -119,8 +119,9 @@ class Carried:
                     setattr(self._topics[name], each, pauses[each])
         self.gate.note_compactions(any_open=bool(self.door.compactions))
 
-    def _ref(self, name: str) -> SaveRef:
-        return self.refs.setdefault(name, SaveRef(name))
+    def save_ref(self, name: str) -> SaveRef:
+        """The one object for an open file of the last daemon, which a burst may refer to too."""
+        return self._refs.setdefault(name, SaveRef(name))
 
     @contextmanager
     def _part(self, journal: Reading, name: str) -> Iterator[Callable[[], Any]]:

@@ -134,13 +134,11 @@ class Handover:
         device.resend(fuse)
         resent = calls.of_requests(device.unanswered(fuse) if self.has_died else ())
         last.settle(resent)
-        resumption = Resumption(
-            operations.fs, operations.recorder, last, carried.codec, carried.store.history.text
-        )
-        carried.inherit_leases(last)
-        resumption.run(self._facts["generation"], keeper.kept, resent, is_whole=not has_refused)
-        carried.refs = resumption.refs
+        operations.fs.callers.inherit(last)
         carried.inherit(last)
+        earlier = last, carried.codec, carried.save_ref, carried.store.history.text
+        resumption = Resumption(operations.fs, operations.recorder, *earlier)
+        resumption.run(self._facts["generation"], keeper.kept, resent, is_whole=not has_refused)
         operations.helper_calls.inherit(last)
         self._noted = operations.fs.changes.journal.table("mount")
         for warning in self._facts.get("warnings", ()):

@@ -47,14 +47,14 @@ class Resumption:
         recorder: Recorder,
         journal: Reading,
         codec: Codec,
+        save_ref: Callable[[str], SaveRef],
         old_text: Callable[[str, int], bytes | None],
     ) -> None:
         self._fs, self._recorder, self._journal, self._codec = fs, recorder, journal, codec
-        self._old_text = old_text
+        self._save_ref, self._old_text = save_ref, old_text
         self._left = journal["left"]
         self._bodies: dict[tuple[str, int], Body] = {}
         self._landed: set[int] = set()  # the handles whose staged text was committed
-        self.refs: dict[str, SaveRef] = {}
 
     def run(
         self, generation: int, kept: Mapping[str, int], resent: Container[Call], *, is_whole: bool
@@ -62,7 +62,6 @@ class Resumption:
         """`is_whole` is false if a call has been failed meanwhile, which may have been a write."""
         fs, journal = self._fs, self._journal
         fs.numbers = itertools.count(generation * _HANDLES_OF_A_DAEMON + 1)
-        fs.callers.inherit(journal)
         if self._left:
             with suppress(Exception):  # what a process has read counts without these
                 fs.callers.take_details(self._codec.loads(self._left["processes"]))
@@ -230,8 +229,10 @@ class Resumption:
     ) -> None:
         state, error = SaveState.CLEAN, 0
         if writing:
-            name, error, (ref, proposal, *of_ref), handle.remakes, meta = writing
-            handle.ref = self.refs[ref] = SaveRef(ref, proposal, handle.ref.appends, *of_ref)
+            name, error, of_ref, handle.remakes, meta = writing
+            handle.ref = ref = self._save_ref(of_ref[0])
+            ref.proposal, ref.append_held, ref.made_private, ref.sole_version = of_ref[1:]
+            ref.appends = bool(handle.flags & os.O_APPEND)
             handle.meta, state = Meta(*meta), SaveState[name]
         if number in self._landed:
             handle.meta, handle.remakes = Meta(), False
