@@ -10,12 +10,12 @@ import tempfile
 from contextlib import ExitStack, closing
 from pathlib import Path
 
-from tests.benchmark import calls, footprint, growth
+from tests.benchmark import calls, footprint, growth, restarts
 from tests.benchmark.places import Places
 from tests.benchmark.timing import HEADER
 from wardfs.setup import preflight
 
-ROWS = {row.__name__: row for module in (calls, growth, footprint) for row in module.ROWS}
+ROWS = {row.__name__: row for module in (calls, growth, footprint, restarts) for row in module.ROWS}
 ON_REQUEST = ("hour",)
 
 

@@ -12,6 +12,8 @@ RUN_AS_MODULES = [
     "wardfs.__main__",  # the hooks and the MCP server that `connect` installs
     "wardfs.cli.fstab",  # mount.wardfs
     "wardfs.daemon.__main__",
+    "wardfs.daemon.alarm",  # by a keeper that has outlived an upgrade
+    "wardfs.daemon.kept",  # the same
     "wardfs.daemon.unit",  # wardfs@.service
     "wardfs.setup.preflight",
 ]

@@ -163,7 +163,11 @@ def test_a_running_sandbox_gets_the_new_mount_and_keeps_its_name(desktop):
     append = f"/bin/echo more >> {WARD}/memory/a.md"
     assert works(append)
     pid = json.loads(desktop.shell(f"wardfs -C {WARD} status --json").stdout)["pid"]
-    for stop in (f"kill -9 {pid}", f"wardfs unmount {WARD}"):
+    keeper = int(desktop.shell(f"ps -o ppid= {pid}").stdout)
+    assert works(f"cd {WARD}; exec 5>> memory/a.md; cd /")
+    desktop.shell(f"kill -9 {pid}")
+    assert works("/bin/echo still >&5")
+    for stop in (f"kill -9 -- -{keeper}", f"wardfs unmount {WARD}"):
         desktop.shell(stop)
         assert not works(append)
         assert not works(f"chmod 755 {WARD}; touch {WARD}/stray")
@@ -173,7 +177,7 @@ def test_a_running_sandbox_gets_the_new_mount_and_keeps_its_name(desktop):
         assert not works(f"echo x > {WARD}/SOUL.md")
         assert not works(f"unshare -Urm umount -l {WARD}")
     log = json.loads(desktop.shell(f"wardfs -C {WARD} log memory/a.md --json").stdout)
-    assert [each["writer"] for each in log if each["event"] == "append"] == ["chat"] * 3
+    assert [each["writer"] for each in log if each["event"] == "append"] == ["chat"] * 4
 
 
 def test_apply_works_for_an_ordinary_user(desktop):

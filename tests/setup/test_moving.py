@@ -9,7 +9,8 @@ import pytest
 
 from tests.shared import lengthy
 from tests.wards import SAMPLE, populate
-from wardfs import mountpoint
+from wardfs import home, mountpoint
+from wardfs.testing import daemons
 
 
 @pytest.fixture
@@ -86,7 +87,10 @@ def test_a_ward_is_found_again_and_its_old_path_is_not_made_anew(user, folder, s
     if state == "linked":
         folder.parent.symlink_to("b")
     elif state == "dead":
-        os.kill(user.pid, 9)
+        with user.acting():
+            daemons.kill(record := home.find(folder))
+        with record.locked():
+            pass
     elif state == "mounted":
         found = user.json("-C", folder, "status", expect=3)
         assert f"the mount went with it to {user.base / 'b/w'}." in found["warnings"][0]

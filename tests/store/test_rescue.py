@@ -112,7 +112,7 @@ def test_every_append_that_a_busy_daemon_acknowledged_outlives_it(used, stop):
         harm(used, "rm -f store.db*")
         writing.result()
     assert append(used, "after")
-    os.kill(used.pid, stop)
+    used.kill() if stop == signal.SIGKILL else os.kill(used.pid, stop)
     with used.record.locked():
         pass
     used.mount()

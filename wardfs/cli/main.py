@@ -28,7 +28,12 @@ PANELS = {
         "log": "history.log",
         "restore": "history.restore",
     },
-    "Guard a folder": {"unprotect": "protect", "mount unmount": "mount", "run": "run"},
+    "Guard a folder": {
+        "unprotect": "protect",
+        "mount unmount": "mount",
+        "restart": "restart",
+        "run": "run",
+    },
     "Harnesses": {
         "setup": "connecting.setup",
         "connect disconnect": "connect",

@@ -52,6 +52,7 @@ HANDLERS: dict[type[Message], Callable[[Call, Any], Done | Steps]] = {
     requests.Explain: status.explain,
     requests.Thread: status.thread,
     requests.Unmount: stopping.stop,
+    requests.Restart: stopping.restart,
     requests.Unprotect: stopping.unprotect,
     requests.Put: editing.put,
     requests.Remove: editing.remove,

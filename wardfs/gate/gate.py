@@ -57,7 +57,7 @@ class Gate:
         """Open the gate under the committed policy or, for a new store, under `first_policy`."""
         self._store = store
         self._in_force = in_force = InForce(channel)
-        self._recent = Recent(store)
+        self._recent = self.recent = Recent(store)
         self.notices = Notices(store)
         self.writers = Writers(store, lambda: in_force.policy)
         self.leases = Leases(store, self.writers, self._recent)

@@ -25,6 +25,15 @@ class Recent:
         born = self._born.get(path)
         return born is not None and 0 <= self._store.clock() - born < _YOUTH
 
+    def is_named_as_temporary(self, path: str, save: SaveRef) -> bool:
+        return not path.lower().endswith(".md") or bool(
+            save.made_private and _RANDOM_NOTE.search(path)
+        )
+
+    def note_birth(self, path: str) -> None:
+        """Take for young a file that a daemon made just before it died."""
+        self._born[path] = self._store.clock()
+
     def come_of_age(self, path: str) -> None:
         """Take a new file for a temporary one no longer, since another's lines rest in it."""
         self._born.pop(path, None)

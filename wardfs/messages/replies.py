@@ -6,6 +6,8 @@ from wardfs.messages import Binary, Message
 from wardfs.messages.leases import Lease
 from wardfs.messages.standing import StandingApproval
 
+NOT_RESTARTED = "No new daemon took over"  # starts a warning
+
 
 class SurfaceStatus(Message):
     path: str

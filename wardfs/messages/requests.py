@@ -164,5 +164,9 @@ class Unmount(Command):
     op: Literal["unmount"] = "unmount"
 
 
+class Restart(Command):
+    op: Literal["restart"] = "restart"
+
+
 class Unprotect(Command):
     op: Literal["unprotect"] = "unprotect"

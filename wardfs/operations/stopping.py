@@ -28,6 +28,12 @@ def unprotect(call: Call, command: requests.Unprotect) -> Steps:
     return stop(call, command)
 
 
+def restart(call: Call, command: requests.Restart) -> Done:
+    """Put the order on the record, which is where the daemon hears of it."""
+    call.store.ledger.append(call.writer.entry(command.op, "permitted"))
+    return Done(replies.Outcome())
+
+
 def stop(call: Call, command: requests.Unmount | requests.Unprotect) -> Done:
     try:
         call.store.ledger.append(call.writer.entry(command.op, "permitted"))

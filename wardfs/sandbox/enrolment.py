@@ -14,7 +14,7 @@ def enrolled(
     ward: Ward, record: Record, pid: int, writer: str | None, gaps: list[str]
 ) -> AbstractContextManager[None]:
     """Enrol a sandbox. That takes write access beside the vault, and no key, so cron can do it."""
-    if writer and record.listener() != ward.status().pid:
+    if writer and ward.status().pid != record.listener():
         raise Refused(
             "The daemon runs in another pid namespace, so it could not tell this writer from the "
             "others. Name the writer by its uid, under [wardfs.writer_uids] in ward.toml."

@@ -96,6 +96,14 @@ class Rescue:
         self._has_lost_vault = True
         self._record()
 
+    def record_earlier(
+        self, lost: dict[str, str], set_aside: list[str], *, has_lost_vault: bool
+    ) -> None:
+        """Put on the record what was lost, and saved again, while no daemon had the store open."""
+        self._untold, self._set_aside, self._has_lost_vault = lost, set_aside, has_lost_vault
+        self.has_acted = True
+        self._record()
+
     def _after_write(self, is_committed: bool) -> None:
         if self._is_at_work:
             return

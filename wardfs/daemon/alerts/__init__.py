@@ -85,6 +85,13 @@ class Alerts:
         )
         return inf if soonest == inf else min(max(0, soonest), _LONGEST_SLEEP)
 
+    def seconds_until_due(self) -> float:
+        """For how long no daemon is needed. A group that is gathering lives only in this one."""
+        is_gathering = any(topic.due() < inf for topic in self._topics.values())
+        if is_gathering or self._orders or self._deliveries.is_busy:
+            return 0
+        return (min(self._reminders.next_look, self.daily.next_due()) - self._store.clock()) / 1e9
+
     def tell(self, *, everything: bool = False) -> None:
         now, store = self._now(), self._store
         due = {

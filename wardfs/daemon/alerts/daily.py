@@ -54,6 +54,9 @@ class Daily:
             with trio.move_on_after(inf if pause == inf else min(max(0, pause), _LONGEST_SLEEP)):
                 await self._woken.wait()
 
+    def next_due(self) -> float:
+        return min(self._times().values(), default=inf)
+
     async def post(self) -> bool:
         """Queue the digests that are due. After days with no daemon, one covers them all."""
         now, boxes = self._store.clock(), self._memory.outboxes

@@ -89,6 +89,24 @@ class Deliveries:
             self._hurry()
             self.dispatch(tasks)
 
+    @property
+    def is_busy(self) -> bool:
+        return bool(self._busy)
+
+    async def send_once(self, notice: Notice, patience: float) -> set[str]:
+        """Send an alert past the queues, and return the receivers that it did not reach."""
+        missed = set(self.receivers)
+
+        async def send(name: str) -> None:
+            if not await self._deliver(self.receivers[name], Outbox(), [notice]):
+                missed.remove(name)
+
+        with trio.move_on_after(patience):
+            async with trio.open_nursery() as tasks:
+                for name in self.receivers:
+                    tasks.start_soon(send, name)
+        return missed
+
     def _hurry(self) -> None:
         """Send what is queued now, without waiting for its next try."""
         self._news.set()

@@ -58,11 +58,22 @@ class Server:
         self._stop = stop
         self._connections = Connections()
         self._large = trio.Lock()  # so that many uploads cannot fill the memory between them
+        self._accepting: dict[trio.Nursery, trio.CancelScope] = {}
 
     async def run(self, listener: socket.socket) -> None:
         # Trio closes its copy on a failure, and callers then wait in the original's queue.
         wrapped = trio.SocketListener(trio.socket.from_stdlib_socket(listener.dup()))
-        await trio.serve_listeners(self._converse, [wrapped])
+        async with trio.open_nursery() as nursery:
+            with self._accepting.setdefault(nursery, trio.CancelScope()):
+                await trio.serve_listeners(self._converse, [wrapped], handler_nursery=nursery)
+
+    def conversations(self) -> set[trio.lowlevel.Task]:
+        return {task for each in self._accepting for task in each.child_tasks}
+
+    def stop_accepting(self) -> None:
+        """Leave new connections in the queue, for the next daemon."""
+        for scope in self._accepting.values():
+            scope.cancel()
 
     async def _converse(self, stream: trio.SocketStream) -> None:
         credentials = stream.getsockopt(socket.SOL_SOCKET, socket.SO_PEERCRED, 12)

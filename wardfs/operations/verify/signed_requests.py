@@ -286,6 +286,7 @@ EXPECTED = {
     "backup": Expected(("backup",), _to_file, has_one_event=True),
     "export": Expected(("export",), _to_file, has_one_event=True),
     "unmount": Expected(("unmount",), has_one_event=True),
+    "restart": Expected(("restart",), has_one_event=True),
     "unprotect": Expected(("unprotect",), has_one_event=True),
     "protect": Expected(("adopt",), founds=True),
     "import": Expected(("import",), founds=True),
