@@ -93,6 +93,13 @@ def discard(record: Record) -> None:
     transfer.remove(record.state.parent, record.state.name)
 
 
+def _new_policy(plan: FolderPlan, principal: Ed25519PublicKey) -> bytes | None:
+    """The text of the ward.toml to write, unless the folder has its own."""
+    if plan.given:
+        return plan.given.data
+    return preset(plan.preset, signing.fingerprint(principal)) if plan.preset else None
+
+
 def _build(
     record: Record, plan: FolderPlan, principals: Sequence[Ed25519PublicKey], stage: Stage
 ) -> None:
@@ -100,9 +107,9 @@ def _build(
     moved = stage("Copying", sum(transfer.weight(found) for _, found in plan.entries))
     folders = transfer.fill(plan.directory, record.vault, Aside(record.state), moved)
     policy_file = record.vault / POLICY_FILE
-    if plan.preset:
+    if text := _new_policy(plan, principals[0]):
         with policy_file.open("xb") as out:
-            out.write(preset(plan.preset, signing.fingerprint(principals[0])))
+            out.write(text)
         policy_file.chmod(0o644)
         with suppress(PermissionError):
             os.chown(policy_file, folders[0][1].st_uid, folders[0][1].st_gid)

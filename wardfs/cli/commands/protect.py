@@ -19,14 +19,15 @@ from wardfs.cli.commands import mount
 from wardfs.cli.render import output, status_page
 from wardfs.cli.render.output import say, warn
 from wardfs.cli.session import Session
-from wardfs.client import BadInput, Status, keyfile
+from wardfs.client import BadInput, Refused, Status, keyfile
 from wardfs.harness import coven
 from wardfs.home import Phase, Record
 from wardfs.messages import requests
 from wardfs.policy import POLICY_FILE, PRESETS
-from wardfs.setup import preflight, repository, survey
+from wardfs.setup import given_policy, preflight, repository, survey
 from wardfs.setup import protect as inward
 from wardfs.setup import unprotect as outward
+from wardfs.setup.given_policy import GivenPolicy
 from wardfs.setup.service import autostart, system
 from wardfs.setup.transfer import OnBytes
 from wardfs.text import counted, some, visible
@@ -46,6 +47,10 @@ Preset = Annotated[
         autocompletion=lambda: list(PRESETS),
     ),
 ]
+PolicyFile = Annotated[
+    str | None,
+    typer.Option(metavar="FILE", help="In place of a preset: copy this file in as its ward.toml."),
+]
 DryRun = Annotated[bool, typer.Option("--dry-run", help="Show each file's tier, and stop.")]
 Principal = Annotated[
     str | None,
@@ -61,6 +66,7 @@ def protect(
     folder: Folder = None,
     familiar: Familiar = None,
     preset: Preset = None,
+    policy: PolicyFile = None,
     dry_run: DryRun = False,
     principal: Principal = None,
     system: System = False,
@@ -70,6 +76,11 @@ def protect(
     """Move a folder's files to a vault, and guard them through a mount in its place."""
     if (folder is None) == (familiar is None):
         raise BadInput("Name one folder to protect, or else a coven familiar with --familiar ID.")
+    if preset is not None and policy is not None:
+        raise BadInput("--preset and --policy each choose the rules. Give only one of them.")
+    given = None
+    if policy is not None:
+        given = given_policy.read(session.starting_point(ctx) / os.path.expanduser(policy))
     if familiar is not None:
         folder = str(coven.workspace(familiar))
     directory, returns = session.starting_point(ctx, folder), not no_autostart
@@ -79,6 +90,7 @@ def protect(
         directory,
         preset,
         principal,
+        given=given,
         dry_run=dry_run,
         as_json=as_json,
         is_system=system,
@@ -96,6 +108,7 @@ def guard(
     preset: str | None,
     principal: str | None,
     *,
+    given: GivenPolicy | None = None,
     dry_run: bool = False,
     as_json: bool = False,
     is_system: bool = False,
@@ -110,7 +123,7 @@ def guard(
         )
     is_system = is_system or bool(known and known.is_system)
     if dry_run:
-        plan = survey.plan(directory, preset)
+        plan = survey.plan(directory, preset, given)
         if is_system:
             _vet(directory, principal)
         _show(plan, as_json=as_json, dry_run=True)
@@ -120,14 +133,14 @@ def guard(
         if is_system:
             system.require(directory)
             if known is None:
-                survey.plan(directory, preset)
+                survey.plan(directory, preset, given)
                 _vet(directory, principal)
             stack.callback(system.tidy)
             system.prepare()
         stack.enter_context(inward.one_at_a_time(data))
         record = _begun(directory)
         if record is None:
-            plan = survey.plan(directory, preset)
+            plan = survey.plan(directory, preset, given)
             preflight.require(trial=directory)
             key = (
                 _public_key(principal)
@@ -155,6 +168,12 @@ def guard(
     ward = Session(record)
     is_new = mount.ensure_mounted(ward)
     repository.exclude_policy(directory)
+    if given and ward.content(POLICY_FILE).data != given.data:
+        raise Refused(
+            f"{visible(str(directory))} is a ward already, and keeps its {POLICY_FILE}, which "
+            f"differs from {given.name}. To replace it, give that file to "
+            f"{record.command(f'put {POLICY_FILE}')} on standard input."
+        )
     found = ward.status()
     output.print_json(found) if as_json else _welcome(record, found, bool(principal))
     mount.warn_of(record, found, is_new=is_new)
@@ -253,7 +272,7 @@ def stages() -> Iterator[inward.Stage]:
 
 def _show(plan: survey.FolderPlan, *, as_json: bool, dry_run: bool) -> None:
     files = [path for path, found in plan.entries if not stat.S_ISDIR(found.st_mode)]
-    if plan.preset:
+    if plan.preset or plan.given:
         files.append(POLICY_FILE)
     rules = {path: plan.policy.rule(path, is_link=path in plan.links) for path in files}
     output.warnings(f"{POLICY_FILE}: {each}" for each in plan.policy.warnings)
@@ -271,7 +290,7 @@ def _show(plan: survey.FolderPlan, *, as_json: bool, dry_run: bool) -> None:
             {"directory": str(plan.directory), "preset": plan.preset, "files": listed}
         )
         return
-    say(f"Rules: {f'the {plan.preset} preset' if plan.preset else f'its own {POLICY_FILE}'}\n")
+    say(f"Rules: {_source_of_rules(plan)}\n")
     # Past a screenful, the files of one top-level folder and one tier are a single row.
     is_short = len(rules) <= _MOST_LISTED
     rows = Counter(
@@ -291,6 +310,12 @@ def _show(plan: survey.FolderPlan, *, as_json: bool, dry_run: bool) -> None:
     if dry_run:
         output.warnings(plan.warnings)
         say("\nNothing was changed. Run it without --dry-run to protect the folder.")
+
+
+def _source_of_rules(plan: survey.FolderPlan) -> str:
+    if plan.given:
+        return f"a copy of {plan.given.name}"
+    return f"the {plan.preset} preset" if plan.preset else f"its own {POLICY_FILE}"
 
 
 def top_of(path: str) -> str:
