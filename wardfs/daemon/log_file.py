@@ -1,11 +1,12 @@
-"""daemon.log, which never grows past twice `_LARGEST` with the one before it."""
+"""daemon.log, in JSON lines. It never grows past twice `_LARGEST` with the one before it."""
 
 import logging
 import os
-import sys
 from contextlib import suppress
 from logging.handlers import RotatingFileHandler
 from pathlib import Path
+
+from wardfs import logs
 
 _LARGEST = 4 << 20
 
@@ -31,14 +32,11 @@ class _Log(RotatingFileHandler):
         """Drop a line that cannot be written: with a full disk, the ward goes on."""
 
 
-def keep(file: Path | None, *, aloud: bool) -> None:
-    """Log to `file`, and to standard error if `aloud`."""
-    handlers: list[logging.Handler] = [logging.StreamHandler()] * aloud
+def keep(file: Path | None, *, aloud: bool, ward: Path | None = None) -> None:
+    """Log to `file`, and to standard error if `aloud`. Each line names the folder `ward`."""
+    files = []
     if file:
         with suppress(OSError):
             file.touch(0o600)
-        handlers.append(_Log(file, "a", _LARGEST, 1, "utf-8", True, "backslashreplace"))
-    logging.basicConfig(
-        level=logging.INFO, format="%(asctime)s %(levelname)s %(message)s", handlers=handlers
-    )
-    sys.excepthook = lambda *failure: logging.critical("The daemon failed", exc_info=failure)
+        files.append(_Log(file, "a", _LARGEST, 1, "utf-8", True))
+    logs.start("daemon", ward=ward, aloud=aloud, also=files)
