@@ -6,6 +6,7 @@ from contextlib import closing
 
 import pytest
 
+from tests.metrics.scrapes import figures
 from tests.setup.trees import small_disk
 from tests.wards import SAMPLE, MountedWard, User, eventually
 from wardfs.gate.change import Change, Restat, Writer
@@ -58,6 +59,8 @@ def test_a_full_disk_gives_enospc_and_the_ward_goes_on_once_there_is_room(small_
     assert "is full" in ward.read(".ward/last")
     assert "is full" in ward.wardfs("put", "SOUL.md", input=line, expect=1).stderr
     assert {path: ward.read(path) for path in SAMPLE} == SAMPLE
+    counts = figures(ward.wardfs("metrics").stdout, ward.dir)
+    assert (counts["wardfs_commit_failures_total"], counts["wardfs_trouble:store"]) == (4, 1)
     filler.unlink()
     assert ward.shell("cat >> MEMORY.md", input=line).returncode == 0
     eventually(lambda: (ward.vault / "MEMORY.md").read_text() == SAMPLE["MEMORY.md"] + line)
