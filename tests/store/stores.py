@@ -9,9 +9,8 @@ from tests.wards import SAMPLE, populate
 from wardfs.gate.authority import Principal
 from wardfs.gate.change import PRINCIPAL, Change, Writer
 from wardfs.gate.gate import Gate
-from wardfs.operations.adopting import adopt_all
 from wardfs.operations.verify.problems import problems as found_by_verify
-from wardfs.policy import load, preset
+from wardfs.policy import preset
 from wardfs.store.store import Store, create
 
 OWNER = Writer(PRINCIPAL, authority=Principal({"by": "a test"}))
@@ -22,7 +21,7 @@ def make(folder, files=SAMPLE):
     populate(folder / "vault", {**files, "ward.toml": policy})
     create(folder, "a-ward", [Ed25519PrivateKey.generate().public_key()])
     with closing(Store(folder)) as store:
-        adopt_all(store, load(policy), OWNER, lambda _: None)
+        benches.adopt(store, policy, OWNER)
     return folder
 
 
@@ -35,7 +34,7 @@ class GateWithStore(Gate):
 @contextmanager
 def opened(folder):
     with closing(Store(folder)) as store:
-        yield GateWithStore(store)
+        yield benches.open_gate(store, GateWithStore)
 
 
 def commit(gate, *edits, move=None, writer=OWNER):
