@@ -7,13 +7,16 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
+from tests.cli import forks
+from tests.shared import IS_LONG
 from wardfs import home, testing
 from wardfs.testing import daemons, user
 from wardfs.testing.daemons import pid_of as daemon_pid
-from wardfs.testing.user import PATIENCE  # noqa: F401
+from wardfs.testing.user import PATIENCE
 from wardfs.testing.ward import populate  # noqa: F401
 
 BIN = Path(sys.executable).parent
+_AS_THEMSELVES = frozenset({"hook", "mcp"})  # which load no library, or only their own
 _UNWANTED = ("GIT_", "EDITOR", "VISUAL", "FORCE_COLOR", "NO_COLOR", "COLUMNS")
 
 
@@ -68,8 +71,11 @@ class User(user.User):
         """In a new process, which has read nothing yet."""
         return self.run(sys.executable, "-I", "-S", "-c", script, *arguments, **options)
 
-    def wardfs(self, *arguments, expect=0, **options):
-        done = self.run("wardfs", *arguments, **options)
+    def wardfs(self, *arguments, expect=0, env=None, cwd=None, timeout=PATIENCE, **options):
+        options |= {"env": {**self.env, **(env or {})}, "cwd": cwd or self.cwd, "timeout": timeout}
+        is_plain = not IS_LONG and _AS_THEMSELVES.isdisjoint(arguments)
+        forked = is_plain and forks.run(arguments, **options)
+        done = forked or self.run("wardfs", *arguments, **options)
         assert "Traceback" not in str(done.stderr), done.stderr
         assert expect in (None, done.returncode), (done.returncode, done.stdout, done.stderr)
         return done
@@ -122,7 +128,12 @@ class MountedWard(testing.MountedWard, User):
         logged = self.record.log.read_text()
         assert "Traceback" not in logged, logged
         expected = (" INFO ", "ALERT", "thread frayed", "thread snapped", *self.expected_errors)
-        assert not [x for x in logged.splitlines() if not any(part in x for part in expected)]
+        assert not [x for x in self.logged() if not any(part in x for part in expected)]
+
+    def logged(self):
+        """The level and the message of each line of daemon.log. What is no JSON stays as it is."""
+        lines = self.record.log.read_text().splitlines()
+        return [" {level} {message}".format(**json.loads(x)) if x[:1] == "{" else x for x in lines]
 
     def clean_up(self):
         self._stop_watchdog()

@@ -58,7 +58,7 @@ PANELS = {
     "Rules": {"check": "check", "explain": "explain", "policy": "policy"},
     "Mend": {"repair snap reweave": "repair", "rebuild": "rebuild"},
     "Back up and move": {"backup export": "backup", "recover import": "recover", "move": "move"},
-    "Settings": {"key": "key", "alerts": "alerts"},
+    "Settings": {"key": "key", "alerts": "alerts", "metrics": "metrics"},
 }
 _COMMANDS = {
     name: (panel, f"wardfs.cli.commands.{module}")

@@ -19,10 +19,13 @@ def main(state: str, report_to: str | None = None) -> int:
 
     gc.freeze()  # modules live for ever, and no collection need look at them again
     gc.enable()
-    log_file.keep(Path(state, "daemon.log") if report_to else None, aloud=not report_to)
+    log = Path(state, "daemon.log") if report_to else None
+    log_file.keep(log, aloud=not log)
     readiness = Readiness(int(report_to) if report_to else None)
     try:
-        return int(not process.run(Record.read(Path(state)), readiness))
+        record = Record.read(Path(state))
+        log_file.keep(log, aloud=not log, ward=record.directory)
+        return int(not process.run(record, readiness))
     except (WardError, OSError) as error:
         logging.error("%s", error)
         readiness.failed(str(error))

@@ -18,12 +18,14 @@ from wardfs.messages import (
 )
 from wardfs.messages import standing as standing_messages
 from wardfs.messages.digest import TakeDigest
+from wardfs.messages.metrics import Measure
 from wardfs.messages.relocation import Relocate
 from wardfs.operations import (
     applying,
     editing,
     exporting,
     leasing,
+    measuring,
     receivers,
     relocating,
     repairing,
@@ -49,6 +51,7 @@ from wardfs.operations.verify import checkpoints, problems
 
 HANDLERS: dict[type[Message], Callable[[Call, Any], Done | Steps]] = {
     requests.Status: status.status,
+    Measure: measuring.measure,
     requests.Explain: status.explain,
     requests.Thread: status.thread,
     requests.Unmount: stopping.stop,

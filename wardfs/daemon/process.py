@@ -10,7 +10,7 @@ from contextlib import ExitStack, closing
 import trio
 
 from wardfs import libc, mountpoint
-from wardfs.daemon import lease_timer, mounting, veto_timer
+from wardfs.daemon import last_reading, lease_timer, mounting, veto_timer
 from wardfs.daemon.alerts import Alerts
 from wardfs.daemon.file_events import FileEvents
 from wardfs.daemon.mount_watcher import UNMOUNTED, MountWatcher
@@ -46,6 +46,7 @@ def run(record: Record, readiness: Readiness) -> bool:
         held = stack.enter_context(ExitStack())  # as the lock is, until the store has closed
         store = stack.enter_context(closing(Store(record.state)))
         gate = Gate(store)
+        stack.enter_context(last_reading.carried(store, gate, record))
         dispatcher = Dispatcher(store, gate, record, mounted=True)
         folder = StateFolder(store, gate, record, held, dispatcher.warnings)
         for last_step in (folder.save, store.repeats.seal_all, store.settle):

@@ -23,7 +23,7 @@ def start(directory: Path) -> int:
     readiness = Readiness()
     try:
         record = _ward(directory)
-        log_file.keep(record.log, aloud=True)
+        log_file.keep(record.log, aloud=True, ward=directory)
         record.must_be_whole()
         record.must_have_its_place()
         if record.listener():

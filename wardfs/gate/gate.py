@@ -1,5 +1,6 @@
 """The one way in: gathers the facts, has them decided, and carries the decision out."""
 
+import time
 from collections.abc import Callable, Iterable, Mapping, Set
 from contextlib import suppress
 from dataclasses import replace
@@ -12,6 +13,7 @@ from wardfs.gate.archives import Archives
 from wardfs.gate.authority import Familiar, Peer
 from wardfs.gate.cases import Cases
 from wardfs.gate.change import Change, Conflicted, Proposing, SaveRef, Unfinished, Writer
+from wardfs.gate.counters import Counters
 from wardfs.gate.decision import Case, Hold, Refuse
 from wardfs.gate.free_files import FreeFiles
 from wardfs.gate.in_force import InForce
@@ -58,6 +60,7 @@ class Gate:
         self._store = store
         self._in_force = in_force = InForce(channel)
         self._recent = Recent(store)
+        self.counters = Counters()
         self.notices = Notices(store)
         self.writers = Writers(store, lambda: in_force.policy)
         self.leases = Leases(store, self.writers, self._recent)
@@ -102,17 +105,22 @@ class Gate:
         `along` runs inside the commit. The free files in `outdated` are about to be replaced or
         removed, and so a new policy does not adopt them.
         """
+        began = time.perf_counter()
         change, policy = self._with_policy(self._attributed(change), outdated)
         try:
-            return self._submit(change, along, policy)
+            permit = self._submit(change, along, policy)
         except (DiskFull, Unwritable, StoreBroken) as error:
+            self.counters.failed += 1
             told = f"{visible(change.edits[0].path)} was not changed. {error}"
             self.notices.add(told, change.writer)
             raise
         except Held as held:
+            self.counters.held += 1
             with logged("The deletion is held, but the rest of its skill could not be put back"):
                 self._keep_skill_whole(change, held.proposal)
             raise
+        self.counters.note_commit(time.perf_counter() - began)
+        return permit
 
     def _attributed(self, change: Change) -> Change:
         """The change with the lease and the session that its writer has at this moment."""
@@ -241,6 +249,7 @@ class Gate:
         detail: Mapping[str, object] | None = None,
     ) -> None:
         """Record a refusal, and tell the familiar. It stands even if the ledger cannot take it."""
+        self.counters.refused += 1
         on, writer = channel or self.channel, self.sessions.labelled(writer)
         entry = writer.entry(event, "refused", masked(cause), on, path=path or None)
         entry = replace(entry, detail={**entry.detail, **detail}) if detail else entry

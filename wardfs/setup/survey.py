@@ -15,6 +15,7 @@ from wardfs.gate.integrity import links
 from wardfs.gate.moves import is_guarded
 from wardfs.policy import MAX_POLICY_BYTES, POLICY_FILE, Policy, PolicyError, load, preset, presets
 from wardfs.setup import transfer
+from wardfs.setup.given_policy import GivenPolicy
 from wardfs.store.files.vault import Vault
 from wardfs.text import argument, visible
 
@@ -25,20 +26,23 @@ _MOST_TOLD = 10
 class FolderPlan:
     directory: Path
     policy: Policy
-    preset: str | None  # None if the folder has its own ward.toml
+    preset: str | None  # None if the folder has its own ward.toml, or is given one
     entries: list[transfer.PathStat]
     links: dict[str, str]  # the guarded symlinks, with their targets
     unguarded: dict[str, str]  # those of them that are unsound, with why
+    given: GivenPolicy | None = None  # what becomes its ward.toml, in place of a preset
 
     @property
     def warnings(self) -> list[str]:
         return links.warnings(self.unguarded.values())
 
 
-def plan(directory: Path, chosen: str | None) -> FolderPlan:
+def plan(directory: Path, chosen: str | None, given: GivenPolicy | None = None) -> FolderPlan:
     _check_place(directory)
     _check_names(directory)
-    policy = _own_policy(directory, chosen)
+    policy = _own_policy(directory, chosen, given)
+    given = None if policy else given
+    policy = given.policy if given else policy
     chosen = None if policy else chosen or presets.fitting(directory)
     policy = policy or load(preset(chosen or "", "SHA256:"))
     entries, problems = [], []
@@ -58,7 +62,7 @@ def plan(directory: Path, chosen: str | None) -> FolderPlan:
     with closing(Vault(directory)) as files:
         known = links.Links(policy, files, directory, targets)
         unguarded = {path: why for path in targets if (why := known.unguarded(path))}
-    return FolderPlan(directory, policy, chosen, entries, targets, unguarded)
+    return FolderPlan(directory, policy, chosen, entries, targets, unguarded, given)
 
 
 def users_of(directory: Path) -> list[str]:
@@ -137,7 +141,7 @@ def _check_names(directory: Path) -> None:
             raise _refusal(directory, why)
 
 
-def _own_policy(directory: Path, chosen: str | None) -> Policy | None:
+def _own_policy(directory: Path, chosen: str | None, given: GivenPolicy | None) -> Policy | None:
     file = directory / POLICY_FILE
     if not os.path.lexists(file):
         return None
@@ -147,9 +151,13 @@ def _own_policy(directory: Path, chosen: str | None) -> Policy | None:
     if chosen:
         why = f"it has its own {POLICY_FILE}. Leave out --preset, or move that file away."
         raise _refusal(directory, why)
+    with file.open("rb") as source:
+        data = source.read(MAX_POLICY_BYTES + 1)
+    if given and given.data != data:
+        why = f"it has its own {POLICY_FILE}, which differs from {given.name}."
+        raise _refusal(directory, f"{why} Leave out --policy, or move the folder's file away.")
     try:
-        with file.open("rb") as source:
-            return load(source.read(MAX_POLICY_BYTES + 1))
+        return load(data)
     except PolicyError as error:
         raise _refusal(directory, f"its {POLICY_FILE} is not valid.\n{error}") from error
 

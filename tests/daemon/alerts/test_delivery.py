@@ -15,7 +15,7 @@ MISSED = "did not get an alert"
 
 
 def logged(ward):
-    return [line for line in ward.record.log.read_text().splitlines() if "ALERT" in line]
+    return [line for line in ward.logged() if "ALERT" in line]
 
 
 def add(ward, name, url, **options):
