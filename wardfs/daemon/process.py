@@ -14,7 +14,7 @@ from math import inf
 import trio
 
 from wardfs import libc, mountpoint
-from wardfs.daemon import held_store, lease_timer, mounting, veto_timer
+from wardfs.daemon import held_store, last_reading, lease_timer, mounting, veto_timer
 from wardfs.daemon.alerts import Alerts
 from wardfs.daemon.carried import Carried
 from wardfs.daemon.file_events import FileEvents
@@ -63,6 +63,7 @@ def run(record: Record, keeper: NoKeeper) -> bool:
         store = stack.enter_context(closing(Store(record.state)))
         loss.refill_vault(store)
         gate = Gate(store)
+        stack.enter_context(last_reading.carried(store, gate, record))
         dispatcher = Dispatcher(store, gate, record, mounted=True)
         folder = StateFolder(store, gate, record, held, dispatcher.warnings, keeper, site.lock)
         last_steps = stack.enter_context(ExitStack())

@@ -22,7 +22,7 @@ def start(directory: Path) -> int:
     """Become the keeper. EX_CONFIG tells systemd that starting again would not help."""
     try:
         record = _ward(directory)
-        log_file.keep(record.log, aloud=True)
+        log_file.keep(record.log, aloud=True, ward=directory)
         record.must_be_whole()
         record.must_have_its_place()
         if record.listener():
