@@ -13,6 +13,7 @@ from wardfs.cli.render import cards, diffs, output
 from wardfs.cli.render.output import say
 from wardfs.cli.session import Session
 from wardfs.client import NoDaemon, ProposalDetail, ProposedFile, WardError
+from wardfs.fleet import Queued
 from wardfs.messages.replies import Check
 from wardfs.text import counted, visible
 
@@ -31,21 +32,32 @@ def review(ctx: typer.Context, every: AllWards = False, as_json: AsJson = False)
         said = [(str(ward.record.directory), ward.proposal(n)) for ward, n in waiting]
         output.print_json([{"directory": where, **each.model_dump()} for where, each in said])
     elif waiting:
-        _go_through(waiting, names_wards=every)
+        go_through(waiting, names_wards=every, otherwise=", or use `wardfs approve` and `reject`")
     else:
         say("No proposals are waiting.")
     raise typer.Exit(status)
 
 
-def _go_through(waiting: list[tuple[Session, int]], *, names_wards: bool) -> None:
+def go_through(
+    waiting: Sequence[tuple[Session, int]], *, names_wards: bool, otherwise: str
+) -> None:
+    """Show each proposal, and at a terminal ask for a decision. `otherwise` is another way."""
     asks = session.at_terminal()
     tally: Counter[str] = Counter()
+    unshown: WardError | None = None
     for place, (ward, number) in enumerate(waiting, 1):
-        # Only now, since an earlier decision may have outdated it.
-        if (proposal := ward.proposal(number)).state != "pending":
+        where = f" in {visible(str(ward.record.directory))}" if names_wards else ""
+        try:
+            proposal = ward.proposal(number)  # only now: an earlier decision may have outdated it
+        except WardError as error:
+            if not names_wards:
+                raise
+            output.warn(f"Proposal {number}{where} cannot be shown. {error}", "red")
+            unshown = error
+            continue
+        if proposal.state != "pending":
             tally["closed meanwhile"] += 1
             continue
-        where = f" in {visible(str(ward.record.directory))}" if names_wards else ""
         say(f"--- {place} of {len(waiting)}{where}", "dim")
         cards.show(proposal)
         say()
@@ -59,7 +71,9 @@ def _go_through(waiting: list[tuple[Session, int]], *, names_wards: bool) -> Non
     if asks:
         say(f"{done}. {left}" if done else left)
     else:
-        say(f"{left} Run this in a terminal to decide, or use `wardfs approve` and `reject`.")
+        say(f"{left} Run this in a terminal to decide{otherwise}.")
+    if unshown:
+        raise typer.Exit(unshown.exit_code)
 
 
 def _decide(ward: Session, proposal: ProposalDetail) -> str:
@@ -72,6 +86,9 @@ def _decide(ward: Session, proposal: ProposalDetail) -> str:
                 proposal = _without_some(ward, proposal)
             elif decision := _carry_out(ward, proposal, choice):
                 return decision
+        except Queued as waits:
+            say(str(waits), "yellow")
+            return "on the way"
         except WardError as error:
             output.failure(error)
             if isinstance(error, NoDaemon):

@@ -1,0 +1,1 @@
+"""A host's link: one process beside its daemons, and only a client of each."""
