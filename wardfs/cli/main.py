@@ -58,6 +58,7 @@ PANELS = {
     "Rules": {"check": "check", "explain": "explain", "policy": "policy"},
     "Mend": {"repair snap reweave": "repair", "rebuild": "rebuild"},
     "Back up and move": {"backup export": "backup", "recover import": "recover", "move": "move"},
+    "Many hosts": {"fleet": "fleet"},
     "Settings": {"key": "key", "alerts": "alerts"},
 }
 _COMMANDS = {

@@ -31,7 +31,7 @@ def last_events(ask: Callable[[Message], Any], which: history.Log, most: int | N
 
 def send_signed(ward: "Ward", command: Message, on_progress: OnProgress | None = None) -> Any:
     """Sign and send a command whose answer is no `Outcome`."""
-    return connection.exchange(ward._record, command, ward._signer(), on_progress)
+    return ward._exchange(command, ward._signer(), on_progress)
 
 
 class Ward:
@@ -102,7 +102,13 @@ class Ward:
         return self._order(requests.Reweave(path=path, reason=reason))
 
     def _ask(self, query: Message, on_progress: OnProgress | None = None) -> Any:
-        return connection.exchange(self._record, query, None, on_progress)
+        return self._exchange(query, None, on_progress)
+
+    def _exchange(
+        self, request: Message, key: "Ed25519PrivateKey | None", on_progress: OnProgress | None
+    ) -> Any:
+        """The one way to the daemon, which a ward on another host replaces."""
+        return connection.exchange(self._record, request, key, on_progress)
 
     def _order(self, command: Message) -> Outcome:
         return Outcome.model_validate(send_signed(self, command))

@@ -18,6 +18,7 @@ from wardfs.messages import (
 )
 from wardfs.messages import standing as standing_messages
 from wardfs.messages.digest import TakeDigest
+from wardfs.messages.excerpts import TakeExcerpt
 from wardfs.messages.relocation import Relocate
 from wardfs.operations import (
     applying,
@@ -37,6 +38,7 @@ from wardfs.operations.digest import gathering
 from wardfs.operations.history import (
     audit_records,
     browsing,
+    excerpts,
     lease_changes,
     log,
     pruning,
@@ -81,6 +83,7 @@ HANDLERS: dict[type[Message], Callable[[Call, Any], Done | Steps]] = {
     peers.Suggest: suggestions.suggest,
     peers.Trace: suggestions.trace,
     history.Log: log.log,
+    TakeExcerpt: excerpts.take,
     history.AuditRecords: audit_records.records,
     history.Show: showing.show,
     history.RefusedText: showing.refused_text,

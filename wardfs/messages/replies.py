@@ -105,6 +105,7 @@ class ProposalDetail(Proposal):
     digest: str  # names exactly these edits: an approval must quote it
     edits: list[ProposedFile]
     checks: list[Check] = []
+    moved: list[str] = []  # the edits that have `moves_to`, in the order that `digest` has them
     note: str | None = None  # why it needs a human after all, or why it was closed
     sources: list[str] = []  # what the session that wrote it had read from outside
     standing: StandingApproval | None = None  # what approving it with `always` would allow

@@ -51,6 +51,7 @@ def in_full(call: Call, found: Proposal) -> replies.ProposalDetail:
         for edit in edits
     ]
     said = _summary(store, gate.policy, found, edits)
+    said["moved"] = list(found.targets)
     said["sources"] = approval_paths.sources_of(store, found, edits)
     if found.state == "pending":
         gate.holds.note_shown(found.id)

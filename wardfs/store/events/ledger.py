@@ -57,14 +57,14 @@ class Ledger:
         self._clock = clock
         # Told of each verdict, inside its transaction, which may yet be rolled back.
         self.listeners: list[Callable[[Entry], None]] = []
-        self._origin = blake3(f"wardfs:ledger:v1 {ward_id}".encode()).digest()
+        self.origin = blake3(f"wardfs:ledger:v1 {ward_id}".encode()).digest()
         self._quoted: dict[str, tuple[int, bytes]] = {}  # statement: the event with its request
         self._last_read: tuple[int, Mapping[str, Any]] = 0, {}
 
     def append(self, entry: Entry) -> int:
         with self._db.transaction():
             last = self._db.row("SELECT seq, hash FROM events ORDER BY seq DESC LIMIT 1")
-            seq, previous = (last[0] + 1, last[1]) if last else (1, self._origin)
+            seq, previous = (last[0] + 1, last[1]) if last else (1, self.origin)
             said: dict[str, object] = {"seq": seq, "time": self._clock()}
             for name, value in zip(_FIELDS, _values(entry), strict=True):
                 if value or (value is not None and value not in ((), {})):
@@ -217,9 +217,9 @@ class Ledger:
 
     def vouched(self, seq: int) -> dict[str, Any] | None:
         """One event, if it follows its predecessor and carries the ward's signature."""
-        rows = self._page(seq - 1, 2)
+        rows = self.page(seq - 1, 2)
         if seq == 1 and rows:
-            event, fault = self._judged(self._origin, 1, rows[0])
+            event, fault = self._judged(self.origin, 1, rows[0])
         elif len(rows) == 2:
             event, fault = self._judged(rows[0][3], seq, rows[1])
         else:
@@ -228,13 +228,14 @@ class Ledger:
 
     def checked(self) -> Iterator[tuple[dict[str, Any], str | None]]:
         """Each event of the whole chain, with None, or with what is wrong at its place."""
-        expected, previous = 1, self._origin
-        while rows := self._page(expected, _PAGE):
+        expected, previous = 1, self.origin
+        while rows := self.page(expected, _PAGE):
             for row in rows:
                 yield self._judged(previous, expected, row)
                 expected, previous = row[0] + 1, row[3]
 
-    def _page(self, first: int, limit: int) -> list[Any]:
+    def page(self, first: int, limit: int) -> list[Any]:
+        """Rows as they are stored: the number, path, body, hash and signature of each event."""
         return self._db.rows(
             "SELECT seq, path, CAST(body AS BLOB), CAST(hash AS BLOB), CAST(signature AS BLOB) "
             "FROM events WHERE seq >= ? ORDER BY seq LIMIT ?",

@@ -22,6 +22,7 @@ from wardfs.client.ward import last_events
 from wardfs.messages import history
 from wardfs.text import counted, visible
 
+HEADINGS = ("SEQ", "WHEN", "EVENT", "FILE", "BY", "NOTE")
 _SCREENFUL = 40
 _PAGE = 1000
 _PAUSE = 300  # milliseconds between looks, for --follow
@@ -33,28 +34,35 @@ def _any_of(flag: str, metavar: str, summary: str) -> Any:
     return typer.Option(flag, metavar=metavar, help=f"{summary} May be repeated.")
 
 
+Limit = Annotated[
+    int | None, typer.Option("--limit", "-n", min=1, metavar="N", help="Only the last N events.")
+]
+Writers = Annotated[
+    list[str] | None, _any_of("--writer", "NAME", "A writer, program, process or session.")
+]
+Kinds = Annotated[
+    list[str] | None, _any_of("--event", "NAME", "Such as write, append, delete or fray.")
+]
+Decisions = Annotated[
+    list[str] | None, _any_of("--decision", "NAME", "Such as permitted, held or refused.")
+]
+Since = Annotated[str | None, typer.Option(metavar="TIME", help="Such as '2h ago'.")]
+Follow = Annotated[bool, typer.Option("--follow", "-f", help="Wait for new events.")]
+
+
 def log(
     ctx: typer.Context,
     path: AnyPath = None,
-    limit: Annotated[
-        int | None,
-        typer.Option("--limit", "-n", min=1, metavar="N", help="Only the last N events."),
-    ] = None,
-    writers: Annotated[
-        list[str] | None, _any_of("--writer", "NAME", "A writer, program, process or session.")
-    ] = None,
-    kinds: Annotated[
-        list[str] | None, _any_of("--event", "NAME", "Such as write, append, delete or fray.")
-    ] = None,
-    decisions: Annotated[
-        list[str] | None, _any_of("--decision", "NAME", "Such as permitted, held or refused.")
-    ] = None,
-    since: Annotated[str | None, typer.Option(metavar="TIME", help="Such as '2h ago'.")] = None,
+    limit: Limit = None,
+    writers: Writers = None,
+    kinds: Kinds = None,
+    decisions: Decisions = None,
+    since: Since = None,
     until: Annotated[str | None, typer.Option(metavar="TIME", help="Such as yesterday.")] = None,
     grep: Annotated[
         str | None, typer.Option(metavar="TEXT", help="Changes that add or drop a line with TEXT.")
     ] = None,
-    follow: Annotated[bool, typer.Option("--follow", "-f", help="Wait for new events.")] = False,
+    follow: Follow = False,
     audit: Annotated[
         bool, typer.Option("--audit", help="Print Familiar Contract audit records, as JSON Lines.")
     ] = False,
@@ -93,8 +101,8 @@ def log(
         output.print_json(events)
     elif events:
         saves = itertools.groupby(events, lambda e: (e.handle or e.seq, e.decision))
-        rows = (_row(list(save)) for _, save in saves)
-        output.table(("SEQ", "WHEN", "EVENT", "FILE", "BY", "NOTE"), rows)
+        rows = (row(list(save)) for _, save in saves)
+        output.table(HEADINGS, rows)
     elif writers or kinds or decisions or since or until or grep:
         say("No event matches.")
     else:
@@ -112,13 +120,17 @@ def _head(ward: Session) -> int:
     return max((each.seq for each in ward.log(limit=1)), default=0)
 
 
+def readers_leaving() -> "select.poll":
+    """Wakes when the reader of a pipe leaves."""
+    gone = select.poll()
+    gone.register(os.dup(sys.stdout.fileno()), select.POLLERR)  # a failed write replaces it
+    return gone
+
+
 def _follow(
     ward: Session, which: history.Log, events: list[Event], seen: int, audit: bool, as_json: bool
 ) -> None:
-    # Wakes when the reader of a pipe leaves. A copy, since a failed write replaces the original.
-    gone = select.poll()
-    gone.register(os.dup(sys.stdout.fileno()), select.POLLERR)
-    misses = 0
+    gone, misses = readers_leaving(), 0
     with suppress(KeyboardInterrupt):
         while True:
             try:
@@ -140,8 +152,13 @@ def _print_lines(events: list[Event], as_json: bool) -> None:
         if as_json:
             print(json.dumps(event.model_dump()))
         else:
-            cells = [(cell, "") if isinstance(cell, str) else cell for cell in _row([event])]
-            say("  ".join(visible(text) for text, _ in cells if text), cells[2][1])
+            say_row(row([event]))
+
+
+def say_row(said: tuple[output.Cell, ...]) -> None:
+    """Print a row that has no table, in the style of its event."""
+    cells = [(cell, "") if isinstance(cell, str) else cell for cell in said]
+    say("  ".join(visible(text) for text, _ in cells if text), cells[-4][1])
 
 
 def _print_records(ward: Session, events: list[Event]) -> int:
@@ -154,7 +171,7 @@ def _print_records(ward: Session, events: list[Event]) -> int:
     return printed
 
 
-def _row(save: list[Event]) -> tuple[output.Cell, ...]:
+def row(save: list[Event]) -> tuple[output.Cell, ...]:
     """One row for all that one open file did."""
     first, last = save[0], save[-1]
     what = last.event if last.decision in (None, "permitted") else f"{last.event} {last.decision}"
