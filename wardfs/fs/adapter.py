@@ -125,18 +125,18 @@ class WardOperations(pyfuse3.Operations):
         harmless, nodes = Harmless(self.fs, changing), self._nodes
         if getattr(arguments[-1], "pid", None) == self.helper_calls.pid:
             return False
-        match handler, *arguments:
-            case "lookup", folder, name, _:
+        match handler, arguments:
+            case "lookup", (folder, name, _):
                 return harmless.lookup(nodes[folder], paths.decode(name))
-            case "getattr" | "readlink" | "getxattr" | "listxattr", inode, *_:
+            case "getattr" | "readlink" | "getxattr" | "listxattr", (inode, *_):
                 return harmless.look(nodes[inode])
-            case "open", inode, flags, _:
+            case "open", (inode, flags, _):
                 return harmless.open(nodes[inode], flags)
-            case "read" | "flush" | "release", number, *_:
+            case "read" | "flush" | "release", (number, *_):
                 return harmless.use(number)
-            case "opendir", inode, _:
+            case "opendir", (inode, _):
                 return harmless.listing(nodes[inode])
-            case "readdir", number, *_:
+            case "readdir", (number, *_):
                 return harmless.listing(self._listings[number].folder)
         return handler in ("releasedir", "statfs")
 
