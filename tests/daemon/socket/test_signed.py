@@ -133,9 +133,8 @@ def test_only_requests_that_change_no_file_go_unsigned():
     """`Dispatcher` asks for a signature on every other kind."""
     unsigned = (kind.__name__ for kind in HANDLERS if issubclass(kind, requests.Query))
     assert " ".join(sorted(unsigned)) == (
-        "Absences AuditRecords Blame Chain CheckBackups "
-        "Diff Explain Keys Log Losses PlanPrune PlanRestore PlanUndo "
-        "PlanUndoLease Proposal Proposals Pulse Receivers RefusedText Search SeenByOwner Show "
-        "Sides Standing Status Suggest Summarize TakeCheckpoint TakeDigest Thread Threads "
-        "Timeline Trace Verify Weave"
+        "Absences AuditRecords Blame Chain CheckBackups Diff Explain Keys Log Losses Measure "
+        "PlanPrune PlanRestore PlanUndo PlanUndoLease Proposal Proposals Pulse Receivers "
+        "RefusedText Search SeenByOwner Show Sides Standing Status Suggest Summarize "
+        "TakeCheckpoint TakeDigest TakeExcerpt Thread Threads Timeline Trace Verify Weave"
     )

@@ -48,7 +48,7 @@ class Harmless:
         return capacity.open < capacity.most_open and capacity.has_memory()
 
     def _is_apart(self, path: str | None) -> bool:
-        if path is None or path in self._fs.hidden.paths:
+        if path is None or path in self._fs.hidden.paths or not self._fs.is_checked:
             return False
         if paths.is_within(path, paths.NOTICE_FOLDER):
             return False
