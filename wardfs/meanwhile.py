@@ -123,12 +123,12 @@ def pieces(start: int, end: int) -> Iterator[tuple[int, int]]:
         give_way()
 
 
-def whole_lines(data: bytes | bytearray) -> Iterator[bytes | bytearray]:
+def whole_lines(data: bytes | bytearray) -> Iterator[bytes]:
     """Cut a text after line ends, and give way between the parts."""
     start = 0
     while start < len(data):
         end = data.find(b"\n", start + _LINES) + 1 or len(data)
-        yield data[start:end]
+        yield bytes(data[start:end])
         start = end
         give_way()
 

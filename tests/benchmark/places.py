@@ -63,8 +63,10 @@ class Guarded(User):
     def pid(self):
         return daemon_pid(self.record)
 
-    def command(self, *arguments):
-        done = subprocess.run(["wardfs", *arguments], env=self.env, capture_output=True, text=True)
+    def command(self, *arguments, input=""):
+        done = subprocess.run(
+            ["wardfs", *arguments], env=self.env, input=input, capture_output=True, text=True
+        )
         assert done.returncode == 0, done.stderr
 
     def mount(self):

@@ -9,10 +9,9 @@ import sys
 import time
 from contextlib import contextmanager, suppress
 from functools import partial
-from pathlib import Path
 
 from tests.benchmark import works
-from tests.benchmark.places import KIB, MIB, Guarded, text
+from tests.benchmark.places import KIB, MIB, text
 from tests.benchmark.timing import line, p99, spelled, summary, timed
 from tests.shared import REPO
 from tests.wards import populate
@@ -115,23 +114,18 @@ def _crowd(top, count):
             each.join()
 
 
-def _commands(ward: Guarded):
+def _commands(ward):
     """Each of the owner's commands, with what must be done before it."""
-    serial, draft, held = itertools.count(), Path(ward.base) / "draft", []
-
-    def write_draft():
-        draft.write_text(f"I am number {next(serial)}.\n")
-        return "put", "SOUL.md", draft
+    serial = itertools.count()
 
     def deciding(how):
         with suppress(PermissionError):
             works.write(ward.dir / "USER.md", b"Number %d\n" % next(serial), sync=True)
-        held[:] = ward.client.proposals()
-        return how, str(held[-1].id)
+        return how, str(ward.client.proposals()[-1].id)
 
     plain = (("status",), ("log",), ("proposals",), ("show", "MEMORY.md"), ("digest",), ("verify",))
     return {each[0]: partial(tuple, each) for each in plain} | {
-        "put": write_draft,
+        "put": lambda: ("put", "SOUL.md"),
         "approve": partial(deciding, "approve"),
         "reject": partial(deciding, "reject"),
     }
@@ -148,7 +142,13 @@ def crowd(places):
     def times():
         taken = {name: [] for name in commands}
         for _, (name, prepare) in itertools.product(range(rounds), commands.items()):
-            taken[name].append(timed(partial(ward.command, "-C", ward.dir, *prepare())))
+            taken[name].append(
+                timed(
+                    partial(
+                        ward.command, "-C", ward.dir, *prepare(), input=f"I am {time.time()}.\n"
+                    )
+                )
+            )
         return taken
 
     with _crowd(ward.dir, count):

@@ -19,7 +19,7 @@ def new_lines(current: bytes, proposed: bytes, earlier: Iterable[bytes] = ()) ->
     A line is not new if `current` or an `earlier` text has it. The file keeps its line ends.
     """
     parts = (part for text in (current, *earlier) for part in whole_lines(plain(text)))
-    known = {b"", *(line.rstrip() for part in parts for line in bytes(part).split(b"\n"))}
+    known = {b"", *(line.rstrip() for part in parts for line in part.split(b"\n"))}
 
     def is_known(piece: bytes) -> bool:
         return known.issuperset(line.rstrip() for line in piece.split(b"\n"))

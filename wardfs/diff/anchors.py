@@ -5,6 +5,7 @@ from zlib import crc32
 
 from wardfs.diff.sequences import matches
 from wardfs.diff.texts import line_count, lines_from, lines_of
+from wardfs.meanwhile import give_way, whole_lines
 
 _SAMPLED = 4096  # lines
 _PASSAGES = 8
@@ -26,9 +27,9 @@ def anchors(old: bytes, new: bytes) -> list[Anchor]:
 def sample(text: bytes) -> set[bytes]:
     """A few thousand of its lines at most. They are picked by content, so always the same ones."""
     picked: set[bytes] = set()
-    mask, lines = 0, lines_of(text)
-    while batch := set(lines.readlines(1 << 18)):
-        picked.update(line for line in batch if not crc32(line) & mask)
+    mask = 0
+    for part in whole_lines(text):
+        picked.update(line for line in set(lines_of(part)) if not crc32(line) & mask)
         while len(picked) > _SAMPLED and mask < 1 << 32:
             mask = 2 * mask + 1
             picked = {line for line in picked if not crc32(line) & mask}
@@ -47,7 +48,8 @@ def _places(text: bytes, wanted: set[bytes]) -> dict[bytes, int]:
     """Where each of the wanted lines starts, if the text has it just once."""
     found: dict[bytes, int] = {}
     wanted, lines, start = set(wanted), lines_of(text), 0
-    while wanted and (batch := lines.readlines(1 << 18)):
+    while wanted and (batch := lines.readlines(1 << 15)):
+        give_way()
         if not wanted.isdisjoint(batch):
             for line in batch:
                 if line in wanted and found.setdefault(line, start) != start:

@@ -16,6 +16,7 @@ from itertools import accumulate, pairwise
 from wardfs.diff.anchors import Anchor, anchors
 from wardfs.diff.sequences import Hunk, changes
 from wardfs.diff.texts import line_count, lines_from, lines_of, shared_end, shared_start
+from wardfs.meanwhile import give_way
 
 _EXACT = 10_000  # lines of each text: 12 MB, and 30 ms
 _CUTS = 3  # how often a part is cut again
@@ -36,6 +37,7 @@ def hunks(old: bytes, new: bytes) -> Iterator[Hunk]:
 
 
 def _compared(old: bytes, new: bytes, cuts: int) -> Iterator[Hunk]:
+    give_way()
     if old == new:
         return
     head = shared_start(old, new)
@@ -59,6 +61,7 @@ def _walked(old: bytes, new: bytes) -> Iterator[Hunk]:
     start = first = 0
     surplus = line_count(old) - line_count(new)  # of what lies ahead
     while True:
+        give_way()
         same = shared_start(old, new, start, first)
         start, first = start + same, first + same
         gone, come = lines_from(old, start, _WINDOW), lines_from(new, first, _WINDOW)

@@ -6,11 +6,12 @@ import secrets
 import socket
 import struct
 import time
-from collections.abc import Awaitable, Callable
-from contextlib import closing, suppress
+from collections.abc import Awaitable, Callable, Iterable
+from contextlib import AbstractContextManager, closing, nullcontext, suppress
 
 import trio
 
+from wardfs import meanwhile
 from wardfs.daemon.socket.connections import Connection, Connections
 from wardfs.daemon.socket.dispatch import Dispatcher
 from wardfs.errors import BadInput, OverLimit, WardError
@@ -19,6 +20,7 @@ from wardfs.gate.change import Writer
 from wardfs.gate.landed import Landed
 from wardfs.home import Record
 from wardfs.messages import LONGEST_UNANNOUNCED, PROTOCOL, Greeting, Message, line, requests
+from wardfs.operations.call import Progress
 from wardfs.signing import FORM
 from wardfs.steps import Stepper
 from wardfs.text import size
@@ -27,6 +29,9 @@ log = logging.getLogger(__name__)
 
 _PATIENCE = 30  # seconds for a client to send its request, and so the life of a nonce
 _SLICE = 0.0004  # seconds of long work between turns for the mount
+# However busy the mount is, long work gets so much time for each second that it has waited.
+_SHARE = 0.5
+_LONGEST_SLICE = 0.005
 _PROGRESS_EVERY = 0.1
 _STALL = 10  # seconds for a client to take one chunk of its answer
 _CHUNK = 1 << 18
@@ -118,15 +123,17 @@ class Server:
         await self._answer(link, request, writer)
 
     async def _answer(self, link: "_Link", request: Message, writer: Writer) -> None:
-        rested = told = time.monotonic()
+        told, seconds = time.monotonic(), _SLICE
+        # A command serves reads only inside its commit, where the gate knows what is changing.
+        is_query = isinstance(request, requests.Query)
+        around = meanwhile.reads_served if is_query else nullcontext
         with closing(Stepper(self._dispatcher.carry_out(request, writer))) as stepper:
-            for progress in stepper:
+            while progress := _work(stepper, seconds, around()):
                 if (now := time.monotonic()) - told > _PROGRESS_EVERY:
                     await link.send({"progress": progress})
                     told = now
-                if now - rested > _SLICE:
-                    await trio.lowlevel.checkpoint()
-                    rested = time.monotonic()
+                await trio.lowlevel.checkpoint()
+                seconds = min(max(_SLICE, (time.monotonic() - now) * _SHARE), _LONGEST_SLICE)
         done = stepper.result
         if done.landed:
             await self._announce(done.landed)
@@ -135,6 +142,15 @@ class Server:
         finally:
             if done.stops:
                 self._stop()
+
+
+def _work(
+    steps: Iterable[Progress], seconds: float, around: AbstractContextManager[None]
+) -> Progress | None:
+    """Take steps for so long. None if there are no more."""
+    end = time.monotonic() + seconds
+    with around:
+        return next((progress for progress in steps if time.monotonic() > end), None)
 
 
 class _Link:

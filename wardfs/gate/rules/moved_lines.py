@@ -15,7 +15,7 @@ LARGEST = 8 << 20  # bytes. A larger text gets no credit, since all its lines mu
 
 def lines(text: Bytes) -> list[bytes]:
     """The lines that have words, each without the space and the line end that follow it."""
-    parts = (bytes(part).replace(BOM_UTF8, b"") for part in meanwhile.whole_lines(text))
+    parts = (part.replace(BOM_UTF8, b"") for part in meanwhile.whole_lines(text))
     return [line for part in parts for line in map(bytes.rstrip, part.split(b"\n")) if line]
 
 
