@@ -6,7 +6,7 @@ from math import inf
 
 import trio
 
-from wardfs.daemon.alerts import wording
+from wardfs.daemon.alerts import links, wording
 from wardfs.daemon.alerts.delivery import DIGEST, Deliveries
 from wardfs.gate.gate import Gate
 from wardfs.home import Record
@@ -54,6 +54,9 @@ class Daily:
             with trio.move_on_after(inf if pause == inf else min(max(0, pause), _LONGEST_SLEEP)):
                 await self._woken.wait()
 
+    def next_due(self) -> float:
+        return min(self._times().values(), default=inf)
+
     async def post(self) -> bool:
         """Queue the digests that are due. After days with no daemon, one covers them all."""
         now, boxes = self._store.clock(), self._memory.outboxes
@@ -88,5 +91,6 @@ class Daily:
             gathering = Gathering(self._store, self._gate, self._record.directory, since)
             for _ in gathering.work():
                 await trio.lowlevel.checkpoint()
-            return wording.digest(gathering.result, since, with_text=with_text)
+            text = wording.digest(gathering.result, since, with_text=with_text)
+            return links.with_link(self._store, text)
         return _FAILED
