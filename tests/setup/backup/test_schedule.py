@@ -10,6 +10,7 @@ from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
 from tests.daemon.alerts.inboxes import Inbox
 from tests.setup.backup.luggage import own_key, protected, quietly, refused
+from tests.store.test_formats import unpacked
 from tests.wards import SAMPLE, eventually
 from wardfs import home, signing
 from wardfs.cli import main, workdir
@@ -21,6 +22,7 @@ from wardfs.setup.backup import create, outfile, recover, scheduled
 from wardfs.steps import at_once
 from wardfs.store import snapshot
 from wardfs.store.store import Store
+from wardfs.store.texts.contents import Pruned
 
 HOUR = 3600 * 10**9
 
@@ -164,6 +166,17 @@ def test_a_timer_that_never_runs_is_told_daily_but_not_as_a_machine_wakes(daily)
     now = daily.run().time + HOUR // 60
     assert [look_after(hours) for hours in (24, 100, 0, 1, 23, 1)] == [0, 0, 0, 1, 1, 2]
     assert "due every day" in daily.failures()[0]
+
+
+def test_a_stored_scheduled_backup_with_a_prune_by_the_policy_opens_whole(unmounted):
+    """The file is as a release wrote it, and is never regenerated."""
+    file = unmounted.base / unpacked(unmounted, "2-scheduled.tar")
+    done = recover.recover(file, unmounted.base / "wren", quietly)
+    assert done.signer == signing.fingerprint(own_key().public_key()) != done.seal.fingerprint
+    with closing(Store(done.record.state)) as store:
+        assert store.history.text("notes.md", 2) == b"new\n"
+        with pytest.raises(Pruned):
+            store.history.text("notes.md", 1)
 
 
 def test_periods_are_read_as_people_write_them():

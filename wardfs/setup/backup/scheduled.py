@@ -21,6 +21,7 @@ from wardfs.errors import BadInput, NoDaemon, Refused, WardError
 from wardfs.home import Record
 from wardfs.messages import Message, history, upkeep
 from wardfs.messages.upkeep import Backups, Run, Schedule
+from wardfs.operations.verify.problems import UNERASED
 from wardfs.setup import offline
 from wardfs.setup.backup import create, outfile
 from wardfs.setup.backup.packing import UNREADABLE
@@ -79,7 +80,8 @@ def _back_up_in_turn(record: Record, folder: Path, stage: Stage, deadline: float
 
 def _back_up(record: Record, folder: Path, stage: Stage) -> Run:
     schedule, key = _terms(record, folder)
-    problems = Verification.model_validate(exchange(record, history.Verify())).problems
+    found = Verification.model_validate(exchange(record, history.Verify())).problems
+    problems = [each for each in found if each != UNERASED]  # no backup is made until that ends
     seconds, rest = divmod(time.time_ns(), 10**9)
     moment = f"{time.strftime('%Y%m%dT%H%M%S', time.gmtime(seconds))}.{rest // 10**6:03}Z"
     draft = folder / f".{_prefix(record)}new"

@@ -34,7 +34,7 @@ def backup(
     ctx: typer.Context,
     file: Annotated[
         str | None,
-        typer.Argument(metavar="[FILE]", help="The file to make or, with --every, their folder."),
+        typer.Argument(metavar="FILE", help="The file to make or, with --every, their folder."),
     ] = None,
     every: Annotated[
         str | None,
