@@ -6,10 +6,13 @@ off both. The long histories are committed by the gate, but without the mount or
 """
 
 import argparse
+import os
+import resource
 import signal
 import statistics
 import subprocess
 import tempfile
+from collections import defaultdict
 from contextlib import ExitStack, closing
 from functools import partial
 from pathlib import Path
@@ -23,13 +26,34 @@ from wardfs.store.store import Store
 
 LOG = "memory/log.md"
 MOST = 12
+TURNS = ("empty", "small") * 2 + ("large",) + ("empty", "small") * 2
 
 
-def _in_proportion(what, taken):
-    large, small, start = (statistics.median(taken[name]) for name in ("large", "small", "empty"))
-    ratio = (large - start) / (small - start)
-    beside = f"a tenth {spelled(small)}; start-up {spelled(start)}"
-    return line(what, spelled(large), beside, f"{ratio:.1f}", MOST, ratio <= MOST)
+def _processor_time(ward):
+    """That of the ward's daemon, and of all the programs that this process has waited for."""
+    fields = Path(f"/proc/{ward.pid}/stat").read_text().rpartition(")")[2].split()
+    children = resource.getrusage(resource.RUSAGE_CHILDREN)
+    daemon = (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
+    return daemon + children.ru_utime + children.ru_stime
+
+
+def _cost(ward, work):
+    before = _processor_time(ward)
+    return timed(work), _processor_time(ward) - before
+
+
+def _in_proportion(what, costs):
+    """The verdict goes by the clock. On a busy machine, only the processor's ratio means much."""
+    large, small, start = (
+        [statistics.median(each) for each in zip(*costs[name], strict=True)]
+        for name in ("large", "small", "empty")
+    )
+    ratio, of_processor = ((a - c) / (b - c) for a, b, c in zip(large, small, start, strict=True))
+    ours = f"{spelled(large[0])}, CPU {spelled(large[1])}"
+    beside = f"a tenth {spelled(small[0])}" + (
+        f"; start-up {spelled(start[0])}" if start[0] else ""
+    )
+    return line(what, ours, beside, f"{ratio:.1f}, CPU {of_processor:.1f}", MOST, ratio <= MOST)
 
 
 def _sizes(places, full):
@@ -55,33 +79,30 @@ def _appended_to(places):
     }
 
 
-def _command(places, rounds, what, *arguments):
+def _command(places, what, *arguments):
     count, wards = _appended_to(places)
-    out = places.scratch / "out"
+    out, costs = places.scratch / "out", defaultdict(list)
     arguments = [out if each == "FILE" else each for each in arguments]
-    each = {name: partial(it.command, "-C", it.dir, *arguments) for name, it in wards.items()}
-    taken = {name: [] for name in each}
-    for _ in range(rounds):
-        for name, work in each.items():
-            for _ in range(1 if name == "large" else 3):
-                taken[name].append(timed(work))
-                out.unlink(missing_ok=True)
-    return _in_proportion(f"{what}, {count:,} appends", taken)
+    for name in TURNS:
+        ward = wards[name]
+        costs[name].append(_cost(ward, partial(ward.command, "-C", ward.dir, *arguments)))
+        out.unlink(missing_ok=True)
+    return _in_proportion(f"{what}, {count:,} appends", costs)
 
 
 def verify(places):
-    yield _command(places, 1, "`verify`", "verify")
+    yield _command(places, "`verify`", "verify")
 
 
 def backup(places):
-    yield _command(places, 1, "`backup`", "backup", "FILE")
+    yield _command(places, "`backup`", "backup", "FILE")
 
 
 def others(places):
-    yield _command(places, 1, "`export`", "export", "FILE")
-    yield _command(places, 1, "`log --grep`", "log", "--grep", "- 1 ")
-    yield _command(places, 1, "`digest`", "digest", "--since", "10 years ago")
-    yield _command(places, 1, "`prune --dry-run` of a version", "prune", "--dry-run", f"{LOG}@2")
+    yield _command(places, "`export`", "export", "FILE")
+    yield _command(places, "`log --grep`", "log", "--grep", "- 1 ")
+    yield _command(places, "`digest`", "digest", "--since", "10 years ago")
+    yield _command(places, "`prune --dry-run` of a version", "prune", "--dry-run", f"{LOG}@2")
 
 
 def rm(places):
@@ -90,18 +111,17 @@ def rm(places):
     def notes(count, folder):
         populate(folder, {f"memory/old/{n}.md": text(512, n) for n in range(count)})
 
-    sizes, taken = _sizes(places, 10_000), {"empty": [0]}
-    for name, count in sizes.items():
-        ward = places.ward(f"notes{count}", partial(notes, count))
+    sizes, costs = _sizes(places, 10_000), defaultdict(list, empty=[(0, 0)])
+    for name in (each for each in TURNS if each in sizes):
+        ward = places.ward(f"notes{sizes[name]}", partial(notes, sizes[name]))
         rules = ward.client.read("ward.toml")  # or the last tenth would be refused, as a flood
         ward.client.put("ward.toml", rules.replace(b"# max_proposals = 1", b"max_proposals = 2"))
         remove = partial(subprocess.run, ["rm", "-r", ward.dir / "memory/old"], capture_output=True)
-        for _ in range(1 if name == "large" else 3):
-            taken.setdefault(name, []).append(timed(remove))
-            (proposal,) = ward.client.proposals()
-            assert proposal.files == count, proposal
-            ward.client.reject(proposal)
-    yield _in_proportion(f"`rm -r` of {sizes['large']:,} kept notes", taken)
+        costs[name].append(_cost(ward, remove))
+        (proposal,) = ward.client.proposals()
+        assert proposal.files == sizes[name], proposal
+        ward.client.reject(proposal)
+    yield _in_proportion(f"`rm -r` of {sizes['large']:,} kept notes", costs)
 
 
 def apply(places):
