@@ -52,7 +52,7 @@ def wren():
 
 def main():
     with wren() as user, cockpit_of(user) as cockpit, chromium() as browser:
-        page = browser.new_page(viewport={"width": 1240, "height": 820}, color_scheme="dark")
+        page = browser.new_page(viewport={"width": 1240, "height": 836}, color_scheme="dark")
         cockpit.let_in(page)
         page.screenshot(path=REPO / "docs/cockpit.png")
 
