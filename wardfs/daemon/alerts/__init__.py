@@ -10,7 +10,7 @@ from math import inf
 
 import trio
 
-from wardfs.daemon.alerts import wording
+from wardfs.daemon.alerts import links, wording
 from wardfs.daemon.alerts.daily import Daily
 from wardfs.daemon.alerts.delivery import Deliveries
 from wardfs.daemon.alerts.grouping import LULL, Group, Topic
@@ -35,6 +35,7 @@ _LONGEST_SLEEP = 3600  # trio's clock stops while the machine sleeps
 
 DAMAGE, STORE, KEYS, WINDOWS = "damage", "store taken away", "keys changed", "veto window"
 REFUSALS = "refusals"
+UPKEEP = "upkeep failed"
 
 
 class Alerts:
@@ -50,6 +51,7 @@ class Alerts:
             STORE: Topic(_MINUTE, 15 * _MINUTE),
             KEYS: Topic(_MINUTE, 15 * _MINUTE),
             WINDOWS: Topic(_MINUTE, 60 * _MINUTE),
+            UPKEEP: Topic(_MINUTE, _DAY),
             REFUSALS: Topic(15 * _MINUTE, _DAY, _BURST),
         }
         self._orders: list[tuple[int, Entry]] = []
@@ -85,6 +87,13 @@ class Alerts:
         )
         return inf if soonest == inf else min(max(0, soonest), _LONGEST_SLEEP)
 
+    def seconds_until_due(self) -> float:
+        """For how long no daemon is needed. A group that is gathering lives only in this one."""
+        is_gathering = any(topic.due() < inf for topic in self._topics.values())
+        if is_gathering or self._orders or self._deliveries.is_busy:
+            return 0
+        return (min(self._reminders.next_look, self.daily.next_due()) - self._store.clock()) / 1e9
+
     def tell(self, *, everything: bool = False) -> None:
         now, store = self._now(), self._store
         due = {
@@ -100,7 +109,7 @@ class Alerts:
                 self._raise(name, self._text(name, due[name]))
             if (looks or everything) and (alert := self._reminders.look(store.clock())):
                 self._raise(*alert)
-            if all(self._topics[name].due() == inf for name in (DAMAGE, STORE, KEYS, WINDOWS)):
+            if all(self._topics[name].due() == inf for name in self._topics.keys() - {REFUSALS}):
                 self._memory.told_through = store.ledger.head()
         alert_files.save_memory(self._state, self._memory)
 
@@ -112,7 +121,7 @@ class Alerts:
         ledger, memory = self._store.ledger, self._memory
         if memory.told_through is None or memory.told_through > ledger.head():
             memory.told_through = ledger.last("mount")
-        urgent = ("fray", "snap", rescue.EVENT, "key", "window")
+        urgent = ("fray", "snap", rescue.EVENT, "key", "window", "upkeep")
         for entry in ledger.entries(urgent, memory.told_through):
             is_mended = entry.event in ("fray", "snap") and not self._store.tensions.get(
                 entry.path or ""
@@ -140,6 +149,8 @@ class Alerts:
                 left = datetime.fromisoformat(str(entry.detail["deadline"])).timestamp()
                 left -= self._store.clock() / 1e9
                 topics[WINDOWS].hear(entry.path, entry, now, within=max(LULL, left / 10))
+            case "upkeep", "failed":
+                topics[UPKEEP].hear(entry.reason, entry, now)
             case "alerts", _:
                 self._orders.append((self._store.ledger.head(), entry))
             case _:
@@ -160,11 +171,16 @@ class Alerts:
     def _text(self, topic: str, group: Group) -> str | None:
         entries, total = list(group.entries.values()), len(group.subjects)
         if topic == REFUSALS:
-            return wording.refusals(entries, total, group.times)
+            text = wording.refusals(entries, total, group.times)
+            return links.with_link(self._store, text, "ledger")
         if topic == STORE:
             return wording.store(entries)
-        if topic != WINDOWS:
-            return (wording.damage if topic == DAMAGE else wording.keys)(entries, total)
+        if topic == UPKEEP:
+            return f"Upkeep: {wording.store(entries)}"
+        if topic == DAMAGE:
+            return links.with_link(self._store, wording.damage(entries, total))
+        if topic == KEYS:  # with no link: its address would come from the very key that is in doubt
+            return wording.keys(entries, total)
         # One that has closed since, or was rolled back, is no news.
         store = self._store
         closing = [
@@ -173,11 +189,14 @@ class Alerts:
             if window.label != JOURNAL and (proposal := store.proposals.get(window.proposal))
         ]
         news = [each for each in closing if hash(each[0].path) in group.subjects]
-        return wording.windows(news, len(news)) if news else None
+        if not news:
+            return None
+        page = links.page_of([proposal.id for proposal, _ in news])
+        return links.with_link(store, wording.windows(news, len(news)), page)
 
     def _raise(self, topic: str, text: str | None) -> None:
         if text:
-            log.warning("ALERT %s", text)
+            log.warning("ALERT %s", text.replace("\n", " "))
             self._deliveries.post(
                 alert_files.Notice(time=self._store.clock(), topic=topic, text=text)
             )
