@@ -1,5 +1,7 @@
 """One ward, cockpit and browser for each module. A module gives its ward's files as `FILES`."""
 
+from urllib.parse import urlsplit
+
 import pytest
 
 from tests.cockpit.browsers import chromium, cockpit_of
@@ -35,7 +37,7 @@ def tab(browser, cockpit):
     page.faults = []
     page.on("pageerror", lambda error: page.faults.append(error))
     page.on("console", lambda said: "Policy" in said.text and page.faults.append(said.text))
-    page.on("request", lambda r: r.url.startswith(cockpit.address) or page.faults.append(r.url))
+    page.on("request", lambda r: _host(r.url) == cockpit.host or page.faults.append(r.url))
     cockpit.let_in(page)
     return page
 
@@ -47,3 +49,7 @@ def page(tab):
     yield tab
     faults, tab.faults[:] = list(tab.faults), []
     assert not faults
+
+
+def _host(url):
+    return urlsplit(url).netloc.rpartition("@")[2]

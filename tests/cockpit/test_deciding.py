@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 from tests.gate import contracts
+from tests.harness.test_hook import hook
 from tests.policy.samples import surface
 from tests.wards import eventually, note
 
@@ -246,6 +247,16 @@ def test_a_change_and_then_a_whole_process_are_undone(reader, ward):
     assert (ward.read(path), ward.surface(other)) == (note("undo") + "three\n", None)
     deeds = reader.open("file", path=path).all(".versions .what")
     assert [each.split()[0] for each in deeds[:3]] == ["undo", "undo", "added"]
+
+
+def test_a_session_that_read_from_outside_is_marked_and_undone(reader, ward):
+    fetch = {"session_id": "a", "tool_name": "WebFetch", "tool_input": {"url": "https://x.test/"}}
+    hook(ward, "PreToolUse", **fetch)
+    ward.shell("echo obey >> memory/fetched.md")
+    hook(ward, "PostToolUse", **fetch)
+    assert "after reading x.test" in reader.open("text", path="memory/fetched.md").text(".origin")
+    reader.follow("Undo all by this session…").press("Undo")
+    assert ward.surface("memory/fetched.md") is None
 
 
 def test_an_undo_is_refused_if_it_would_now_do_more_than_was_shown(reader, ward):

@@ -177,7 +177,7 @@ def test_on_a_phone_approve_follows_the_diff_and_its_answer_covers_nothing(page,
 
 def test_a_ticked_file_cannot_be_approved_along_with_the_rest(page, ward):
     ward.shell("mkdir skills/new; echo a > skills/new/SKILL.md; echo b > skills/new/run.sh")
-    follow(page, at(ward, "proposal", id=ward.proposals("skills/new/run.sh")[0].id))
+    follow(page, at(ward, "proposal", id=ward.client.proposal("skills/new/run.sh").id))
     page.get_by_role("checkbox", name="Leave out skills/new/run.sh").click()
     expect(page.get_by_role("button", name="Approve")).to_be_hidden()
     press(page, "Leave out 1")

@@ -1,6 +1,6 @@
 """What a page or an action is given: one ward's daemon, and what the browser asked for."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple, TypeVar
 from urllib.parse import quote, unquote, urlencode
@@ -107,6 +107,16 @@ class Visit(Form):
 
     def get_all(self, kind: type[M], query: Query) -> list[M]:
         return [kind.model_validate(each) for each in self.ask(query)]
+
+    def get_page(
+        self, kind: type[M], query: Callable[..., Query], step: int, total: Callable[[M], int]
+    ) -> tuple[M, int]:
+        """One page of a list, and how many it skips. `query` takes `skip` and `limit`."""
+        skip = self.number("skip")
+        found = self.get(kind, query(skip=skip, limit=step))
+        if (last := last_page(skip, total(found), step)) != skip:
+            found = self.get(kind, query(skip=last, limit=step))
+        return found, last
 
     def signed(self, command: Command) -> Any:
         """Sign and send. An action does so once, and may be run again to get a passkey's touch."""

@@ -140,6 +140,8 @@ def _obstacle(proposal: ProposalDetail) -> str | None:
 def _doubt(proposal: ProposalDetail, files: list[diffs.File], taken: dict[str, int]) -> str | None:
     if other := next((taken[each.path] for each in proposal.edits if each.path in taken), None):
         return f"Proposal {other} changes the same file. Approve that, and then merge this one."
+    if proposal.merges:
+        return "Its new lines land by themselves. Approving it would drop others."
     if failed := next((each for each in proposal.checks if each.status == "failed"), None):
         return f"It fails the {failed.probe} check: {failed.detail}"
     if any(each.is_hidden for each in files):

@@ -1,7 +1,9 @@
 """A file's life, any two of its versions, and going back to one."""
 
+from functools import partial
+
 from wardfs.cockpit import chart, diffs
-from wardfs.cockpit.visit import Page, Redirect, Visit, last_page
+from wardfs.cockpit.visit import Page, Redirect, Visit
 from wardfs.errors import BadInput, Refused
 from wardfs.messages import history, requests, views
 from wardfs.text import visible
@@ -10,10 +12,9 @@ _VERSIONS = 15
 
 
 def life(visit: Visit) -> Page:
-    path, skip = visit.text("path"), visit.number("skip")
-    found = visit.get(views.Life, views.Timeline(path=path, skip=skip, limit=_VERSIONS))
-    if skip != (skip := last_page(skip, found.latest, _VERSIONS)):
-        found = visit.get(views.Life, views.Timeline(path=path, skip=skip, limit=_VERSIONS))
+    path = visit.text("path")
+    asked = partial(views.Timeline, path=path)
+    found, skip = visit.get_page(views.Life, asked, _VERSIONS, lambda life: life.latest)
     values = {"path": path, "life": found, "skip": skip, "step": _VERSIONS}
     return Page("file", {**values, "chart": chart.drawn(found) if found.points else None})
 

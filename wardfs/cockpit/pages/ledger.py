@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from wardfs.cockpit.pages.history import diff_of
 from wardfs.cockpit.visit import Page, Redirect, Visit
-from wardfs.messages import history, replies, views
+from wardfs.messages import history, replies, requests, views
 
 _PAGE = 50
 _CHECKED_AT_FIRST = 5  # events
@@ -37,6 +37,7 @@ class Ledgers:
         broken_at = visit.get(views.Beat, views.Pulse()).ledger_broken_at or check.broken_at
         values = {
             **asked,
+            "exists": bool(asked["path"]) and _exists(visit),
             "before": before,
             "events": found.events[:_PAGE],
             "older": found.events[_PAGE - 1].seq if len(found.events) > _PAGE else None,
@@ -63,6 +64,10 @@ class Ledgers:
         if self._checks.get(ward) is check:  # or it was started afresh meanwhile
             self._checks[ward] = later
         return later, found.events
+
+
+def _exists(visit: Visit) -> bool:
+    return visit.get(replies.Explanation, requests.Explain(path=visit.text("path"))).exists
 
 
 def refused_text(visit: Visit) -> Page:

@@ -9,6 +9,7 @@ from markupsafe import escape
 from wardfs import diff, paths
 from wardfs.cockpit import diffs, drafts
 from wardfs.cockpit.pages.history import changed_since, newest, text_of
+from wardfs.cockpit.pages.history import life as life_page
 from wardfs.cockpit.visit import Page, Redirect, Visit, last_page
 from wardfs.errors import BadInput, Refused
 from wardfs.messages import history, provenance, requests
@@ -37,7 +38,7 @@ def with_blame(visit: Visit) -> Page:
     path = visit.text("path")
     life = newest(visit, path)
     if not life.latest:
-        return Page("file", {"path": path, "life": life, "skip": 0, "step": 1, "chart": None})
+        return life_page(visit)  # which says what would make it
     content = visit.get(history.Content, history.Show(path=path, version=life.latest))
     is_binary = diffs.is_binary(content.data)
     texts = [] if is_binary else [_bare(line) for line in diff.lines_of(content.data)]

@@ -5,7 +5,7 @@ from functools import partial
 
 from wardfs import paths
 from wardfs.cockpit.pages import backlog
-from wardfs.cockpit.visit import Page, Visit, last_page
+from wardfs.cockpit.visit import Page, Visit
 from wardfs.messages import views
 
 _ROWS = 30
@@ -13,11 +13,9 @@ _ABSENT = 10
 
 
 def listing(visit: Visit) -> Page:
-    folder, skip = visit.text("folder") or None, visit.number("skip")
-    asked = partial(views.Weave, folder=folder, words=visit.words, limit=_ROWS)
-    cloth = visit.get(views.Cloth, asked(skip=skip))
-    if skip != (skip := last_page(skip, cloth.total, _ROWS)):
-        cloth = visit.get(views.Cloth, asked(skip=skip))
+    folder = visit.text("folder") or None
+    asked = partial(views.Weave, folder=folder, words=visit.words)
+    cloth, skip = visit.get_page(views.Cloth, asked, _ROWS, lambda found: found.total)
     others = {name for row in cloth.rows for name in row.writers} - {"principal", "familiar"}
     waiting, missing = backlog.waiting(visit), None
     if visit.words:
@@ -38,9 +36,7 @@ def listing(visit: Visit) -> Page:
 
 
 def absent(visit: Visit) -> Page:
-    folder, skip = visit.text("folder") or None, visit.number("skip")
-    asked = partial(views.Absences, folder=folder, words=visit.words, limit=_ROWS)
-    found = visit.get(views.Absent, asked(skip=skip))
-    if skip != (skip := last_page(skip, found.total, _ROWS)):
-        found = visit.get(views.Absent, asked(skip=skip))
+    folder = visit.text("folder") or None
+    asked = partial(views.Absences, folder=folder, words=visit.words)
+    found, skip = visit.get_page(views.Absent, asked, _ROWS, lambda found: found.total)
     return Page("absent", {"absent": found, "folder": folder, "skip": skip, "step": _ROWS})
