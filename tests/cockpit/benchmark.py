@@ -15,7 +15,7 @@ from pathlib import Path
 from tests.cockpit.browsers import at, cockpit_of
 from tests.wards import SAMPLE, MountedWard
 
-ROUNDS = 30
+ROUNDS = 60
 NOTE = "memory/0.md"
 APPENDS = """
 import sys
