@@ -39,7 +39,7 @@ def fingerprint_of(ward: "Ward") -> str | None:
     from wardfs import signing
 
     key = ward._signer()
-    return key and signing.fingerprint(key.public_key())
+    return None if key is None else signing.fingerprint(key.public_key())
 
 
 class Ward:

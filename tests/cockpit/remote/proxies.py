@@ -77,9 +77,9 @@ class Site(NamedTuple):
 
 
 @contextmanager
-def keyless_cockpit(user, url, port=0):
+def keyless_cockpit(user, url, port=0, options=()):
     """On the way out it must stop when told to, and must have logged no failure."""
-    command = ["wardfs", "cockpit", "--url", url, "--port", str(port), "--json"]
+    command = ["wardfs", "cockpit", "--url", url, "--port", str(port), "--json", *options]
     env = user.env | {"WARDFS_KEY": str(user.base / "no key")}
     with subprocess.Popen(command, cwd=user.base, env=env, text=True, **PIPES) as process:
         try:

@@ -136,7 +136,7 @@ def test_a_passkey_sees_only_its_own_wards_and_can_be_added_to_another(phone, si
     try:
         name = ward.json("-C", other, "log")[0]["detail"]["ward"]
         phone.page.goto(f"{site.url}/w/{name}/")
-        phone.sees("no longer guarded")
+        phone.sees("does not trust the passkey")
         assert ("second" in phone.page.content(), phone.touches) == (False, 1)  # it asked anew
         command = ["wardfs", "-C", other, "key", "add", "--passkey"]
         with adding(command, env=ward.env) as (link, process):
