@@ -38,6 +38,7 @@ from wardfs.messages.health import Summary
 _STALE = 20  # seconds after which a page is drawn again anyway: "5 min ago" grows old
 _UNREADABLE = "That is not something that the cockpit's pages ask for. Go back, and try again."
 _GONE = "That ward is no longer guarded. `wardfs protect DIR` makes one."
+_NOT_ITS_WARD = "That ward is gone, or does not trust the passkey that you signed in with."
 
 
 class Cockpit:
@@ -123,7 +124,8 @@ class Cockpit:
             if is_list:
                 template, shown = all_wards.listing(Form(values), wards)
             elif not (visit := here and self._visit(request, here.id, values)):
-                return rendering.page("problem", 404, **frame, message=_GONE)
+                told = _NOT_ITS_WARD if "wards" in request.scope else _GONE
+                return rendering.page("problem", 404, **frame, message=told)
             elif name not in self._pages:
                 raise BadInput("The cockpit has no such page.")
             else:

@@ -10,6 +10,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
+from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PublicKey
+
 from wardfs import signing
 from wardfs.errors import BadInput, WardError
 from wardfs.messages import Message, replies, timestamp, upkeep
@@ -54,7 +56,9 @@ def terms(store: Store) -> Terms | None:
             proof = event["detail"]["authorization"]
             key = store.principals.trusted().get(proof["key"])
             signature, said = base64.b64decode(proof["signature"]), proof["statement"].encode()
-            is_signed = key is not None and signing.is_signed(key, signature, said)
+            is_signed = isinstance(key, Ed25519PublicKey) and signing.is_signed(
+                key, signature, said
+            )
             return Terms(wanted, proof["key"] if is_signed else None)
     return None
 
