@@ -2,8 +2,8 @@
 
 The tests run thousands of commands, and loading pydantic, typer and cryptography is most of each
 one's time. A fork is still a process of its own below the test's, with its own arguments,
-environment, folder and pipes, and it imports all of wardfs afresh, as the real program does.
-With WARDFS_TEST_LONG=1, every command is the real program.
+environment, folder and pipes. Of wardfs it has only the client, and imports the rest as the real
+program does. With WARDFS_TEST_LONG=1, every command is the real program.
 
 Run as a script, this module is the process that forks.
 """
@@ -29,7 +29,7 @@ PROGRAM = os.path.join(os.path.dirname(sys.executable), "wardfs")
 _LIBRARIES = """
     blake3 cryptography.hazmat.primitives.asymmetric.ed25519 pydantic.functional_serializers
     cryptography.hazmat.primitives.serialization pydantic.functional_validators re2 rich.console
-    rich.table sqlite3 tomlkit tomllib typer wcmatch.glob zstandard
+    rich.table sqlite3 tomlkit tomllib typer wardfs.client wcmatch.glob zstandard
 """
 _READ_AT_START = ("PYTHON", "PYDANTIC", "LANG", "LC_", "LD_")
 _LONGEST = 1 << 17  # bytes of a request

@@ -107,6 +107,7 @@ class Bench:
         self._open_gate()
 
     def _open_gate(self):
+        self.store.db.rows("PRAGMA synchronous = OFF")  # no bench has its power cut
         self.gate = open_gate(self.store)
         self.store.windows.uptime = lambda: (self._boot, self._uptime)
 

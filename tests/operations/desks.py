@@ -47,7 +47,6 @@ def holds(state, text):
 class Desk(Bench):
     def __init__(self, folder, files=SAMPLE, policy=DEFAULT_POLICY):
         super().__init__(folder, files, policy)
-        self.store.db.rows("PRAGMA synchronous = OFF")
         self.key = self.trust()
         self.wait(1)
 

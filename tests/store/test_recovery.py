@@ -4,7 +4,9 @@ import itertools
 import os
 import shutil
 import sys
+import tempfile
 import traceback
+from pathlib import Path
 
 import pytest
 
@@ -71,13 +73,20 @@ def state_after_recovery(folder):
         return stores.committed(gate), stores.in_vault(folder), modes
 
 
+@pytest.fixture
+def in_memory():
+    """A process's death leaves the same files on any disk, and here a sync takes no time."""
+    with tempfile.TemporaryDirectory(dir="/dev/shm") as place:
+        yield Path(place)
+
+
 @pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
 @pytest.mark.parametrize("name", CHANGES)
 @pytest.mark.slow
-def test_death_at_any_call_leaves_the_old_state_or_the_new(folder, tmp_path, name):
+def test_death_at_any_call_leaves_the_old_state_or_the_new(folder, in_memory, name):
     states = []
     for step in itertools.count():
-        copy = shutil.copytree(folder, tmp_path / "copy")
+        copy = shutil.copytree(folder, in_memory / "copy")
         status = die_at(step, copy, CHANGES[name])
         assert status in (DIED, FINISHED)
         states.append(state_after_recovery(copy))
