@@ -1,6 +1,7 @@
 """The pyfuse3 handlers, which translate between its types and those of the model below them.
 
-None of them waits, so each call is whole before the next begins.
+None of them waits once it has begun, so each call is whole before the next begins. Only harmless
+calls are answered in the middle of long work, as `wardfs.meanwhile` explains.
 
 What is not here cannot change a name or a byte: the kernel turns `fallocate` and `O_TMPFILE` into
 EOPNOTSUPP, `ioctl` into ENOTTY, and `copy_file_range` into writes; it keeps locks by itself.
@@ -10,22 +11,25 @@ import errno
 import functools
 import logging
 import stat
-from collections.abc import Callable, Coroutine, Sequence
+from collections.abc import Callable, Coroutine, Sequence, Set
 from contextlib import suppress
-from typing import Any, ParamSpec, TypeVar
+from typing import Any, ParamSpec, TypeVar, cast
 
 import pyfuse3
 from pyfuse3 import EntryAttributes, FileInfo, FUSEError
 from pyfuse3 import RequestContext as Context
 
-from wardfs import paths
+from wardfs import meanwhile, paths
 from wardfs.errors import Refused, WardError
+from wardfs.fs import pump
 from wardfs.fs.calls import metadata, opening, renaming
+from wardfs.fs.calls.harmless import Harmless
 from wardfs.fs.calls.leased import Meddling
 from wardfs.fs.calls.listing import Listing
 from wardfs.fs.door import Answer
 from wardfs.fs.file_events import HelperCalls
 from wardfs.fs.filesystem import Filesystem
+from wardfs.fs.handover.recording import Recorder, recorded
 from wardfs.fs.nodes import Node
 from wardfs.fs.replies import Attributes
 from wardfs.gate.change import Meta
@@ -41,10 +45,15 @@ _SPACE = ("bsize", "frsize", "blocks", "bfree", "bavail", "files", "ffree", "fav
 
 def _handler(call: Callable[P, R]) -> Callable[P, Coroutine[Any, Any, R]]:
     """Turn any failure into an errno, and so a refusal. Only a FUSEError may reach pyfuse3."""
+    call = recorded(call)
 
     @functools.wraps(call)
     async def handle(*args: P.args, **kwargs: P.kwargs) -> R:
         try:
+            if (changing := meanwhile.changing()) is None:
+                await pump.stand(pump.Stop.BEGUN)
+            elif not cast(WardOperations, args[0]).is_harmless(changing, call.__name__, args[1:]):
+                await pump.stand(pump.Stop.PUT_OFF)
             return call(*args, **kwargs)
         except WardError as error:
             if not isinstance(error, Refused):
@@ -101,6 +110,7 @@ class WardOperations(pyfuse3.Operations):
         self._nodes = self.fs.nodes
         self._handles = self.fs.handles
         self._listings: dict[int, Listing] = {}
+        self.recorder = Recorder(self.fs, self._listings)
 
     def release_all(self) -> None:
         """Judge what is still open as if its writer had died, since the daemon is stopping."""
@@ -110,6 +120,26 @@ class WardOperations(pyfuse3.Operations):
         self._handles.clear()
         self.fs.hidden.judge_all()
 
+    def is_harmless(self, changing: Set[str], handler: str, arguments: Sequence[Any]) -> bool:
+        """May this call be answered while work on these paths is under way?"""
+        harmless, nodes = Harmless(self.fs, changing), self._nodes
+        if getattr(arguments[-1], "pid", None) == self.helper_calls.pid:
+            return False
+        match handler, *arguments:
+            case "lookup", folder, name, _:
+                return harmless.lookup(nodes[folder], paths.decode(name))
+            case "getattr" | "readlink" | "getxattr" | "listxattr", inode, *_:
+                return harmless.look(nodes[inode])
+            case "open", inode, flags, _:
+                return harmless.open(nodes[inode], flags)
+            case "read" | "flush" | "release", number, *_:
+                return harmless.use(number)
+            case "opendir", inode, _:
+                return harmless.listing(nodes[inode])
+            case "readdir", number, *_:
+                return harmless.listing(self._listings[number].folder)
+        return handler in ("releasedir", "statfs")
+
     @_handler
     def lookup(self, parent_inode: int, name: bytes, ctx: Context) -> EntryAttributes:
         if ctx.pid == self.helper_calls.pid:
@@ -118,7 +148,8 @@ class WardOperations(pyfuse3.Operations):
 
     async def forget(self, inode_list: Sequence[tuple[int, int]]) -> None:
         for inode, lookups in inode_list:
-            self._nodes.forget(self._nodes[inode], lookups)
+            if node := self._nodes.get(inode):
+                self._nodes.forget(node, lookups)
 
     @_handler
     def getattr(self, inode: int, ctx: Context) -> EntryAttributes:
@@ -160,6 +191,7 @@ class WardOperations(pyfuse3.Operations):
         writer = self.fs.callers.writer(ctx)
         self.fs.make_way(writer, path, for_a_file=stat.S_ISREG(mode))
         self.fs.hidden.reveal(path, writer.process)
+        self.fs.changes.intend_to_make(path)
         self.fs.file_calls.mknod(writer, path, mode, rdev)
         return _entry(self.fs.entry(parent, child, ctx))
 
@@ -170,6 +202,7 @@ class WardOperations(pyfuse3.Operations):
         parent, child, path = self.fs.place(parent_inode, name)
         writer = self.fs.callers.writer(ctx)
         self.fs.make_way(writer, path)
+        self.fs.changes.intend_to_make(path)
         self.fs.file_calls.mkdir(writer, path, mode & 0o7777)
         self._meddling.after_making((parent_inode, name), ctx, is_folder=True)
         return _entry(self.fs.entry(parent, child, ctx))
@@ -181,6 +214,7 @@ class WardOperations(pyfuse3.Operations):
         parent, child, path = self.fs.place(parent_inode, name)
         writer = self.fs.callers.writer(ctx)
         self.fs.hidden.reveal(path, writer.process)
+        self.fs.changes.intend_to_make(path)
         self.fs.file_calls.symlink(writer, path, target)
         self._meddling.after_making((parent_inode, name), ctx)
         return _entry(self.fs.entry(parent, child, ctx))
@@ -260,7 +294,7 @@ class WardOperations(pyfuse3.Operations):
     @_handler
     def opendir(self, inode: int, ctx: Context) -> int:
         number = next(self.fs.numbers)
-        self._listings[number] = Listing(self.fs, self._nodes[inode], ctx)
+        self._listings[number] = Listing(self.fs, self._nodes[inode], ctx, number)
         return number
 
     @_handler
@@ -276,7 +310,8 @@ class WardOperations(pyfuse3.Operations):
 
     @_handler
     def releasedir(self, fh: int) -> None:
-        self._listings.pop(fh).release()
+        if listing := self._listings.pop(fh, None):  # a daemon that died may have done it
+            listing.release()
 
     @_handler
     def statfs(self, ctx: Context) -> pyfuse3.StatvfsData:

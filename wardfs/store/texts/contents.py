@@ -4,11 +4,12 @@ A row stands for: the first `head` bytes of its base, then `data`, then the last
 its base. A row with no base is whole. An append is the case where `head` is all of the base.
 """
 
-from collections.abc import Callable
+from functools import partial
 from typing import Any, NamedTuple
 
 import zstandard
 
+from wardfs import meanwhile
 from wardfs.diff import shared_ends
 from wardfs.errors import StoreBroken
 from wardfs.store.database import Database
@@ -67,7 +68,8 @@ class Contents:
             head, tail = shared_ends(base.data, data)
             depth = self._depth(base.content) + (head < len(base.data))
             if head + tail > len(data) // 8 and depth <= _DEEPEST:
-                return self._insert(base.content, head, tail, depth, data[head : len(data) - tail])
+                middle = meanwhile.frozen(data, head, len(data) - tail)
+                return self._insert(base.content, head, tail, depth, middle)
         return self._insert(None, 0, 0, 0, data)
 
     def append(self, base: int, base_size: int, data: Bytes) -> int:
@@ -90,29 +92,31 @@ class Contents:
     def unpacked(self, delta: Delta) -> bytes:
         return bytes(self._apply(bytearray(), [(0, 0, delta.packed, delta.data)], delta.base or 0))
 
-    def replay(self) -> Callable[[int], bytearray]:
-        """A `load` that costs one step when it is asked for what builds on its last answer."""
-        last, whole = 0, bytearray()
+    def delta(self, content: int) -> Delta | None:
+        query = "SELECT base, head, tail, packed, data FROM contents WHERE id = ?"
+        row = self._db.row(query, content)
+        return Delta(*row) if row else None
 
-        def load(content: int) -> bytearray:
-            nonlocal last, whole
-            query = "SELECT head, tail, packed, data FROM contents WHERE id = ? AND base = ?"
-            step, last = self._db.rows(query, content, last), 0
-            whole = self._apply(whole, step, content) if step else self.load(content)
-            last = content
-            return whole
-
-        return load
+    def span(self, delta: Delta, size: int) -> range:
+        """The bytes that a row replaces in a base of that size, as `load` reads it."""
+        try:
+            start, stop, _ = slice(delta.head, size - delta.tail).indices(size)
+        except TypeError as error:
+            raise StoreBroken(f"Stored content is damaged: {error}") from error
+        return range(start, max(start, stop))
 
     def _apply(self, whole: bytearray, rows: list[Any], content: int) -> bytearray:
         try:
             for head, tail, packed, data in rows:
-                whole[head : len(whole) - tail] = (
-                    self._unpacker.decompress(data) if packed else data
-                )
+                whole[head : len(whole) - tail] = self._unpack(data) if packed else data
         except (zstandard.ZstdError, TypeError) as error:
             raise StoreBroken(f"Stored content {content} is damaged: {error}") from error
         return whole
+
+    def _unpack(self, data: bytes) -> bytes:
+        if len(data) < meanwhile.LARGE:
+            return self._unpacker.decompress(data)
+        return meanwhile.aside(len(data), partial(zstandard.decompress, data))
 
     def _depth(self, content: int) -> int:
         return int(self._db.value("SELECT depth FROM contents WHERE id = ?", content) or 0)
@@ -123,7 +127,10 @@ class Contents:
         return self._db.insert(
             "INSERT INTO contents VALUES (NULL, ?, ?, ?, ?, ?, ?)",
             *(base, head, tail, depth, is_packed, stored),
+            size=len(stored),
         )
 
     def _packed(self, data: Bytes) -> tuple[bool, Bytes]:
-        return (True, self._packer.compress(data)) if len(data) >= _WORTH_PACKING else (False, data)
+        if len(data) < _WORTH_PACKING:
+            return False, data
+        return True, meanwhile.aside(len(data), partial(self._packer.compress, data))
