@@ -78,6 +78,7 @@ def test_counts_go_on_after_a_stop_and_start_from_zero_after_a_crash_or_a_reboot
     """What they must never do is to fall to an earlier value, which Prometheus would add again."""
     ward.shell(ONE_OF_EACH)
     before = scrape(ward)
+    ward.wardfs("restart")
     ward.unmount()
     assert scrape(ward) == DOWN
     boot = json.loads((file := ward.record.state / "metrics.json").read_text())["boot"]
@@ -140,6 +141,7 @@ def test_a_scrape_neither_keeps_a_ward_awake_nor_wakes_it(ward):
         eventually(lambda: ward.record.asleep_at() and asker.ask_all().wards[0].is_asleep)
         (ward.record.state / "metrics.json").unlink()
         assert asker.ask_all().wards[0].reading.events == ward.record.asleep_at()
+    ward.unmount()
 
 
 @contextmanager

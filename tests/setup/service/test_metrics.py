@@ -4,6 +4,7 @@ import json
 
 from tests.metrics.scrapes import figures
 from tests.shared import REPO, lengthy
+from tests.wards import eventually
 
 DIR, UNIT = "/srv/agent", "wardfs@srv-agent.service"
 FETCH = """/opt/wardfs/bin/python -c 'import urllib.request as web
@@ -23,6 +24,13 @@ def test_root_and_the_example_unit_see_a_system_ward_and_the_agent_does_not(mach
         found = figures(machine.sh(command), DIR)
         assert [found[name] for name in names] == [1, 1, 1]
     assert figures(machine.sh("wardfs metrics", "agent"))["wardfs_wards"] == 0
+
+    idle = "systemctl set-environment WARDFS_SLEEP_AFTER=1"
+    machine.sh(f"{idle}; systemctl restart {UNIT}")
+    eventually(lambda: figures(machine.sh(FETCH), DIR)["wardfs_asleep"], 60)
+    for command in (FETCH, "wardfs metrics", FETCH):
+        found = figures(machine.sh(command), DIR)
+        assert [found[name] for name in (*names, "wardfs_asleep")] == [1, 1, 1, 1]
 
     machine.protect("/srv/later")
     assert figures(machine.sh(FETCH), "/srv/later")["wardfs_healthy"] == 1
