@@ -64,23 +64,21 @@ class Asker:
     def _state(self, record: Record) -> WardState:
         directory = visible(str(record.directory))
         try:
-            head = record.asleep_at()
-            reading = self._known(record, head) or _reading(record)
+            asleep = self._if_asleep(record)
+            reading = asleep or _reading(record)
             if reading is None:
                 beat = views.Beat.model_validate(_ask(record, views.Pulse()))
                 return WardState(directory, tuple(each.kind for each in beat.causes), beat.pending)
         except (WardError, OSError, ValueError) as error:
             return WardState(directory, ("down",), why_silent=str(error))
-        return WardState(
-            directory, tuple(reading.troubles), reading.pending, reading, head is not None
-        )
+        return WardState(directory, tuple(reading.troubles), reading.pending, reading, bool(asleep))
 
-    def _known(self, record: Record, head: int | None) -> Reading | None:
-        """The figures of a ward that fell asleep at that event, if they can be had unasked.
+    def _if_asleep(self, record: Record) -> Reading | None:
+        """The figures of a ward that sleeps, if they can be had without waking it.
 
         Only root can read what a system ward's daemon has left. Its group has the last answer.
         """
-        if head is None:
+        if (head := record.asleep_at()) is None:
             return None
         last = self._last.get(record)
         with suppress(OSError, ValueError):
