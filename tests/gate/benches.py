@@ -1,12 +1,10 @@
 """A gate over a store of its own, with no mount and a clock that the test turns."""
 
-import copy
-import functools
 from contextlib import contextmanager
-from unittest import mock
 
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
+from tests.parsed_policies import load
 from tests.wards import SAMPLE, populate
 from wardfs.errors import Held, Refused
 from wardfs.gate.authority import Principal
@@ -20,28 +18,13 @@ from wardfs.operations.call import Call
 from wardfs.operations.review import approving
 from wardfs.operations.verify import signatures
 from wardfs.operations.verify.problems import problems as found_by_verify
-from wardfs.policy import load, preset
+from wardfs.policy import preset
 from wardfs.policy.presets import released
 from wardfs.store import store
 
 DEFAULT_POLICY = preset("default", "k").decode()
 FIRST_POLICY = released("default", 1, "k").decode()  # it has none of the later keys
 HOUR = 3600
-
-
-@functools.lru_cache(16)
-def _loaded(data):
-    return load(data, max_bytes=len(data))
-
-
-def open_gate(opened, kind=Gate):
-    """Parse each policy only once in a run: that is most of the time that a gate takes to open."""
-    with mock.patch("wardfs.gate.gate.load", lambda data, **_: copy.copy(_loaded(bytes(data)))):
-        return kind(opened)
-
-
-def adopt(opened, policy, maker):
-    adopt_all(opened, _loaded(policy), maker, lambda _: None)
 
 
 def owner():
@@ -103,12 +86,12 @@ class Bench:
         store.create(folder, "bench", [self.key.public_key()])
         self.store = store.Store(folder, lambda: self._now)
         maker = Writer(PRINCIPAL, authority=Principal(signatures.BY_PROTECT))
-        adopt(self.store, policy.encode(), maker)
+        adopt_all(self.store, load(policy.encode()), maker, lambda _: None)
         self._open_gate()
 
     def _open_gate(self):
         self.store.db.rows("PRAGMA synchronous = OFF")  # no bench has its power cut
-        self.gate = open_gate(self.store)
+        self.gate = Gate(self.store)
         self.store.windows.uptime = lambda: (self._boot, self._uptime)
 
     def restart(self):

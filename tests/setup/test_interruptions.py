@@ -16,7 +16,7 @@ from wardfs.cli.commands import mount
 from wardfs.cli.commands import protect as protecting
 from wardfs.cli.session import Session
 from wardfs.client import WardError
-from wardfs.setup import preflight, transfer
+from wardfs.setup import preflight, survey, transfer
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
 
@@ -67,9 +67,10 @@ def cut_off(command, folder, step, how):
 
 @pytest.fixture
 def user(user, monkeypatch):
-    """Nothing is mounted or synced here, since there are hundreds of runs."""
+    """There are hundreds of runs, so none mounts, syncs or looks for the folder's users."""
     monkeypatch.setattr(preflight, "require", lambda trial: None)
     monkeypatch.setattr(mount, "ensure_mounted", lambda ward: None)
+    monkeypatch.setattr(survey, "users_of", lambda directory: [])
     monkeypatch.setattr(transfer, "sync", lambda folder: None)
     return user
 

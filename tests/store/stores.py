@@ -5,10 +5,12 @@ from contextlib import closing, contextmanager
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
 from tests.gate import benches
+from tests.parsed_policies import load
 from tests.wards import SAMPLE, populate
 from wardfs.gate.authority import Principal
 from wardfs.gate.change import PRINCIPAL, Change, Writer
 from wardfs.gate.gate import Gate
+from wardfs.operations.adopting import adopt_all
 from wardfs.operations.verify.problems import problems as found_by_verify
 from wardfs.policy import preset
 from wardfs.store.store import Store, create
@@ -21,7 +23,7 @@ def make(folder, files=SAMPLE):
     populate(folder / "vault", {**files, "ward.toml": policy})
     create(folder, "a-ward", [Ed25519PrivateKey.generate().public_key()])
     with closing(Store(folder)) as store:
-        benches.adopt(store, policy, OWNER)
+        adopt_all(store, load(policy), OWNER, lambda _: None)
     return folder
 
 
@@ -34,7 +36,7 @@ class GateWithStore(Gate):
 @contextmanager
 def opened(folder):
     with closing(Store(folder)) as store:
-        yield benches.open_gate(store, GateWithStore)
+        yield GateWithStore(store)
 
 
 def commit(gate, *edits, move=None, writer=OWNER):
