@@ -15,7 +15,9 @@ from wardfs.messages.health import Kind
 from wardfs.messages.metrics import LAST_READING, Measure, Reading
 from wardfs.text import visible
 
-_PATIENCE = 2  # seconds of silence. Prometheus gives a whole scrape ten
+# Seconds of silence. Prometheus gives a whole scrape ten.
+_PATIENCE = 2
+_TO_WAKE = 6
 
 
 @dataclass(frozen=True, slots=True)
@@ -64,22 +66,21 @@ class Asker:
     def _state(self, record: Record) -> WardState:
         directory = visible(str(record.directory))
         try:
-            asleep = self._if_asleep(record)
-            reading = asleep or _reading(record)
+            head = record.asleep_at()
+            asleep = self._known(record, head) if head else None
+            reading = asleep or _reading(record, _TO_WAKE if head else _PATIENCE)
             if reading is None:
-                beat = views.Beat.model_validate(_ask(record, views.Pulse()))
+                beat = views.Beat.model_validate(_ask(record, views.Pulse(), _PATIENCE))
                 return WardState(directory, tuple(each.kind for each in beat.causes), beat.pending)
         except (WardError, OSError, ValueError) as error:
             return WardState(directory, ("down",), why_silent=str(error))
         return WardState(directory, tuple(reading.troubles), reading.pending, reading, bool(asleep))
 
-    def _if_asleep(self, record: Record) -> Reading | None:
-        """The figures of a ward that sleeps, if they can be had without waking it.
+    def _known(self, record: Record, head: int) -> Reading | None:
+        """The figures of a ward that fell asleep at that event, if they can be had unasked.
 
         Only root can read what a system ward's daemon has left. Its group has the last answer.
         """
-        if (head := record.asleep_at()) is None:
-            return None
         last = self._last.get(record)
         with suppress(OSError, ValueError):
             last = Reading.model_validate_json((record.state / LAST_READING).read_bytes())
@@ -95,15 +96,15 @@ def _link() -> tuple[bool | None, dict[str, int] | None]:
     return (found.is_connected, found.stored) if found else (None, None)
 
 
-def _reading(record: Record) -> Reading | None:
+def _reading(record: Record, patience: int) -> Reading | None:
     """Ask the daemon. None if it still runs a release that has no metrics."""
     try:
-        return Reading.model_validate(_ask(record, Measure()))
+        return Reading.model_validate(_ask(record, Measure(), patience))
     except BadInput:
         return None
 
 
-def _ask(record: Record, query: Message) -> Any:
-    with control_socket.connected(record, _PATIENCE) as link:
+def _ask(record: Record, query: Message, patience: int) -> Any:
+    with control_socket.connected(record, patience) as link:
         link.socket.sendall(line(Envelope(request=json.dumps(query.model_dump()))))
         return link.result()

@@ -4,7 +4,6 @@ import json
 
 from tests.metrics.scrapes import figures
 from tests.shared import REPO, lengthy
-from tests.wards import eventually
 
 DIR, UNIT = "/srv/agent", "wardfs@srv-agent.service"
 FETCH = """/opt/wardfs/bin/python -c 'import urllib.request as web
@@ -27,7 +26,12 @@ def test_root_and_the_example_unit_see_a_system_ward_and_the_agent_does_not(mach
 
     idle = "systemctl set-environment WARDFS_SLEEP_AFTER=1"
     machine.sh(f"{idle}; systemctl restart {UNIT}")
-    eventually(lambda: figures(machine.sh(FETCH), DIR)["wardfs_asleep"], 60)
+    # Until the ward sleeps, a scrape could meet a daemon on its way out, and wake the next.
+    is_asleep = "grep -q '^[1-9]' /var/lib/wardfs/system/public/*/keeper"
+    for _ in range(2):
+        machine.until(is_asleep)
+        assert figures(machine.sh(FETCH), DIR)["wardfs_mounted"] == 1
+    machine.until(is_asleep)
     for command in (FETCH, "wardfs metrics", FETCH):
         found = figures(machine.sh(command), DIR)
         assert [found[name] for name in (*names, "wardfs_asleep")] == [1, 1, 1, 1]
