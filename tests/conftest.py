@@ -5,6 +5,7 @@ import signal
 import pytest
 
 from tests.gate.benches import benches
+from tests.parsed_policies import policies_are_parsed_once  # noqa: F401
 from tests.shared import unavailable
 from tests.wards import SAMPLE, MountedWard, User
 

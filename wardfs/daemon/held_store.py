@@ -58,7 +58,9 @@ class Holding:
                 libc.call("inotify_add_watch", inotify, bytes(state / name), _GONE | flags.MODIFY)
                 if not os.path.samestat(os.stat(state / name), self._held[name]):
                     return False
-            for folder in (state / "vault", state, *state.parents[:2]):
+            # A confined daemon sees only stand-ins for these, whose end would wake the ward.
+            above = () if state.parent.parent == SYSTEM else state.parents[:2]
+            for folder in (state / "vault", state, *above):
                 libc.call("inotify_add_watch", inotify, bytes(folder), _GONE & ~flags.ATTRIB)
         except (OSError, KeyError):
             return False
