@@ -46,7 +46,7 @@ services:
     user: "1000:1000"
     cap_drop: [ALL]
     security_opt: ["no-new-privileges=true"]
-    # Not the workspace: a working directory in there stays dead after the daemon restarts.
+    # Not the workspace: a working directory in there stays dead once the other container restarts.
     working_dir: /agent
     volumes:
       # The workspace's parent, for the same reason: a new mount appears only below a bind.

@@ -3,6 +3,7 @@
 import json
 import os
 import signal
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -57,9 +58,17 @@ def test_the_harness_gets_the_mount_and_nothing_else(host):
     assert (hidden <= set(daemon.sh(look).stdout.split()), harness.sh(look).stdout) == (True, "")
 
 
-def test_a_running_harness_outlives_a_stop_and_a_crash_of_the_daemon(host):
+def test_a_running_harness_outlives_the_daemon_and_the_daemons_container(host):
     daemon = host.start("wardfs").healthy()
     harness = host.start("harness")
+    script = f"""cd {WARD}; exec 3>> memory/today.md; touch src/in
+    until [ -e src/go ]; do sleep 0.1; done; echo later >&3 && tail -n1 memory/today.md"""
+    with ThreadPoolExecutor() as pool:
+        inside = pool.submit(harness.sh, script)
+        eventually(lambda: harness.sh(f"test -e {WARD}/src/in").returncode == 0, 60)
+        os.kill(ask(daemon, "restart")["pid"], signal.SIGKILL)
+        assert harness.sh(f"touch {WARD}/src/go").returncode == 0
+        assert inside.result().stdout == "later\n"
     for how, status in ((signal.SIGKILL, -signal.SIGKILL), (signal.SIGTERM, 0)):
         kept = memory(harness)
         eventually(lambda: len(memory(harness)) > len(kept))  # noqa: B023

@@ -2,6 +2,7 @@
 
 import errno
 import os
+import re
 import signal
 import struct
 import subprocess
@@ -55,7 +56,7 @@ def planted(ward, code="", wait=60):
 
 def is_dead(ward):
     refused = ward.shell(f"echo x >> {ward.dir}/MEMORY.md", cwd="/").stderr
-    return mountpoint.is_mounted(ward.dir) and "not connected" in refused
+    return mountpoint.is_mounted(ward.dir) and bool(re.search("not connected|abort", refused))
 
 
 @pytest.mark.parametrize("is_asleep", [False, True])

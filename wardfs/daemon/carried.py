@@ -25,6 +25,7 @@ from wardfs.gate.change import SaveRef
 from wardfs.gate.leases.drafts import Drafts
 from wardfs.gate.leases.terms import Running
 from wardfs.keeper.journal import Reading
+from wardfs.store.events.allowance import Allowance
 from wardfs.store.store import Store
 
 log = logging.getLogger(__name__)
@@ -59,6 +60,7 @@ class Carried:
             Met: StandIn("process", key_of, fs.callers.known_as),
             Drafts: StandIn("drafts", lambda _: None, lambda _: Drafts()),
             HarnessProcesses: StandIn("harnesses", lambda _: None, lambda _: door.harnesses),
+            Allowance: StandIn("allowance", attrgetter("_used", "_then"), self._allowance),
             SaveRef: StandIn("save", lambda ref: ref.name, self.save_ref),
         }
         self.gate.recent._born = self._journal.table("born")
@@ -122,6 +124,11 @@ class Carried:
     def save_ref(self, name: str) -> SaveRef:
         """The one object for an open file of the last daemon, which a burst may refer to too."""
         return self._refs.setdefault(name, SaveRef(name))
+
+    def _allowance(self, state: tuple[float, int]) -> Allowance:
+        made = Allowance(self.store.clock)
+        made._used, made._then = state
+        return made
 
     @contextmanager
     def _part(self, journal: Reading, name: str) -> Iterator[Callable[[], Any]]:

@@ -66,5 +66,6 @@ def test_the_helper_works_as_it_is_shipped(machine):
         mkdir /srv/roots; echo soul > /srv/roots/SOUL.md; wardfs protect /srv/roots
         umount /srv/roots; mount -t wardfs none /srv/roots"""
     )
-    machine.sh(f"kill -9 {machine.json('-C /srv/roots status')['pid']}")
+    keeper = f"$(ps -o ppid= {machine.json('-C /srv/roots status')['pid']})"
+    machine.sh(f"kill -9 -- -$(echo {keeper})")
     assert machine.sh("mount -t wardfs none /srv/roots; cat /srv/roots/SOUL.md") == "soul"

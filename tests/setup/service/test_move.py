@@ -36,6 +36,5 @@ def test_a_users_unit_does_not_make_the_old_path_anew_and_mount_follows(machine)
     machine.sh("cd; wardfs mount --all; test ! -e a; grep Wren b/w/SOUL.md", "ida")
     assert machine.property(new, "UnitFileState", "ida") == "enabled"
     assert machine.sh("find ~/.config/systemd -name '*ida-a-w*'", "ida") == ""
-    assert str(machine.json("-C ~/b/w status", "ida")["pid"]) == machine.property(
-        new, "MainPID", "ida"
-    )
+    pid = machine.json("-C ~/b/w status", "ida")["pid"]
+    assert machine.sh(f"ps -o ppid= {pid}") == machine.property(new, "MainPID", "ida")

@@ -45,6 +45,10 @@ def machine(machine):
     return machine
 
 
+def daemon(machine):
+    return machine.json(f"-C {DIR} status")["pid"]
+
+
 def wakings(machine):
     return machine.run(f"grep -c woke {DIR}/MEMORY.md", "agent").stdout.strip()
 
@@ -77,7 +81,8 @@ def test_the_familiar_writes_as_itself_and_can_learn_why_a_write_failed(machine)
 
 
 def test_the_daemon_keeps_only_what_the_vault_needs(machine):
-    pid = machine.property(UNIT, "MainPID")
+    machine.sh(f"wardfs restart {DIR}")  # one that has taken over has all that the first had
+    pid = daemon(machine)
     status = dict(line.split(":\t") for line in machine.sh(f"cat /proc/{pid}/status").split("\n"))
     assert status["Uid"].split() == [machine.sh("id -u wardfs")] * 4
     assert (status["Groups"].strip(), status["NoNewPrivs"], status["Seccomp"]) == ("", "1", "2")
@@ -119,16 +124,56 @@ def test_after_a_kill_the_folder_is_never_open_and_all_comes_back(machine, hamme
     assert machine.findings() == {}
 
 
+def test_the_harness_sees_nothing_of_a_restart_or_of_the_daemons_death(machine):
+    machine.until("pgrep -u agent -x sleep")
+    before = wakings(machine), machine.property(UNIT, "MainPID")
+    script = f"""cd {DIR}; exec 3>> MEMORY.md 4<> scratch; rm scratch; echo; read -r _
+    echo later >&3; echo x >&4; tail -n1 MEMORY.md"""
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+    with subprocess.Popen(machine.command(script, "agent"), **pipes) as agent:
+        agent.stdout.readline()
+        machine.sh(f"kill -9 {machine.json(f'restart {DIR}')['pid']}")
+        assert agent.communicate("\n", timeout=60)[0] == "later\n"
+    assert (wakings(machine), machine.property(UNIT, "MainPID")) == before
+    assert machine.property(UNIT, "OOMPolicy") == "continue"
+
+
 def test_the_watchdog_spares_a_sound_daemon_and_replaces_a_hung_one(machine):
     impatient = f"/run/systemd/system/{UNIT}.d"
     machine.sh(f"mkdir {impatient}; printf '[Service]\\nWatchdogSec=2' > {impatient}/a.conf")
     machine.sh(f"systemctl daemon-reload; systemctl restart {UNIT}; rm -r {impatient}")
-    pid = machine.property(UNIT, "MainPID")
+    keeper, pid = machine.property(UNIT, "MainPID"), daemon(machine)
     machine.sh(f"sleep 2.5; kill -STOP {pid}")
-    machine.fails(f"cat {DIR}/SOUL.md", "agent")  # it waits, and the kill sets it free
-    machine.sh(f"systemctl daemon-reload; journalctl --sync; journalctl -u {UNIT} | grep Watchdog")
-    machine.until(f"cat {DIR}/SOUL.md && systemctl is-active {HARNESS}", "agent")
-    assert machine.property(UNIT, "MainPID") != pid
+    assert machine.sh(f"cat {DIR}/SOUL.md", "agent") == SOUL  # it waits for the next daemon
+    assert "it hung" in machine.json(f"-C {DIR} log --event restart")[-1]["reason"]
+    assert (machine.property(UNIT, "MainPID"), daemon(machine) != pid) == (keeper, True)
+    machine.sh(f"systemctl daemon-reload; systemctl restart {UNIT}")
+
+
+@lengthy
+def test_it_sleeps_and_wakes_and_is_not_moved_unnoticed(machine):
+    drowsy = f"/run/systemd/system/{UNIT}.d"
+    settings = "[Service]\\nWatchdogSec=8\\nEnvironment=WARDFS_SLEEP_AFTER=1"
+    machine.sh(f"mkdir -p {drowsy}; printf '{settings}' > {drowsy}/a.conf")
+    machine.sh(f"systemctl daemon-reload; systemctl restart {UNIT}; rm -r {drowsy}")
+    keeper, asleep = machine.property(UNIT, "MainPID"), "! pgrep -u wardfs"
+    machine.until(asleep)
+    machine.fails("cat /var/lib/wardfs/system/public/*/keeper", "agent")
+    machine.sh("sleep 9")
+    assert machine.sh(f"cat {DIR}/SOUL.md", "agent") == SOUL
+    assert machine.property(UNIT, "MainPID") == keeper
+    machine.until(asleep)
+    machine.sh("mv /srv /aside")
+    machine.until(f"test -f {DIR}/SOUL.md")
+    assert "was renamed" in machine.json(f"-C {DIR} log --event unmount")[-1]["reason"]
+    machine.sh(f"systemctl daemon-reload; systemctl restart {UNIT}")
+
+
+def test_a_keeper_that_ran_out_of_memory_leaves_a_dead_mount_and_an_alert(machine):
+    stop = f"/opt/wardfs/bin/python -I -m wardfs.daemon.unit stop {DIR}"
+    said = machine.sh(f"WARDFS_HOME=/var/lib/wardfs/system SERVICE_RESULT=oom-kill {stop} 2>&1")
+    assert "ALERT The ward has gone down, because its keeper was killed (oom-kill)" in said
+    assert machine.sh(f"grep -c ' {DIR} ' /proc/mounts") == "1"
 
 
 @lengthy
@@ -151,7 +196,8 @@ def test_a_stop_seals_the_folder_and_stops_the_harness(machine, comes_back, stop
     assert machine.sh(f"ls {DIR}", "agent") == mountpoint.NOTE
     machine.sh(f"chattr -i {DIR}")  # as on a filesystem that has no such flag
     machine.fails(f"chmod u+w {DIR} || touch {DIR}/SOUL.md || mv {DIR} /srv/aside", "agent")
-    assert machine.json(f"mount {DIR}")["pid"] == int(machine.property(UNIT, "MainPID"))
+    pid = machine.json(f"mount {DIR}")["pid"]
+    assert machine.sh(f"ps -o ppid= {pid}") == machine.property(UNIT, "MainPID")
 
 
 @pytest.mark.parametrize("power_cut", [False, True])

@@ -19,7 +19,7 @@ def machine(machine):
 def test_protect_enables_a_unit_and_says_how_far_that_goes(machine):
     assert "loginctl enable-linger" in machine.sh(f"wardfs protect {DIR}", "ida")
     found = machine.json(f"-C {DIR} status", "ida")
-    assert (found["level"], str(found["pid"])) == (
+    assert (found["level"], machine.sh(f"ps -o ppid= {found['pid']}")) == (
         "mount",
         machine.property(UNIT, "MainPID", "ida"),
     )
@@ -35,9 +35,15 @@ def test_it_comes_back_after_a_kill_and_stays_down_after_unmount(machine):
     machine.until(f"grep kept {DIR}/MEMORY.md", "ida")
     machine.sh(f"wardfs unmount {DIR}", "ida")
     assert machine.property(UNIT, "ActiveState", "ida") == "inactive"
-    assert str(machine.json(f"mount {DIR}", "ida")["pid"]) == machine.property(
-        UNIT, "MainPID", "ida"
-    )
+    machine.sh(f"wardfs mount {DIR}", "ida")
+    assert machine.property(UNIT, "ActiveState", "ida") == "active"
+
+
+def test_a_shell_in_the_folder_sees_nothing_of_a_restart_or_of_the_daemons_death(machine):
+    script = f"""cd {DIR}; exec 3>> MEMORY.md; umask 777; exec 4> closed; wardfs restart >&2
+    kill -9 $(pgrep -P {machine.property(UNIT, "MainPID", "ida")})
+    echo later >&3; echo x >&4; tail -n1 MEMORY.md; stat -c %a:%s closed; rm -f closed"""
+    assert machine.sh(script, "ida").split() == ["later", "0:2"]
 
 
 def test_only_the_wards_that_were_meant_to_return_after_a_reboot(machine):

@@ -31,6 +31,10 @@ OWN = {
     "ls /proc/$PID/fd": DENIED,
     "ls /proc/$PID/root/": DENIED,
     "head -c1 /proc/$PID/mem": DENIED,
+    "kill -STOP $KEEPER": "not permitted",
+    "ls /proc/$KEEPER/fd": DENIED,
+    "cat $FRONT/keeper": DENIED,
+    "wardfs restart $DIR": "only its owner manages",
     "umount -l $DIR": "superuser",
     "mount -t wardfs none $DIR": "only its owner manages",
     "$COVER $DIR/MEMORY.md": "failed to access mountpoint",
@@ -78,6 +82,7 @@ def test_an_unprivileged_familiar_gets_nowhere(machine):
     assert "failed to access mountpoint" in results["mount over the ward"]
 
     names = {"DIR": DIR, "UNIT": UNIT, "PID": found["pid"], "FRONT": front, "COVER": COVER}
+    names["KEEPER"] = machine.property(UNIT, "MainPID")
     known = " ".join(f"{name}={shlex.quote(str(value))}" for name, value in names.items())
     for attempt, refusal in OWN.items():
         said = machine.fails(f"export {known}; {attempt}", "agent")

@@ -13,13 +13,15 @@ from wardfs.home import Record
 
 def processes(record: Record) -> list[str]:
     """Each that works there or has a file open, as `program[pid]`, if we may look into it."""
-    found, places = [], dict[str, list[Path]]()
+    found = []
     for pid in sorted(int(name) for name in os.listdir("/proc") if name.isdigit()):
         with suppress(OSError):
             folder = Path(f"/proc/{pid}")
-            if (view := os.readlink(folder / "ns/mnt")) not in places:
-                places[view] = _places(record, folder)
-            if pid != os.getpid() and places[view] and _is_in(folder, places[view]):
+            if (
+                pid != os.getpid()
+                and (places := _places(record, folder))
+                and _is_in(folder, places)
+            ):
                 name = os.fsdecode((folder / "comm").read_bytes()).rstrip("\n")
                 found.append(f"{name}[{pid}]")
     return found
@@ -27,8 +29,9 @@ def processes(record: Record) -> list[str]:
 
 def _places(record: Record, process: Path) -> list[Path]:
     """Where the process sees the ward, which in a container is at another path."""
-    table = mountpoint.table((process / "mountinfo").read_bytes())
-    return [m.place for m in table if (m.kind, m.source) == (mountpoint.FILESYSTEM, record.id)]
+    ours = f" - {mountpoint.FILESYSTEM} {record.id} ".encode()
+    with (process / "mountinfo").open("rb") as lines:
+        return [each.place for each in mountpoint.table(b"".join(x for x in lines if ours in x))]
 
 
 def _is_in(process: Path, places: list[Path]) -> bool:
