@@ -28,7 +28,12 @@ PANELS = {
         "log": "history.log",
         "restore": "history.restore",
     },
-    "Guard a folder": {"unprotect": "protect", "mount unmount": "mount", "run": "run"},
+    "Guard a folder": {
+        "unprotect": "protect",
+        "mount unmount": "mount",
+        "restart": "restart",
+        "run": "run",
+    },
     "Harnesses": {
         "setup": "connecting.setup",
         "connect disconnect": "connect",
@@ -58,7 +63,7 @@ PANELS = {
     "Rules": {"check": "check", "explain": "explain", "policy": "policy"},
     "Mend": {"repair snap reweave": "repair", "rebuild": "rebuild"},
     "Back up and move": {"backup export": "backup", "recover import": "recover", "move": "move"},
-    "Settings": {"key": "key", "alerts": "alerts"},
+    "Settings": {"key": "key", "alerts": "alerts", "metrics": "metrics"},
 }
 _COMMANDS = {
     name: (panel, f"wardfs.cli.commands.{module}")

@@ -14,16 +14,20 @@ from wardfs.messages import (
     peers,
     provenance,
     requests,
+    upkeep,
     views,
 )
 from wardfs.messages import standing as standing_messages
 from wardfs.messages.digest import TakeDigest
+from wardfs.messages.metrics import Measure
 from wardfs.messages.relocation import Relocate
 from wardfs.operations import (
     applying,
     editing,
     exporting,
+    health,
     leasing,
+    measuring,
     receivers,
     relocating,
     repairing,
@@ -44,14 +48,17 @@ from wardfs.operations.history import (
     showing,
 )
 from wardfs.operations.history.provenance import blame, undoing
-from wardfs.operations.review import approving, proposals, splitting, standing, suggestions
+from wardfs.operations.review import approving, batches, proposals, splitting, standing, suggestions
+from wardfs.operations.upkeep import backups
 from wardfs.operations.verify import checkpoints, problems
 
 HANDLERS: dict[type[Message], Callable[[Call, Any], Done | Steps]] = {
     requests.Status: status.status,
+    Measure: measuring.measure,
     requests.Explain: status.explain,
     requests.Thread: status.thread,
     requests.Unmount: stopping.stop,
+    requests.Restart: stopping.restart,
     requests.Unprotect: stopping.unprotect,
     requests.Put: editing.put,
     requests.Remove: editing.remove,
@@ -68,11 +75,13 @@ HANDLERS: dict[type[Message], Callable[[Call, Any], Done | Steps]] = {
     requests.Repair: repairing.repair,
     views.Adopt: repairing.repair,
     requests.Reweave: repairing.reweave,
+    views.RepairMany: repairing.repair_many,
     requests.Proposals: proposals.list_proposals,
     requests.Proposal: proposals.detail,
     requests.Sides: proposals.sides_of,
     requests.Rehearse: proposals.rehearse,
     requests.Approve: approving.approve,
+    views.ApproveMany: batches.approve_many,
     requests.Amend: approving.amend,
     requests.Reject: approving.reject,
     requests.Split: splitting.split,
@@ -97,10 +106,13 @@ HANDLERS: dict[type[Message], Callable[[Call, Any], Done | Steps]] = {
     views.Search: browsing.search,
     views.Chain: browsing.check_chain,
     views.Timeline: browsing.timeline,
-    views.Pulse: weave.pulse,
+    views.Pulse: health.pulse,
+    views.Absences: browsing.absences,
     views.Weave: weave.weave,
     views.Threads: weave.threads_of,
     carry.Backup: exporting.note_backup,
+    upkeep.ScheduleBackups: backups.schedule,
+    upkeep.CheckBackups: backups.check,
     carry.Export: exporting.export,
     keys.Keys: key_operations.list_keys,
     keys.AddKey: key_operations.add,

@@ -14,7 +14,7 @@ from math import inf
 import trio
 
 from wardfs import libc, mountpoint
-from wardfs.daemon import held_store, lease_timer, mounting, veto_timer
+from wardfs.daemon import held_store, last_reading, lease_timer, mounting, veto_timer
 from wardfs.daemon.alerts import Alerts
 from wardfs.daemon.carried import Carried
 from wardfs.daemon.file_events import FileEvents
@@ -25,6 +25,7 @@ from wardfs.daemon.socket import server
 from wardfs.daemon.socket.dispatch import Dispatcher
 from wardfs.daemon.state_folder import StateFolder
 from wardfs.daemon.tasks import Tasks
+from wardfs.daemon.upkeep import Upkeep
 from wardfs.daemon.vault_watcher import VaultWatcher
 from wardfs.fs import pump
 from wardfs.fs.adapter import WardOperations
@@ -62,6 +63,7 @@ def run(record: Record, keeper: NoKeeper) -> bool:
         store = stack.enter_context(closing(Store(record.state)))
         loss.refill_vault(store)
         gate = Gate(store)
+        stack.enter_context(last_reading.carried(store, gate, record))
         dispatcher = Dispatcher(store, gate, record, mounted=True)
         folder = StateFolder(store, gate, record, held, dispatcher.warnings, keeper, site.lock)
         last_steps = stack.enter_context(ExitStack())
@@ -237,6 +239,7 @@ async def _serve(
         tasks.start("ending compactions", dispatcher.door.run)
         tasks.start("ending veto windows", veto_timer.run, store, gate, announce)
         tasks.start("ending leases", lease_timer.run, gate.leases)
+        tasks.start("upkeep", Upkeep(store, gate, record).run)
         tasks.start("syncing the vault", _settle, store, gate)
         tasks.start("landing open logs", operations.fs.pauses.run)
         tasks.start("judging deletions", operations.fs.hidden.run, announce)

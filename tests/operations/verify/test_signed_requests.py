@@ -27,7 +27,8 @@ from wardfs.messages.provenance import NewText, Undo
 from wardfs.messages.recorded import recorded
 from wardfs.messages.relocation import Relocate
 from wardfs.messages.standing import Revoke
-from wardfs.messages.views import Adopt
+from wardfs.messages.upkeep import Schedule, ScheduleBackups
+from wardfs.messages.views import Adopt, ApproveMany, RepairMany
 from wardfs.operations import editing
 from wardfs.operations.verify.signed_requests import EXPECTED
 from wardfs.store.events.ledger import Entry
@@ -155,6 +156,8 @@ COMMANDS = {
     "rm": (lambda d: asking.Remove(path="skills"), PATH),
     "approve": (lambda d: asking.Approve(**held(d)), PATH, HASH, {"proposal": 2}),
     "amend": (amend, PATH, HASH, {"proposal": 2}),
+    "approve-many": (lambda d: ApproveMany(proposals=[held(d)]), PATH, HASH, {"proposal": 2}),
+    "repair-many": (lambda d: tampered(d, RepairMany(paths=["SOUL.md"], reason="why")), PATH, HASH),
     "reject": (lambda d: asking.Reject(id=held(d)["id"]), {"proposal": 2}, REASON),
     "split": (split, {"detail": {"of": 9}}),
     "revoke": (revocation, {"proposal": 2}, {"decision": "granted"}),
@@ -177,6 +180,10 @@ COMMANDS = {
     "set-digest": (lambda d: with_receiver(d, alerts.SetDigest(name="phone", at="08:00")), REASON),
     "relocate": (lambda d: Relocate(file="/elsewhere"), REASON),
     "backup": (lambda d: carry.Backup(file="a.tar"), REASON),
+    "schedule-backups": (
+        lambda d: ScheduleBackups(schedule=Schedule(folder="/b", hours=1, keep=1, **KEY)),
+        {"decision": "unscheduled"},
+    ),
     "export": (lambda d: carry.Export(file="a.weave"), REASON),
     "unmount": (lambda d: asking.Unmount(), {"event": "unprotect"}),
     "unprotect": (lambda d: asking.Unprotect(), {"event": "unmount"}),
