@@ -202,9 +202,9 @@ def test_a_passkey_repairs_and_restores_a_protected_file_but_gives_it_no_new_tex
 
 
 def test_what_a_passkey_may_sign_are_commands():
-    assert passkeys.MAY_SIGN <= {
+    assert {
         kind.model_fields["op"].default for kind in HANDLERS if issubclass(kind, requests.Command)
-    }
+    } >= passkeys.MAY_SIGN
 
 
 def test_the_last_key_that_can_do_everything_stays(desk, phone):
