@@ -16,7 +16,7 @@ from wardfs.daemon import confinement, log_file, mounting
 from wardfs.daemon.alerts.delivery import Deliveries
 from wardfs.errors import WardError
 from wardfs.home import Record
-from wardfs.keeper.children import BACKGROUND, FOREGROUND, UNIT
+from wardfs.keeper.children import UNIT
 from wardfs.store.files import alert_files
 from wardfs.store.files.alert_files import Memory, Notice
 
@@ -27,7 +27,7 @@ _PATIENCE = 20  # seconds for the receivers: a unit's restart waits for this
 
 def main(state: str, mode: str, outcome: str, why: str) -> int:
     file = Path(state, "daemon.log")
-    log_file.keep(None if mode == FOREGROUND else file, aloud=mode != BACKGROUND)
+    log_file.keep_for(Path(state), mode)
     try:
         record = Record.read(Path(state))
         if outcome == "down":

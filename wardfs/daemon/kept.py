@@ -13,7 +13,7 @@ from pathlib import Path
 
 from wardfs import libc
 from wardfs.errors import NoDaemon, WardError
-from wardfs.keeper.children import BACKGROUND, FOREGROUND, UNIT
+from wardfs.keeper.children import UNIT
 
 
 def main(state: str, mode: str, descriptor: str) -> int:
@@ -31,7 +31,7 @@ def main(state: str, mode: str, descriptor: str) -> int:
     _, most = resource.getrlimit(resource.RLIMIT_NOFILE)
     resource.setrlimit(resource.RLIMIT_NOFILE, (most, most))
     keeper, folder = KeeperLink(int(descriptor), is_unit=mode == UNIT), Path(state)
-    log_file.keep(None if mode == FOREGROUND else folder / "daemon.log", aloud=mode != BACKGROUND)
+    log_file.keep_for(folder, mode)
     try:
         with suppress(WardError, OSError):  # it is met again, when it can be mended or told of
             mounting.prepare(Record.read(folder))

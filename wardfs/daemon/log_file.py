@@ -7,6 +7,9 @@ from logging.handlers import RotatingFileHandler
 from pathlib import Path
 
 from wardfs import logs
+from wardfs.errors import WardError
+from wardfs.home import Record
+from wardfs.keeper.children import BACKGROUND, FOREGROUND
 
 _LARGEST = 4 << 20
 
@@ -40,3 +43,11 @@ def keep(file: Path | None, *, aloud: bool, ward: Path | None = None) -> None:
             file.touch(0o600)
         files.append(_Log(file, "a", _LARGEST, 1, "utf-8", True))
     logs.start("daemon", ward=ward, aloud=aloud, also=files)
+
+
+def keep_for(state: Path, mode: str) -> None:
+    """Log as the child of a keeper does that was started in this mode."""
+    ward = None
+    with suppress(WardError, OSError):
+        ward = Record.read(state).directory
+    keep(None if mode == FOREGROUND else state / "daemon.log", aloud=mode != BACKGROUND, ward=ward)

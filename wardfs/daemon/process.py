@@ -189,7 +189,8 @@ async def _serve(
 ) -> str | None:
     """Run the daemon's tasks, and return why they ended, unless that was asked for or is no end."""
     store, gate, cause = dispatcher.store, dispatcher.gate, None
-    file_events = FileEvents(operations, record.directory)
+    file_events, upkeep = FileEvents(operations, record.directory), Upkeep(store, gate, record)
+    handover.dues.append(upkeep.seconds_until_due)
 
     def stop(why: str | None = None) -> None:
         nonlocal cause
@@ -239,7 +240,7 @@ async def _serve(
         tasks.start("ending compactions", dispatcher.door.run)
         tasks.start("ending veto windows", veto_timer.run, store, gate, announce)
         tasks.start("ending leases", lease_timer.run, gate.leases)
-        tasks.start("upkeep", Upkeep(store, gate, record).run)
+        tasks.start("upkeep", upkeep.run)
         tasks.start("syncing the vault", _settle, store, gate)
         tasks.start("landing open logs", operations.fs.pauses.run)
         tasks.start("judging deletions", operations.fs.hidden.run, announce)
