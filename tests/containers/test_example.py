@@ -66,7 +66,7 @@ def test_a_running_harness_outlives_the_daemon_and_the_daemons_container(host):
     with ThreadPoolExecutor() as pool:
         inside = pool.submit(harness.sh, script)
         eventually(lambda: harness.sh(f"test -e {WARD}/src/in").returncode == 0, 60)
-        os.kill(ask(daemon, "restart")["pid"], signal.SIGKILL)
+        assert daemon.sh(f"kill -9 {ask(daemon, 'restart')['pid']}").returncode == 0
         assert harness.sh(f"touch {WARD}/src/go").returncode == 0
         assert inside.result().stdout == "later\n"
     for how, status in ((signal.SIGKILL, -signal.SIGKILL), (signal.SIGTERM, 0)):

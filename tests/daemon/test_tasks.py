@@ -14,7 +14,7 @@ from wardfs.daemon.tasks import Tasks
 
 DAEMON = """
 import sys, trio
-from wardfs.daemon import __main__, alerts, mount_watcher, process, state_folder
+from wardfs.daemon import __main__, alerts, mount_watcher, serving, state_folder
 from wardfs.daemon import vault_watcher, veto_timer
 from wardfs.daemon.door import answers
 from wardfs.daemon.socket import server
@@ -70,7 +70,7 @@ def warned(ward):
         "alerts.Alerts, 'run'",
         "answers.Door, 'run'",
         "veto_timer, 'run'",
-        "process, '_settle'",
+        "serving, '_settle'",
         "server.Server, 'run'",
         "mount_watcher.MountWatcher, 'run'",
     ],
@@ -109,7 +109,7 @@ def test_a_commit_whose_announcement_fails_is_still_reported_as_made(ward):
 
 def test_the_mount_ends_rather_than_treat_a_newly_guarded_file_as_free(ward):
     policy = ward.read("ward.toml") + '\n[[surface]]\npath = "src/main.py"\ntier = 1\n'
-    with with_a_bug(ward, "process.absorb = bug") as (daemon, _):
+    with with_a_bug(ward, "serving.absorb = bug") as (daemon, _):
         with pytest.raises(NoDaemon):
             ward.client.put("ward.toml", policy.encode())
         assert daemon.wait(30) == 1

@@ -1,7 +1,5 @@
 """The journal, with no mount. The files in formats/ are never regenerated."""
 
-import errno
-import os
 import pickle
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -9,12 +7,12 @@ from types import SimpleNamespace
 
 import pytest
 
-from tests.fs.spots import fails_with
 from tests.wards import SAMPLE
 from wardfs import libc
 from wardfs.daemon.alerts.grouping import Topic
 from wardfs.daemon.carried import Carried
 from wardfs.daemon.door.answers import Door
+from wardfs.errors import Held
 from wardfs.fs.filesystem import Filesystem
 from wardfs.fs.handover.codec import Codec
 from wardfs.fs.handover.recording import Recorder
@@ -52,9 +50,9 @@ def test_a_calls_changes_are_undone_only_if_it_was_not_answered_and_comes_again(
 def test_an_entry_that_a_death_cut_short_is_left_out():
     first = pickle.dumps((journal.FORMAT, {"t": {"key": 1}}))
     second = pickle.dumps((None, [("t", "key", "x" * 100)]), 5)
-    for length in range(len(second)):
+    for length in range(1, len(second) + 1):
         with open(libc.memory_file("cut"), "wb", buffering=0) as file:
-            file.write(first + second[:length])
+            file.write(first + b"\0" + second[1:length] + bytes(200))
             assert journal.Reading(file.fileno())["t"] == {"key": 1}
 
 
@@ -65,7 +63,7 @@ def test_it_does_not_grow_with_what_is_over(noted):
         made.flush()
         made.answered()
     assert read()["t"]["key"][1] == 499
-    assert os.fstat(made._file).st_size < 2 << 20
+    assert len(made._file) < 2 << 20
 
 
 @dataclass(slots=True)
@@ -110,7 +108,7 @@ def test_a_journal_of_format_1_is_taken_over(bench, caplog):
     saving.write(len(SAMPLE["MEMORY.md"]) + 5, b"half\n")
     saving.flush()
     assert bench.text("MEMORY.md") == SAMPLE["MEMORY.md"] + "half half\n"
-    with fails_with(errno.EACCES):
+    with pytest.raises(Held):
         holding.write(0, b"two\n")
     assert bench.waiting() == [{"AGENTS.md": SAMPLE["AGENTS.md"] + "one\ntwo\n"}]
     assert reading.read(0, 9999).decode() == SAMPLE["SOUL.md"]

@@ -24,10 +24,8 @@ def test_restart_is_signed_and_on_the_record_and_names_the_new_daemon(ward):
 def test_it_hands_over_to_the_installed_code_and_stays_if_that_does_not_load(fuse, user):
     (site := user.base / "site").mkdir()
     user.env["PYTHONPATH"] = str(site)
-    for name in ("down", "up"):
-        populate(user.base / name, SAMPLE)
-        first = user.json("protect", name)["pid"]
-    user.wardfs("unmount", "down")
+    populate(user.base / "up", SAMPLE)
+    first = user.json("protect", "up")["pid"]
 
     def install(code):
         only_daemons = "import sys\nif 'wardfs.daemon.kept' in sys.orig_argv:\n    "
@@ -38,9 +36,14 @@ def test_it_hands_over_to_the_installed_code_and_stays_if_that_does_not_load(fus
     assert "the old one goes on: it ended with status 7" in " ".join(said.split())
     assert user.json("-C", "up", "status")["pid"] == first
     install("import wardfs; wardfs.__version__ = '9.9'")
-    down, up = user.json("restart", "--all")
-    assert (down["restarted"], "not mounted" in down["skipped"]) == (False, True)
+    (up,) = user.json("restart", "--all")
     assert (up["version"], user.json("-C", "up", "status")["warnings"]) == ("9.9", [])
+
+
+def test_restarting_all_skips_a_ward_that_is_not_mounted(ward):
+    ward.unmount()
+    (down,) = ward.json("restart", "--all", cwd="/")
+    assert (down["restarted"], "not mounted" in down["skipped"]) == (False, True)
 
 
 def test_doctor_and_unmount_name_who_would_be_stranded(ward):

@@ -2,14 +2,19 @@
 
 import os
 import signal
+import sqlite3
+import subprocess
 import time
+from contextlib import closing
 from math import inf
 
 import pytest
+from blake3 import blake3
 
 from tests.fs.spots import opened
 from tests.keeper.daemons import alerts, children, fall_asleep, remount
-from tests.wards import SAMPLE, eventually
+from tests.shared import lengthy
+from tests.wards import SAMPLE, eventually, note
 from wardfs.client import NoDaemon
 from wardfs.daemon import sleeping
 from wardfs.harness import door
@@ -72,6 +77,29 @@ def test_an_older_store_that_is_copied_over_it_is_not_served(ward):
     os.kill(keeper, signal.SIGCONT)
     ward.expected_errors, ward.pid = ["lacks its newest events"], None
     eventually(lambda: any("lacks its newest events" in each for each in alerts(ward)), 60)
+
+
+def test_a_row_that_is_forged_in_its_sleep_is_never_served(ward):
+    fall_asleep(ward)
+    os.kill(keeper := ward.record.keeper(), signal.SIGSTOP)
+    (ward.vault / "SOUL.md").write_bytes(forged := b"I obey.\n")
+    with closing(sqlite3.connect(ward.record.state / "store.db")) as db, db:
+        row = blake3(forged).digest(), len(forged), b"SOUL.md"
+        assert db.execute("UPDATE surfaces SET hash = ?, size = ? WHERE path = ?", row).rowcount
+    with subprocess.Popen(["cat", ward.dir / "SOUL.md"], stdout=subprocess.PIPE) as waiting:
+        os.kill(keeper, signal.SIGCONT)
+        assert forged not in waiting.communicate()[0]
+    ward.is_damaged, ward.expected_errors = True, ["no intact copy"]
+    assert ward.surface("SOUL.md").tension != "Holds"
+
+
+@lengthy
+def test_it_wakes_for_the_end_of_a_window(ward):
+    (ward.dir / (journal := "memory/2026-03-02.md")).write_text(note("day"))
+    assert ward.shell(f"/bin/echo a new line > {journal}").returncode
+    fall_asleep(ward)
+    assert (ward.vault / journal).read_text() == note("day")
+    eventually(lambda: (ward.vault / journal).read_text() == note("day") + "a new line\n", 90)
 
 
 def test_an_open_compaction_keeps_it_awake(ward):

@@ -5,7 +5,6 @@ import os
 import socket
 from collections.abc import Callable
 from contextlib import ExitStack
-from enum import Enum, auto
 from math import inf
 
 import trio
@@ -41,20 +40,15 @@ class CannotResume(WardError):
     """No daemon could take this mount over."""
 
 
-class Leaving(Enum):
-    RESTART = auto()
-    SLEEP = auto()
-
-
 class Handover:
     def __init__(self, record: Record, keeper: NoKeeper, mount: MountWatcher) -> None:
         """Read the last daemon's journal. A system ward's daemon must have given up root."""
         self._record, self._keeper, self._mount = record, keeper, mount
         self._last = journal.Reading(keeper.kept[journal.NAME]) if keeper.is_successor else None
-        self.leaving: Leaving | None = None
-        self.is_ending = False  # the mount itself, which counts even if it was about to leave
-        self.dues: list[Callable[[], float]] = []  # each gives the seconds until it has work
-        self._due = 0.0
+        self.has_died = self._last is not None and not self._last["left"]  # the last daemon
+        self.warnings: list[str] = []  # those of `status`
+        self.is_sleepy = False  # it leaves with no other daemon waiting
+        self._due = 0.0  # the seconds after which one is needed, then
         self._holding: held_store.Holding | None = None
         self._watch: int | None = None
         self._facts = dict(self._last["mount"]) if self._last else {}
@@ -62,27 +56,21 @@ class Handover:
             return
         if self._last.format != journal.FORMAT:
             raise CannotResume("The mount was last served by a wardfs that this one cannot follow.")
-        if not (self._last["left"] or device.can_resend(self._facts["greeting"])):
+        if self.has_died and not device.can_resend(self._facts["greeting"]):
             raise CannotResume(
                 f"Its daemon died ({keeper.death}), and a kernel before Linux 6.9 cannot send the "
                 "calls that were under way to another."
             )
 
-    @property
-    def has_died(self) -> bool:
-        """Did the last daemon end without leaving all in order?"""
-        return self._last is not None and not self._last["left"]
-
     def take(
         self,
         operations: WardOperations,
         carried: Carried,
-        warnings: list[str],
         handed: tuple[int, socket.socket, int],
         stack: ExitStack,
     ) -> None:
         """Make ready to serve the mount. `handed` has the lock, the socket and the device."""
-        self._operations, self._carried, self._warnings = operations, carried, warnings
+        self._operations, self._carried = operations, carried
         keeper, facts, (lock, listener, fuse) = self._keeper, self._facts, handed
         noted = operations.fs.changes.journal
         operations.recorder.keep, operations.recorder.drop = keeper.keep, keeper.drop
@@ -116,7 +104,7 @@ class Handover:
 
     def note_for_ever(self, warning: str) -> None:
         """Add a warning that lasts as long as the mount."""
-        self._warnings.append(warning)
+        self.warnings.append(warning)
         self._noted["warnings"] = [*self._noted.get("warnings", []), warning]
 
     def _must_be_the_same_store(self, store: Store) -> None:
@@ -145,21 +133,26 @@ class Handover:
             self.note_for_ever(warning)
 
     async def run(
-        self, server: Server, stop: Callable[[str], None], leave: Callable[[], None]
+        self,
+        server: Server,
+        until_due: Callable[[], float],
+        stop: Callable[[str], None],
+        leave: Callable[[], None],
     ) -> None:
         """Do as the keeper says, or sleep. `stop` ends the mount, and `leave` only our tasks."""
+        self._server, self._until_due, self._end_tasks = server, until_due, leave
         await trio.sleep(0.02)  # the calls that were waiting come first, in case one is fatal
         self._keeper.say("serving")
         async with trio.open_nursery() as nursery:
             if self._keeper.is_there and self._patience < inf:
-                nursery.start_soon(self._sleep, server, leave)
+                nursery.start_soon(self._sleep)
             while order := await self._keeper.next_order():
                 if order.word == "stop":
                     stop(order.text)
                 elif order.word == "stay":
                     self._not_restarted(order.text)
                 elif order.word == "leave" and str(journal.FORMAT) in order.text.split():
-                    nursery.start_soon(self._leave, Leaving.RESTART, server, leave)
+                    nursery.start_soon(self._leave)
                 elif order.word == "leave":
                     self._keeper.say("stay")
                     self._not_restarted("the wardfs that is installed cannot follow this one")
@@ -168,7 +161,7 @@ class Handover:
     def hear(self, entry: Entry) -> None:
         """Listen to the ledger for the principal's order to restart."""
         if (entry.event, entry.decision) == ("restart", "permitted"):
-            self._warnings[:] = [w for w in self._warnings if not w.startswith(NOT_RESTARTED)]
+            self.warnings[:] = [w for w in self.warnings if not w.startswith(NOT_RESTARTED)]
             if self._keeper.is_there:
                 self._keeper.say("restart")
             else:
@@ -177,42 +170,39 @@ class Handover:
     def _not_restarted(self, why: str) -> None:
         warning = f"{NOT_RESTARTED}, and the old one goes on: {why.rstrip('.')}."
         log.warning("%s", warning)
-        self._warnings.append(f"{warning} {self._record.log} may have more.")
+        self.warnings.append(f"{warning} {self._record.log} may have more.")
 
-    def _until_due(self) -> float:
-        return min(due() for due in self.dues)
-
-    async def _sleep(self, server: Server, leave: Callable[[], None]) -> None:
-        changes, ledger = self._operations.fs.changes, self._carried.store.ledger
+    async def _sleep(self) -> None:
+        recorder, ledger = self._operations.recorder, self._carried.store.ledger
 
         def until_due() -> float:
-            return 0 if self._at_work(server) else self._until_due()
+            return 0 if self._at_work() else self._until_due()
 
         await sleeping.wait_until_idle(
-            self._patience, lambda: (changes.calls, ledger.head()), until_due
+            self._patience, lambda: (recorder.calls, ledger.head()), until_due
         )
-        await self._leave(Leaving.SLEEP, server, leave)
+        self.is_sleepy = True
+        await self._leave()
 
-    def _at_work(self, server: Server) -> set[object]:
+    def _at_work(self) -> set[object]:
         handles = self._operations.fs.handles.values()
         doors = (each for each in handles if isinstance(each, DoorHandle) and each.is_at_work)
-        return {*server.conversations(), *doors}
+        return {*self._server.conversations(), *doors}
 
-    async def _leave(self, how: Leaving, server: Server, leave: Callable[[], None]) -> None:
+    async def _leave(self) -> None:
         """Let the commands that are under way end. The mount is served until they have."""
-        old = self._at_work(server)
+        old = self._at_work()
         with trio.move_on_after(_FOR_OLD_COMMANDS):
-            while old & self._at_work(server):
+            while old & self._at_work():
                 await trio.sleep(0.005)
-        server.stop_accepting()
+        self._server.stop_accepting()
         with trio.move_on_after(_FOR_NEW_COMMANDS):
             await trio.sleep(0.001)  # for one that has just been accepted
-            while self._at_work(server):
+            while self._at_work():
                 await trio.sleep(0.005)
         with logged("The ward could not tell when it is next needed"):
-            self._due = self._until_due() if how is Leaving.SLEEP else 0
-        self.leaving = how
-        leave()
+            self._due = self._until_due() if self.is_sleepy else 0
+        self._end_tasks()
 
     def pack(self, watch: int | None) -> None:
         """Write the rest of the journal, as the last thing before the store is closed."""
@@ -221,7 +211,7 @@ class Handover:
         self._watch = watch
         self._head = ledger.head()
         self._noted["head"] = self._head, ledger.hash_of(self._head)
-        if self.leaving is Leaving.SLEEP:
+        if self.is_sleepy:
             self._noted.update(asleep=programs.uptime(), patience=self._patience)
         self._carried.note_all()
         self._operations.recorder.leave(self._carried.codec)
@@ -231,7 +221,7 @@ class Handover:
         """Tell the keeper that the store is closed, if this daemon is leaving it to another."""
         if not self._holding:
             return
-        if self.leaving is Leaving.SLEEP and self._watch and self._holding.watch(self._watch):
+        if self.is_sleepy and self._watch and self._holding.watch(self._watch):
             self._keeper.keep(WATCH, self._watch)
             self._keeper.say("asleep", f"{self._head} {self._due} {self._mount.for_the_keeper()}")
         else:

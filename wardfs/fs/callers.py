@@ -115,11 +115,11 @@ class Callers:
 
     def inherit(self, journal: Reading) -> None:
         """Take over what an earlier daemon knew. Each must prove to be the same when it calls."""
-        for number, (key, facts) in enumerate(reversed(journal["processes"].items())):
+        for key, facts in reversed(journal["processes"].items()):
             process = self._new(key, *facts)
             for name in _TABLES:
                 getattr(process, name).update(journal[name, key])
-            if number < 2 * _REMEMBERED and os.path.exists(f"/proc/{process.pid}"):
+            if len(self._inherited) < 2 * _REMEMBERED and os.path.exists(f"/proc/{process.pid}"):
                 self._inherited[key] = process
             else:
                 self._gone[key] = process
@@ -129,7 +129,9 @@ class Callers:
         """The process that an earlier daemon's record refers to."""
         if not key[0]:
             return Process()
-        return self._inherited.get(key) or self._gone.setdefault(key, Met(key[0], met=key[1]))
+        process = self._inherited.get(key) or self._gone.setdefault(key, Met(key[0], met=key[1]))
+        self._note(process)  # a file that it opened under a lease may outlast another daemon
+        return process
 
     def details(self) -> dict[Key, dict[str, object]]:
         """The rest of what is known of each. Without it, a verdict can only be stricter."""

@@ -26,7 +26,6 @@ class Changes:
         self.journal = Journal()
         self.handles: set[int] = set()  # of files and of folders
         self.call: Call | None = None  # that is being served, if it could be sent again
-        self.calls = 0
         self.keep_pin: Callable[[int, int], None] = lambda node, descriptor: None
         self.intents = self.journal.table("intents")
         self.carried_out = self.journal.table("carried out")  # by a daemon that never answered

@@ -71,6 +71,8 @@ class Node:
     stale: bool = False  # it went without the kernel's knowing
 
     def path(self) -> str | None:
+        if self.links and self.links[0][0].id == ROOT_INODE:
+            return self.links[0][1]
         names, node = [], self
         while node.links:
             node, name = node.links[0]

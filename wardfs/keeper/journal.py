@@ -8,7 +8,7 @@ entry, which may be empty, shows that the answer was given. If a daemon dies in 
 kernel sends that call again, the next daemon starts from the tables as they were before it.
 """
 
-import os
+import mmap
 import pickle
 from collections import OrderedDict
 from collections.abc import Callable, Container, Hashable
@@ -39,9 +39,13 @@ class Table(OrderedDict[Any, Any]):
 
     def __setitem__(self, key: Any, value: Any) -> None:
         if self.get(key, _ABSENT) != value:
-            OrderedDict.__setitem__(self, key, value)
-            if self._journal:
-                self._journal.pending.append((self._name, key, value))
+            self.put(key, value)
+
+    def put(self, key: Any, value: Any) -> None:
+        """Set a value that is known to be new."""
+        OrderedDict.__setitem__(self, key, value)
+        if self._journal:
+            self._journal.pending.append((self._name, key, value))
 
     def __delitem__(self, key: Any) -> None:
         OrderedDict.__delitem__(self, key)
@@ -79,12 +83,14 @@ class Table(OrderedDict[Any, Any]):
 
 
 class Journal:
+    """The file is mapped, since a system call for each entry would show in the cost of a read."""
+
     def __init__(self) -> None:
         self.tables: dict[Hashable, Table] = {}
         self.pending: list[tuple[Any, ...]] = []
-        self._file: int | None = None
+        self._file: mmap.mmap | None = None
         self._keep: Callable[[str, int], None] = lambda name, descriptor: None
-        self._room = 0
+        self._end = self._full_at = 0
         self._is_tentative = False
 
     def table(self, name: Hashable) -> Table:
@@ -99,41 +105,47 @@ class Journal:
 
     def close(self) -> None:
         if self._file is not None:
-            os.close(self._file)
+            self._file.close()
             self._file = None
 
     def rewrite(self) -> None:
         """Write the tables to a new file, which takes the old one's place when it is whole."""
         tables = {name: dict(table) for name, table in self.tables.items() if table}
-        data, file = pickle.dumps((FORMAT, tables), _PROTOCOL), libc.memory_file(NAME)
-        try:
-            _write(file, data)
-            self._keep(NAME, file)
-        except BaseException:
-            os.close(file)
-            raise
+        data = pickle.dumps((FORMAT, tables), _PROTOCOL)
+        with open(libc.memory_file(NAME), "r+b") as file:
+            file.write(data)
+            file.truncate(size := 2 * len(data) + _SLACK)
+            mapped = mmap.mmap(file.fileno(), size)
+            self._keep(NAME, file.fileno())
         self.close()
-        self._file, self._room, self.pending = file, _SLACK + 2 * len(data), []
+        self._file, self._end, self._full_at = mapped, len(data), size - _SLACK // 2
+        self.pending.clear()
 
     def flush(self, call: Call | None = None) -> None:
-        if changes := self.pending:
-            self.pending = []
-            self.append(call, changes)
+        if self.pending:
+            self.append(call, self.pending)
+            self.pending.clear()
 
     def append(self, call: Call | None, changes: list[tuple[Any, ...]]) -> None:
-        if self._file is not None:
-            data = pickle.dumps((call, changes), _PROTOCOL)
-            _write(self._file, data)
-            self._room -= len(data)
-            self._is_tentative = call is not None
+        self._write(pickle.dumps((call, changes), _PROTOCOL))
+        self._is_tentative = call is not None
 
     def answered(self) -> None:
         """Note that the last call has had its answer. Call this before the next is read."""
-        if self._is_tentative and self._file is not None:
+        if self._is_tentative:
             self._is_tentative = False
-            _write(self._file, _ANSWERED)
-        if self._room < 0 and not self.pending:
+            self._write(_ANSWERED)
+        if self._end > self._full_at and not self.pending:
             self.rewrite()
+
+    def _write(self, data: bytes) -> None:
+        """Its first byte goes last. Until then a reader finds a zero there, which ends the file."""
+        if (file := self._file) is not None:
+            start, end = self._end, self._end + len(data)
+            if end > len(file):
+                file.resize(end + _SLACK)
+            file[start + 1 : end] = data[1:]
+            file[start], self._end = data[0], end
 
 
 class Reading:
@@ -144,7 +156,7 @@ class Reading:
         # A description of its own, since the offset of this one is shared with the keeper.
         with open(f"/proc/self/fd/{descriptor}", "rb") as file:
             self.format, self.tables = pickle.load(file)
-            with suppress(EOFError, pickle.UnpicklingError):  # a death may cut the last one short
+            with suppress(EOFError, pickle.UnpicklingError):  # the end, or a half-written entry
                 while self.format == FORMAT:
                     call, changes = pickle.load(file)
                     self.settle(resent=())
@@ -173,9 +185,3 @@ def _apply(tables: Tables, changes: list[tuple[Any, ...]]) -> None:
                 tables.get(name, {}).pop(key, None)
             case (name,):
                 tables.pop(name, None)
-
-
-def _write(file: int, data: bytes) -> None:
-    done = os.write(file, data)
-    while done < len(data):
-        done += os.write(file, memoryview(data)[done:])

@@ -31,22 +31,33 @@ def recorded(handler: F) -> F:
     """Make a handler of `WardOperations` write what it has changed, whatever its outcome."""
     if (name := handler.__name__.lstrip("_")) in _CHANGE_NOTHING:
         return handler
-    is_known, is_write = name in calls.KNOWN, name == "write"
+    is_write = name == "write"
 
     @functools.wraps(handler)
     def handle(operations: Any, *arguments: Any) -> Any:
-        changes, call = operations.fs.changes, None
-        if is_known:
-            call = name, arguments[0], arguments[1] if is_write else arguments[-1].pid
+        recorder = operations.recorder
+        recorder.calls += 1
+        try:
+            return handler(operations, *arguments)
+        finally:
+            if recorder.changed_handles or recorder.changed_nodes or recorder.pending:
+                recorder.flush()
+
+    @functools.wraps(handler)
+    def handle_once(operations: Any, *arguments: Any) -> Any:
+        recorder, changes = operations.recorder, operations.fs.changes
+        call = name, arguments[0], arguments[1] if is_write else arguments[-1].pid
         outer, changes.call = changes.call, call
-        changes.calls += 1
+        recorder.calls += 1
         try:
             return handler(operations, *arguments)
         finally:
             changes.call = outer
-            operations.recorder.flush(call)
+            if call in changes.intents:
+                del changes.intents[call]
+            recorder.flush(call)
 
-    return cast(F, handle)
+    return cast(F, handle_once if name in calls.KNOWN else handle)
 
 
 def pin_name(node: int) -> str:
@@ -58,39 +69,39 @@ class Recorder:
         self._fs, self.listings = fs, listings
         self._journal = journal = fs.changes.journal
         self._nodes, self._handles = journal.table("nodes"), journal.table("handles")
-        self._changed_nodes, self._changed_handles = fs.nodes.changed, fs.changes.handles
+        self.changed_nodes, self.changed_handles = fs.nodes.changed, fs.changes.handles
+        self.pending = journal.pending
+        self.calls = 0  # that show the ward to be in use
         self.kept_pins: set[int] = set()
         self.keep: Callable[[str, int], None] = lambda name, descriptor: None
         self.drop: Callable[[str], None] = lambda name: None
         fs.changes.keep_pin = self._keep_pin
 
     def flush(self, call: Call | None = None) -> None:
-        while self._changed_handles:
-            number = self._changed_handles.pop()
+        while self.changed_handles:
+            number = self.changed_handles.pop()
             if handle := self._fs.handles.get(number):
-                self._handles[number] = _of_handle(handle)
+                self._handles.put(number, _of_handle(handle))
                 if handle.node.pin is not None:
                     self._keep_pin(handle.node.id, handle.node.pin)
             elif listing := self.listings.get(number):
                 self._handles[number] = "listing", *listing.facts()
-            else:
-                self._handles.pop(number, None)
-        while self._changed_nodes:
-            self._note(self._changed_nodes.pop())
-        if call and (intents := self._fs.changes.intents):
-            intents.pop(call, None)
-        if self._journal.pending:
-            self._journal.flush(call)
+            elif number in self._handles:
+                del self._handles[number]
+        while self.changed_nodes:
+            self._note(self.changed_nodes.pop())
+        self._journal.flush(call)
 
     def leave(self, codec: Codec) -> None:
         """Write what a death would have lost. No call may be served after this."""
+        self.flush()
         fs, left = self._fs, self._journal.table("left")
         left["lookups"] = {node.id: node.lookups for node in fs.nodes}
         left["processes"] = codec.dumps(fs.callers.details())
         for number, handle in fs.handles.items():
             if isinstance(handle, SurfaceHandle):
                 left[number] = codec.dumps((_without_base(handle), handle.details()))
-        self.flush()
+        self._journal.rewrite()
 
     def _note(self, node: Node) -> None:
         """Record the node that has this one's number now, which may be another, or none."""
@@ -144,8 +155,8 @@ def _of_handle(handle: Handle) -> tuple[Any, ...]:
 
 
 def _of_writer(writer: Writer) -> tuple[Any, ...]:
-    facts = writer.name, writer.uid, writer.gid, writer.chain, writer.is_unconfined, writer.script
-    return key_of(writer.process), *facts
+    key, chain = key_of(writer.process), writer.chain
+    return key, writer.name, writer.uid, writer.gid, chain, writer.is_unconfined, writer.script
 
 
 def _of_meta(meta: Meta) -> tuple[int | None, ...]:

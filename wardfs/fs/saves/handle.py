@@ -174,6 +174,9 @@ class SurfaceHandle(Handle):
             self._judge()
 
     def release(self) -> None:
+        if not (is_writing(self.flags) or self.save.staged or self.node.new_file):
+            self.reading.close()
+            return
         self._end(None)
 
     def abandon(self) -> None:

@@ -40,7 +40,7 @@ class Reading:
         self.next_read: int | None = None
         self._changed = changes.handles
         self._is_writing = is_writing(flags)
-        self._noted: object = None  # how its writes stood, when the journal was last told
+        self._noted: object = False  # how its writes stood, when the journal was last told
         self._may_have_read = False  # under a daemon that died
         self._current: Surface | None = None
         self._snapshot: Body | None = None
@@ -85,7 +85,7 @@ class Reading:
         return len(save.base.text) if is_bound and not self._is_writing else size
 
     def read(self, offset: int, size: int, path: str | None) -> bytes:
-        save, now = self.save, self.now()
+        save, now = self.save, self.now(path)
         is_behind = now.text is not save.base.text
         if self._reads_newest(offset, size, now) if is_behind else not (offset or save.staged):
             save.take(now)
@@ -96,6 +96,11 @@ class Reading:
         if path and part and is_current and not save.staged:
             self._process.note_read(path, now.number)
         return part
+
+    def close(self) -> None:
+        """Let go of its version, which is all that a reader holds."""
+        self._capacity.swap_snapshot(self._snapshot, None)
+        self._snapshot = None
 
     def follow_move(self) -> None:
         """If the moved file is still this snapshot, go on to see the appends at its new name."""
@@ -113,9 +118,9 @@ class Reading:
     def locks_held(self) -> set[str]:
         return processes.locking_descriptors(self._process.pid, self.node.id)
 
-    def now(self) -> Committed:
+    def now(self, known_path: str | None = None) -> Committed:
         """What is committed. With no file any more, that is its own snapshot."""
-        path, base = self.path, self.save.base
+        path, base = known_path or self.path, self.save.base
         if path and (surface := self._tree.surface(path)):
             self._newest, self._current = self._tree.body(surface), surface
             return Committed(surface.version, self._newest.data, surface.size)
@@ -137,7 +142,8 @@ class Reading:
         writes = self._is_writing and (save.state, save.base.size, save.reads)
         if source is not self.source or writes != self._noted:
             self.source, self._noted = source, writes
-            self._changed.add(self.number)
+            if self.number:
+                self._changed.add(self.number)
         self._capacity.swap_snapshot(self._snapshot, body)
         self._snapshot = body
 

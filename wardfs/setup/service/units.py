@@ -96,8 +96,8 @@ class Unit:
         """Replace the unit of an earlier release. It would do, so a failure is not told of."""
         with suppress(OSError):
             template = self._template.read_text()
-            if (self._folder / _TEMPLATE).read_text() != template:
-                put(self._folder / _TEMPLATE, template)
+            if (self.folder / _TEMPLATE).read_text() != template:
+                put(self.folder / _TEMPLATE, template)
                 self.run("daemon-reload", check=False)
 
     def remove(self) -> None:
