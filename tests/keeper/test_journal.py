@@ -28,7 +28,7 @@ CALL = ("write", 1, 0)
 def noted():
     """A journal, and a way to read it as the next daemon would."""
     made, kept = journal.Journal(), []
-    made.begin(lambda _, descriptor: kept.append(descriptor))
+    made.begin(lambda _, descriptor: kept.append(os.dup(descriptor)))
 
     def read(resent=()):
         (reading := journal.Reading(kept[-1])).settle(resent)
@@ -36,6 +36,8 @@ def noted():
 
     yield made, read
     made.close()
+    for each in kept:
+        os.close(each)
 
 
 def test_a_calls_changes_are_undone_only_if_it_was_not_answered_and_comes_again(noted):
