@@ -10,16 +10,18 @@ from threading import Event
 from tests.fs.spots import POLICY
 
 BLOCK = 3000
+LARGE = 300_000  # bytes, at which reads are served in the middle of a commit
 
 
-def version(number):
-    return b"%09d\n" % number * (BLOCK // 10)
+def version(number, size=BLOCK):
+    return b"%09d\n" % number * (size // 10)
 
 
 FILES = {
     "ward.toml": POLICY,
     "kept/shared.md": "",
     "logged/saved.md": version(0),
+    "logged/large.md": version(0, LARGE),
     "logged/replaced.md": version(0),
     "logged/moves/one.md": "one\n",
     "logged/moves/two.md": "two\n",
@@ -63,20 +65,21 @@ class Appender(Holder):
 class Saver(Holder):
     """Writes a file in place, in two halves. Only once it has staged one may it be failed."""
 
-    def __init__(self, top):
+    def __init__(self, top, path="logged/saved.md", size=BLOCK):
         super().__init__(top)
-        self._file, self._numbers, self._last = self._anew(), itertools.count(1), version(0)
+        self._path, self._size, self._last = path, size, version(0, size)
+        self._file, self._numbers = self._anew(), itertools.count(1)
 
     def _anew(self):
         self.close()
         self._open.clear()
-        return self.open("logged/saved.md", os.O_RDWR)
+        return self.open(self._path, os.O_RDWR)
 
     def step(self):
-        text = version(next(self._numbers))
-        os.pwrite(self._file, text[: BLOCK // 2], 0)
+        text, half = version(next(self._numbers), self._size), self._size // 2
+        os.pwrite(self._file, text[:half], 0)
         try:
-            os.pwrite(self._file, text[BLOCK // 2 :], BLOCK // 2)
+            os.pwrite(self._file, text[half:], half)
             os.fsync(self._file)
             self._last = text
         except OSError as error:
@@ -87,7 +90,7 @@ class Saver(Holder):
         self.check()
 
     def check(self):
-        assert (self.top / "logged/saved.md").read_bytes() == self._last
+        assert (self.top / self._path).read_bytes() == self._last
 
 
 class Replacer(Holder):
@@ -171,7 +174,8 @@ class Reader(Holder):
 def everyone(top):
     readers = Reader(top, "logged/saved.md"), Reader(top, "logged/replaced.md", reopens=True)
     writers = (kind(top) for kind in (Saver, Replacer, Mover, Scratcher))
-    return [Appender(top, "a"), Appender(top, "b"), *writers, *readers]
+    large = Saver(top, "logged/large.md", LARGE)
+    return [Appender(top, "a"), Appender(top, "b"), large, *writers, *readers]
 
 
 @contextmanager

@@ -1,5 +1,6 @@
 """The journal, with no mount. The files in formats/ are never regenerated."""
 
+import os
 import pickle
 from dataclasses import dataclass, field
 from pathlib import Path

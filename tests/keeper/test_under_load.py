@@ -63,7 +63,7 @@ def test_programs_that_hold_files_open_go_on(make_ward, report, how, times):
     failed = sum(each.failed for each in everyone)
     report(**{how: times}, rounds_of_writes=writes, reads=everyone[-1].done, failed_saves=failed)
     assert min(each.done for each in everyone) > 0
-    assert failed <= (2 * times if how == "kills" else 0)
+    assert failed <= (3 * times if how == "kills" else 0)
     assert [each.message for each in ward.client.status().surfaces if each.message] == []
     assert ward.client.proposals() == []
 

@@ -189,6 +189,8 @@ class Keeper:
         if word == "keep" and daemon is self._current and message.descriptor is not None:
             self._drop(text)
             self._kept[text] = message.descriptor
+            if self._is_mounted:  # a new lock means a new state folder, which lacks the file
+                self._pid_file.write()
         elif message.descriptor is not None:
             os.close(message.descriptor)
         elif word == "failed":
