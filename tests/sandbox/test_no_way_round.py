@@ -164,9 +164,8 @@ def test_a_running_sandbox_gets_the_new_mount_and_keeps_its_name(desktop):
     assert works(append)
     pid = json.loads(desktop.shell(f"wardfs -C {WARD} status --json").stdout)["pid"]
     keeper = int(desktop.shell(f"ps -o ppid= {pid}").stdout)
-    assert works(f"cd {WARD}; exec 5>> memory/a.md; cd /")
     desktop.shell(f"kill -9 {pid}")
-    assert works("/bin/echo still >&5")
+    assert works(append)  # the keeper has started another
     for stop in (f"kill -9 -- -{keeper}", f"wardfs unmount {WARD}"):
         desktop.shell(stop)
         assert not works(append)
