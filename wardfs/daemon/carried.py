@@ -6,7 +6,6 @@ A part that the next release cannot read starts empty, as it does at a mount.
 """
 
 import logging
-import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from operator import attrgetter
@@ -14,6 +13,7 @@ from typing import Any
 
 import trio
 
+from wardfs import libc
 from wardfs.daemon.alerts import Alerts
 from wardfs.daemon.door.answers import Door
 from wardfs.daemon.door.harness_processes import HarnessProcesses
@@ -102,7 +102,7 @@ class Carried:
                 if isinstance(lease, Running):
                     if lease.pid not in sandboxes:
                         continue
-                    lease.pidfd = os.pidfd_open(lease.pid)
+                    lease.pidfd = libc.pidfd_open(lease.pid)
                     self._journal.table(("drafts", lease.id)).update(journal["drafts", lease.id])
                 self.gate.leases.inherit(lease)
 
