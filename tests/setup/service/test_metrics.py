@@ -24,6 +24,18 @@ def test_root_and_the_example_unit_see_a_system_ward_and_the_agent_does_not(mach
         assert [found[name] for name in names] == [1, 1, 1]
     assert figures(machine.sh("wardfs metrics", "agent"))["wardfs_wards"] == 0
 
+    idle = "systemctl set-environment WARDFS_SLEEP_AFTER=1"
+    machine.sh(f"{idle}; systemctl restart {UNIT}")
+    # Until the ward sleeps, a scrape could meet a daemon on its way out, and wake the next.
+    is_asleep = "grep -q '^[1-9]' /var/lib/wardfs/system/public/*/keeper"
+    for _ in range(2):
+        machine.until(is_asleep)
+        assert figures(machine.sh(FETCH), DIR)["wardfs_mounted"] == 1
+    machine.until(is_asleep)
+    for command in (FETCH, "wardfs metrics", FETCH):
+        found = figures(machine.sh(command), DIR)
+        assert [found[name] for name in (*names, "wardfs_asleep")] == [1, 1, 1, 1]
+
     machine.protect("/srv/later")
     assert figures(machine.sh(FETCH), "/srv/later")["wardfs_healthy"] == 1
     machine.sh(f"systemctl stop {UNIT}")
