@@ -106,14 +106,14 @@ def others(places):
 
 
 def rm(places):
-    """Each deletion is held, and joins one proposal."""
+    """Each deletion is held, and joins one proposal. Each turn has a new ward, with cold caches."""
 
     def notes(count, folder):
         populate(folder, {f"memory/old/{n}.md": text(512, n) for n in range(count)})
 
     sizes, costs = _sizes(places, 10_000), defaultdict(list, empty=[(0, 0)])
-    for name in (each for each in TURNS if each in sizes):
-        ward = places.ward(f"notes{sizes[name]}", partial(notes, sizes[name]))
+    for turn, name in enumerate(each for each in TURNS if each in sizes):
+        ward = places.ward(f"notes{turn}", partial(notes, sizes[name]))
         rules = ward.client.read("ward.toml")  # or the last tenth would be refused, as a flood
         ward.client.put("ward.toml", rules.replace(b"# max_proposals = 1", b"max_proposals = 2"))
         remove = partial(subprocess.run, ["rm", "-r", ward.dir / "memory/old"], capture_output=True)
