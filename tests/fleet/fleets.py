@@ -85,7 +85,7 @@ class Hub(User):
 
     def connect(self):
         """Wait for the hub, and keep a client of it as `fleet`."""
-        eventually((self.home / "fleet/owner.json").exists, PATIENCE)
+        self.until((self.home / "fleet/owner.json").exists)
         with self.acting():
             self.fleet = self._stack.enter_context(client.opened())
         self.until_up()
@@ -98,6 +98,7 @@ class Hub(User):
         """As `eventually`, while the hub or its storage may be away."""
 
         def attempt():
+            assert self.program.process.poll() is None, self.program.printed
             with suppress(WardError):
                 return check()
 

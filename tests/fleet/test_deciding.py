@@ -185,7 +185,8 @@ def test_a_hub_cannot_show_one_text_and_have_another_signed(hub, web, key, monke
 )
 def test_the_digest_of_every_kind_of_proposal_can_be_worked_out_again(hub, web, script):
     web.shell(script)
-    assert (waiting := web.proposals())
+    waiting = web.proposals()
+    assert waiting
     for each in waiting:
         said = hub.remote(web).ask(requests.Proposal(which=each.id))
         assert ProposalDetail.model_validate(said) == each

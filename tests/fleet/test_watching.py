@@ -25,11 +25,6 @@ def append(ward, count=1):
             file.write("- one more line\n")
 
 
-def accept(hub, ward):
-    assert hub.fleet.ask(protocol.Accept(host=ward.name, ward=ward.record.id))
-    hub.until(lambda: hub.health(ward.name) == "healthy")
-
-
 def finding(hub, ward, words):
     def found():
         return next((x for x in hub.standing(ward.name).summary.causes if x.words == words), None)
@@ -213,7 +208,8 @@ def test_the_hub_notices_a_cut_and_an_altered_event(hub, web):
             db.execute(f"DROP TRIGGER {guard}")
         db.execute("DELETE FROM events WHERE seq = ?", [head])
     assert f"had {head} events, and now ends at {head - 1}" in finding(hub, web, "ledger cut")
-    accept(hub, web)
+    assert hub.fleet.ask(protocol.Accept(host="web", ward=web.record.id))
+    assert "ledger cut" not in hub.health("web")
 
     with database(web) as db:
         altered = cut[2].replace("familiar", "somebody")
