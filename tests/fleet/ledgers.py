@@ -5,11 +5,11 @@ import uuid
 
 from blake3 import blake3
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
-from wardfs.messages.health import Summary
 
 from wardfs import signing
 from wardfs.fleet.protocol import Reported
 from wardfs.messages.excerpts import Excerpt
+from wardfs.messages.health import Summary
 
 APPEND = {
     "time": 1_798_585_000_000_000_000,

@@ -5,7 +5,6 @@ import json
 import time
 
 import pytest
-from wardfs.messages.once import Once
 
 from tests.cli.terminal import at_terminal
 from tests.cockpit.browsers import chromium, cockpit_of, press
@@ -17,6 +16,7 @@ from wardfs.client import ProposalDetail, Refused, deferred, keyfile
 from wardfs.fleet import Queued, protocol
 from wardfs.fleet.owner import checks
 from wardfs.messages import history, requests
+from wardfs.messages.once import Once
 
 AGENTS = SAMPLE["AGENTS.md"]
 

@@ -4,18 +4,18 @@ A move is two changes, often by two processes: the lines are added to one note, 
 from another. Only copies that stand now, where they are safe, count.
 """
 
-from collections import Counter
 from collections.abc import Iterator, Set
 from contextlib import suppress
-from itertools import islice, takewhile
 
 from wardfs import paths
 from wardfs.errors import BadInput, WardError
 from wardfs.gate.change import Change
 from wardfs.gate.in_force import InForce
 from wardfs.gate.rules import names
-from wardfs.gate.rules.moved_lines import ARCHIVED_IN, LARGEST, lines
+from wardfs.gate.rules.moved_lines import ARCHIVED_IN, LARGEST, counted_lines
+from wardfs.gate.rules.words import less
 from wardfs.gate.standing import StandingApprovals
+from wardfs.store.events.latest_writes import LatestWrites
 from wardfs.store.store import Store
 from wardfs.store.texts.history import BASELINE_SPAN
 from wardfs.text import visible
@@ -28,6 +28,7 @@ _MOST_READ = 4 * LARGEST  # bytes of other notes, for one change
 class Archives:
     def __init__(self, store: Store, in_force: InForce, standing: StandingApprovals) -> None:
         self._store, self._in_force, self._standing = store, in_force, standing
+        self._writes = LatestWrites(store.ledger, _MOST_EVENTS)
 
     def copies(self, change: Change, path: str, wanted: Set[bytes]) -> dict[str, set[bytes]]:
         """Which of these lines of the file stand in which other notes.
@@ -39,7 +40,9 @@ class Archives:
             return {}
         store, found, room = self._store, dict[str, set[bytes]](), _MOST_READ
         added, earlier = self._just_written(change.writer.name), self._earlier_archives(path)
-        gone_already = wanted - set(lines(store.text_of(path) or b"")) if earlier else set()
+        gone_already = (
+            wanted - counted_lines(store.text_of(path) or b"").keys() if earlier else set()
+        )
         for note in dict.fromkeys([*earlier, *added]):
             surface = store.catalog.get(note)
             if (
@@ -49,7 +52,7 @@ class Archives:
             ):
                 continue
             room -= surface.size
-            if not (standing := set(lines(store.bodies.of(surface).data)) & wanted):
+            if not (standing := counted_lines(store.bodies.of(surface).data).keys() & wanted):
                 continue
             counted = set(gone_already if note in earlier else ())
             for run in added.get(note, ()):
@@ -100,10 +103,8 @@ class Archives:
     def _just_written(self, writer: str) -> dict[str, list[list[int]]]:
         """The files that it has lately written, with the first and last version of each run."""
         since, runs = self._store.clock() - _LATELY, dict[str, list[list[int]]]()
-        events = takewhile(lambda each: each["time"] >= since, self._store.ledger.backwards())
-        for event in islice(events, _MOST_EVENTS):
-            is_own = (event["writer"], event.get("decision")) == (writer, "permitted")
-            if is_own and event["event"] in ("write", "append"):
+        for event in self._writes.since(since):
+            if event["writer"] == writer:
                 known, version = runs.setdefault(event["path"], []), event["version"]
                 if known and known[-1][0] <= version + 1:
                     known[-1][0] = version
@@ -117,7 +118,7 @@ class Archives:
             earlier = history.version(note, first - 1)
             before = history.read(note, earlier) if earlier and earlier.removed is None else b""
             after = history.text(note, last) or b""
-            return set(Counter(lines(after)) - Counter(lines(before)))
+            return set(less(counted_lines(after), counted_lines(before)))
         return set()
 
     def _earlier_archives(self, path: str) -> list[str]:

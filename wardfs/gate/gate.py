@@ -1,17 +1,20 @@
 """The one way in: gathers the facts, has them decided, and carries the decision out."""
 
+import time
 from collections.abc import Callable, Iterable, Mapping, Set
 from contextlib import suppress
 from dataclasses import replace
 from typing import NoReturn, cast
 
 from coven_threads import Channel, Snapped
+from wardfs import meanwhile
 from wardfs.errors import DiskFull, Held, OverLimit, Refused, StoreBroken, Unwritable
 from wardfs.gate import adoption
 from wardfs.gate.archives import Archives
 from wardfs.gate.authority import Familiar, Peer
 from wardfs.gate.cases import Cases
 from wardfs.gate.change import Change, Conflicted, Proposing, SaveRef, Unfinished, Writer
+from wardfs.gate.counters import Counters
 from wardfs.gate.decision import Case, Hold, Refuse
 from wardfs.gate.free_files import FreeFiles
 from wardfs.gate.in_force import InForce
@@ -24,7 +27,7 @@ from wardfs.gate.notices import Notices
 from wardfs.gate.proposals import journals, veto_windows
 from wardfs.gate.proposals.holds import Holds
 from wardfs.gate.recent import Recent
-from wardfs.gate.rules import tiers
+from wardfs.gate.rules import passkey_limits, tiers
 from wardfs.gate.rules.decide import decide
 from wardfs.gate.rules.moved_lines import ARCHIVED_IN
 from wardfs.gate.rules.screening import FLAGS
@@ -57,7 +60,8 @@ class Gate:
         """Open the gate under the committed policy or, for a new store, under `first_policy`."""
         self._store = store
         self._in_force = in_force = InForce(channel)
-        self._recent = Recent(store)
+        self._recent = self.recent = Recent(store)
+        self.counters = Counters()
         self.notices = Notices(store)
         self.writers = Writers(store, lambda: in_force.policy)
         self.leases = Leases(store, self.writers, self._recent)
@@ -102,17 +106,23 @@ class Gate:
         `along` runs inside the commit. The free files in `outdated` are about to be replaced or
         removed, and so a new policy does not adopt them.
         """
+        began = time.perf_counter()
         change, policy = self._with_policy(self._attributed(change), outdated)
         try:
-            return self._submit(change, along, policy)
+            with meanwhile.reads_served(but=_reach(change)):
+                permit = self._submit(change, along, policy)
         except (DiskFull, Unwritable, StoreBroken) as error:
+            self.counters.failed += 1
             told = f"{visible(change.edits[0].path)} was not changed. {error}"
             self.notices.add(told, change.writer)
             raise
         except Held as held:
+            self.counters.held += 1
             with logged("The deletion is held, but the rest of its skill could not be put back"):
                 self._keep_skill_whole(change, held.proposal)
             raise
+        self.counters.note_commit(time.perf_counter() - began)
+        return permit
 
     def _attributed(self, change: Change) -> Change:
         """The change with the lease and the session that its writer has at this moment."""
@@ -179,12 +189,15 @@ class Gate:
         adopts = policy is not self.policy or change.order in _FOUNDING
         cases = [self._cases.of(change, edit, channel, adopts=adopts) for edit in change.edits]
         obstacle = self._cases.obstacle(change, cases)
+        obstacle = obstacle or passkey_limits.refusal(change, cases, self._store.history.had)
         return cases, obstacle or decide(change, cases, channel, policy.limits)
 
     def would_land(self, change: Change) -> bool:
         """Judge without submitting, so that nothing is held, refused or recorded."""
         change = self._attributed(change)
-        return isinstance(self._decide(change, self._channel_of(change), self.policy)[1], Permit)
+        with meanwhile.reads_served(but=_reach(change)):
+            _, decision = self._decide(change, self._channel_of(change), self.policy)
+        return isinstance(decision, Permit)
 
     def log_policy(self, by: Writer) -> int:
         """Put the policy in force on the record. That hashes the weave, which takes time."""
@@ -241,6 +254,7 @@ class Gate:
         detail: Mapping[str, object] | None = None,
     ) -> None:
         """Record a refusal, and tell the familiar. It stands even if the ledger cannot take it."""
+        self.counters.refused += 1
         on, writer = channel or self.channel, self.sessions.labelled(writer)
         entry = writer.entry(event, "refused", masked(cause), on, path=path or None)
         entry = replace(entry, detail={**entry.detail, **detail}) if detail else entry
@@ -347,6 +361,14 @@ class Gate:
 def policy_edit(edits: Iterable[Edit]) -> Write | None:
     """The edit that writes ward.toml, if there is one."""
     return next((e for e in edits if e.path == POLICY_FILE and isinstance(e, Write)), None)
+
+
+def _reach(change: Change) -> list[str]:
+    """The files and folders whose look may depend on the change. For a policy, that is all."""
+    if policy_edit(change.edits):
+        return [""]
+    moved = [change.move.source, change.move.target] if change.move else []
+    return [*moved, *(edit.path for edit in change.edits)]
 
 
 def _event_of(change: Change) -> str:
