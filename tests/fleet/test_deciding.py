@@ -8,14 +8,18 @@ import pytest
 
 from tests.cli.terminal import at_terminal
 from tests.cockpit.browsers import chromium, cockpit_of, press
-from tests.fleet.fleets import signing_as
+from tests.cockpit.remote.phones import Phone, trusting_chromium
+from tests.cockpit.remote.proxies import NAME, adding, caddy, free_port
+from tests.fleet.fleets import Program, signing_as
+from tests.passkeys import SoftPasskey
+from tests.shared import lengthy
 from tests.ssh_agents import ssh_agent
 from tests.wards import PATIENCE, SAMPLE, eventually
 from wardfs import home
 from wardfs.client import ProposalDetail, Refused, deferred, keyfile
 from wardfs.fleet import Queued, protocol
 from wardfs.fleet.owner import checks
-from wardfs.messages import history, requests
+from wardfs.messages import history, keys, requests
 from wardfs.messages.once import Once
 
 AGENTS = SAMPLE["AGENTS.md"]
@@ -212,6 +216,54 @@ def test_one_policy_shows_what_a_ward_would_lose_and_reports_each_result(hub, we
     failed = hub.fleet_command("policy", file, "--all", "--yes", expect=1)  # with no key
     assert "failed  Nothing was signed" in failed.stdout
     web.client.put("ward.toml", old.encode())
+
+
+def test_large_texts_travel_both_ways_and_a_larger_one_is_refused(hub, web, key):
+    remote, text = hub.remote(web), b"a line\n" * 200_000
+    remote.exchange(requests.Put(path="LARGE.md", data=text), key)
+    assert history.Content.model_validate(remote.ask(history.Show(path="LARGE.md"))).data == text
+    with pytest.raises(Refused, match="carries at most 8 MiB"):
+        remote.exchange(requests.Put(path="LARGE.md", data=text * 5), key)
+    assert web.client.read("LARGE.md") == text
+
+
+def test_a_passkey_decides_once_it_is_trusted_and_its_removal_waits_for_the_daemon(hub, web):
+    phone, proposal = SoftPasskey(), propose(hub, web, "echo by phone >> TOOLS.md")
+
+    def results(*arguments):
+        done = hub.fleet_command(*arguments, "--all", "--json", key_of=web)
+        return [each["result"] for each in json.loads(done.stdout)]
+
+    assert results("trust", phone.adding.public_key) == ["changed"]
+    hub.remote(web).exchange(approval(proposal), phone)
+    assert web.read("TOOLS.md").endswith("by phone\n")
+    hub.remote(web).ask(keys.Keys())
+    web.unmount()
+    assert results("distrust", "phone") == ["queued"]
+    web.mount()
+    eventually(lambda: web.client._ask(keys.Keys())[-1]["removed"], PATIENCE)
+    assert results("distrust", phone.fingerprint) == ["unchanged"]
+
+
+@lengthy
+def test_a_phone_is_enrolled_and_approves_through_a_cockpit_that_has_no_key(hub, web, need):
+    need("chromium", "caddy")
+    proposal = propose(hub, web, "echo by a real passkey >> TOOLS.md")
+    url, port = f"https://{NAME}:{free_port()}", str(free_port())
+    command = ["wardfs", "cockpit", "--fleet", "--url", url, "--port", port]
+    cockpit = Program(command, hub.base / "cockpit.log", env=hub.env, cwd=hub.base).start()
+    try:
+        eventually(lambda: url in cockpit.printed, PATIENCE)
+        with caddy(hub.base, url, f"127.0.0.1:{port}"), trusting_chromium() as browser:
+            phone, command = Phone(browser), ["wardfs", "fleet", "trust", "--passkey", "--all"]
+            with adding(command, env=hub.env | signing_as(web)) as (link, process):
+                assert "changed" in phone.enrol(link, process)
+            phone.page.goto(f"{url}/w/{web.record.id}/proposal?id={proposal.id}")  # an alert's
+            phone.tap("Approve")
+            phone.sees(f"Approved proposal {proposal.id}")
+    finally:
+        cockpit.kill()
+    assert web.read("TOOLS.md").endswith("by a real passkey\n")
 
 
 def test_the_cockpit_lists_the_fleet_and_approves_on_another_host(hub, web, need):

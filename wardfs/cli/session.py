@@ -66,6 +66,9 @@ class Session(Ward):
     def largest_file(self) -> int:
         return connection.greeting_of(self.record).most_bytes
 
+    def must_answer(self) -> None:
+        connection.greeting_of(self.record)
+
     def is_running(self) -> bool:
         try:
             connection.greeting_of(self.record)

@@ -2,7 +2,7 @@
 
 import typer
 
-from wardfs.cli.commands.fleet import hosts, hub, policy, review, watching
+from wardfs.cli.commands.fleet import hosts, hub, keys, policy, review, watching
 
 _PANELS = (
     ("On the hub", hub, "serve invite remove"),
@@ -10,6 +10,7 @@ _PANELS = (
     ("Watch", watching, "status log accept"),
     ("Decide", review, "review"),
     ("Decide", policy, "policy"),
+    ("Decide", keys, "trust distrust"),
 )
 
 app = typer.Typer(no_args_is_help=True)

@@ -58,19 +58,13 @@ def serve(
     if ca and not nats:
         raise BadInput("--ca goes with --nats. The hub's own server makes its own certificate.")
     cluster, silence = _cluster(nats, ca) if nats else None, needs.seconds(silent_after)
-    is_first = True
+    only_here = "" if nats or address else " Other machines can reach it only with --address."
 
     def on_ready(servers: Servers) -> None:
-        nonlocal is_first
-        log.info("The hub is ready, at %s", ", ".join(servers.urls))
-        if is_first and as_json:
+        told = f"The hub is ready, at {', '.join(servers.urls)}."
+        log.info("%s `wardfs fleet invite NAME` adds a host.%s", told, only_here)
+        if as_json:
             print(json.dumps({"urls": servers.urls}), flush=True)
-        elif is_first:
-            only_here = (
-                "" if nats or address else " Other machines can reach it only with --address."
-            )
-            output.say(f"Add a host with `wardfs fleet invite NAME`.{only_here}")
-        is_first = False
 
     logs.start("hub")
     running.until_stopped(

@@ -24,6 +24,12 @@ SomeWards = Annotated[
     list[str] | None,
     typer.Argument(metavar="[WARD]...", help="HOST, or HOST:FOLDER. Either may have a *."),
 ]
+Every = Annotated[bool, typer.Option("--all", help="Every ward of the fleet.")]
+
+
+def must_choose(wards: list[str] | None, every: bool) -> None:
+    if bool(wards) == every:
+        raise BadInput("Name the wards, as HOST or HOST:FOLDER, or give --all, but not both.")
 
 
 def must_have_the_extra() -> None:

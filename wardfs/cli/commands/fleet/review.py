@@ -12,7 +12,6 @@ from wardfs.cli.render import cards, output
 from wardfs.cli.render.output import say
 from wardfs.client import Proposal, WardError
 from wardfs.fleet import Queued
-from wardfs.messages import views
 from wardfs.text import counted, visible
 
 
@@ -51,7 +50,7 @@ def _undecided(ward: RemoteSession) -> tuple[list[Proposal], int]:
         if expected > 0:
             listed = [each for each in ward.proposals() if each.id not in standing.queued]
         if len(listed) < expected:  # the ward may be away, and these only the ones seen before
-            ward.ask(views.Pulse())
+            ward.must_answer()
     except WardError as error:
         count = counted(expected - len(listed), "proposal")
         output.warn(f"{label} has {count} that cannot be shown now. {error}", "red")

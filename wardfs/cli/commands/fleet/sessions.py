@@ -13,7 +13,7 @@ from wardfs.cli.session import Session
 from wardfs.client import Refused
 from wardfs.fleet import files
 from wardfs.fleet.protocol import Standing
-from wardfs.messages import Message
+from wardfs.messages import Message, views
 from wardfs.text import visible
 
 if TYPE_CHECKING:
@@ -44,6 +44,9 @@ class RemoteSession(Session):
     def place(self) -> dict[str, object]:
         """The fields that name it in JSON."""
         return {"host": self.standing.host, "ward": self.standing.summary.directory}
+
+    def must_answer(self) -> None:
+        self.ask(views.Pulse())
 
     def _exchange(self, request: Message, key: Any, on_progress: object) -> Any:
         return self._remote.exchange(request, key)

@@ -39,7 +39,7 @@ def status(wards: SomeWards = None, as_json: AsJson = False) -> None:
     elif found:
         output.table(("HOST", "WARD", "HEALTH", "WAITING", "LAST SEEN"), map(_row, found))
         _explain(found, say)
-        if waiting := sum(each.summary.to_decide - len(each.queued) for each in found):
+        if waiting := sum(max(x.summary.to_decide - len(x.queued), 0) for x in found):
             say(f"\n{counted(waiting, 'proposal')} to decide. Run `wardfs fleet review`.")
     else:
         say("The fleet has no host yet. Add one with `wardfs fleet invite NAME`.")
