@@ -2,13 +2,14 @@
 
 import asyncio
 import json
+import re
 import shutil
 import socket
 import sqlite3
 import subprocess
 from contextlib import ExitStack, closing, contextmanager, suppress
 
-from tests.shared import unavailable
+from tests.shared import REPO, unavailable
 from tests.wards import PATIENCE, User, eventually
 from wardfs import home
 from wardfs.client import WardError
@@ -186,33 +187,36 @@ def database(ward):
 
 
 class Cluster:
-    """Three NATS servers, set up as the manual says."""
+    """Three NATS servers with TLS, from the manual's own configuration, but on loopback."""
 
     def __init__(self, base, stack):
         self._base, self._stack = base, stack
         ports = free_ports(6)
         self._ports, self._routes = ports[:3], ports[3:]
-        self.options = [part for port in self._ports for part in ("--nats", self.url(port))]
-
-    def url(self, port):
-        return f"nats://127.0.0.1:{port}"
+        base.mkdir()
+        request = "openssl req -x509 -newkey ed25519 -nodes -keyout a.key -out a.pem -subj /CN=test"
+        command = [*request.split(), "-addext", "subjectAltName=IP:127.0.0.1"]
+        subprocess.run(command, cwd=base, check=True, capture_output=True)
+        self.options = ["--ca", str(shutil.copy(base / "a.pem", base / "authority.pem"))]
+        for port in self._ports:
+            self.options += ["--nats", f"tls://127.0.0.1:{port}"]
 
     def start(self, hub):
-        shared = hub.home / "fleet/hub/fleet.conf"
-        eventually(shared.exists, PATIENCE)
-        routes = json.dumps([self.url(each) for each in self._routes])
+        hub.until((shared := hub.home / "fleet/hub/fleet.conf").exists)
+        manual = (REPO / "docs/how-to/run-a-fleet.md").read_text()
+        text = re.search(r'    include "fleet.conf".*?\n    }\n', manual, re.DOTALL)[0]
+        for name, route in zip("abc", self._routes, strict=True):
+            text = text.replace(f"{name}.example.org:6222", f"127.0.0.1:{route}")
         self.nodes = {}
         for name, port, route in zip("abc", self._ports, self._routes, strict=True):
-            (folder := self._base / name).mkdir(parents=True)
-            shutil.copy(shared, folder)
-            (folder / "server.conf").write_text(f"""
-                include "fleet.conf"
-                server_name: {name}
-                listen: "127.0.0.1:{port}"
-                jetstream: {{ store_dir: "store" }}
-                resolver: {{ type: full, dir: "accounts", interval: "10s" }}
-                cluster: {{ name: wardfs, listen: "127.0.0.1:{route}", routes: {routes} }}
-            """)
+            (folder := self._base / name).mkdir()
+            for file in (shared, *self._base.glob("*.*")):
+                shutil.copy(file, folder)
+            own = text.replace("server_name: a", f"server_name: {name}")
+            own = own.replace("0.0.0.0:4222", f"127.0.0.1:{port}")
+            own = own.replace("0.0.0.0:6222", f"127.0.0.1:{route}")
+            assert not re.search(r"example|0\.0\.0\.0|[46]222\b(?<!\d{5})", own)
+            (folder / "server.conf").write_text(own)
             node = Program([nats_server(), "-c", "server.conf"], folder / "log", cwd=folder)
             self._stack.callback(node.kill)
             self.nodes[name] = node.start()

@@ -102,7 +102,8 @@ def test_no_event_is_lost_or_doubled_when_a_node_the_hub_and_a_link_are_killed(m
 
         # A removal reaches a node that was down at the time.
         (away := cluster.nodes["a"]).kill()
-        hub.until(lambda: hub.fleet.ask(protocol.Remove(name="host-0")) or True)
+        removal = protocol.Remove(name="host-0")
+        hub.until(lambda: not hub.standing("host-0") or hub.fleet.ask(removal))
         away.start()
         member = membership_of(wards[0])
         through_it = member.servers.model_copy(update={"urls": member.servers.urls[:1]})

@@ -9,6 +9,7 @@ from contextlib import ExitStack
 import pytest
 
 from tests.fleet.fleets import Hub, Program, free_ports, membership_of, nats_server
+from tests.shared import lengthy
 from tests.wards import User, eventually
 from wardfs.client import BadInput, NoDaemon, Refused
 from wardfs.errors import OverLimit
@@ -145,7 +146,7 @@ def test_a_removed_member_is_cut_off_for_good_and_its_name_is_free(hub, user):
 
     async def until_cut_off(connection):
         await asyncio.to_thread(hub.fleet_command, "remove", "laptop")
-        await asyncio.wait_for(connection.closed.wait(), 30)
+        await asyncio.wait_for(connection.until_closed(), 30)
 
     on_wire(member, until_cut_off)
     assert asks(hub.admit(user, "laptop", "owner"), protocol.Survey()) is not None
@@ -198,6 +199,26 @@ def test_a_hub_that_is_down_says_so_and_the_ticket_outlasts_that(hub, user):
     assert join(user, ticket).name == "patient"
 
 
+def test_a_connection_that_dies_with_data_to_send_is_given_up(hub, user):
+    """nats-py fails half-way through closing such a one."""
+
+    async def reset():
+        raise ConnectionResetError
+
+    async def die(connection):
+        asking = asyncio.create_task(connection.ask(subjects.HUB, NOTHING, patience=600))
+        await asyncio.sleep(0)
+        connection.nats._transport.drain = reset
+        connection.nats._pending_data_size = 1
+        with pytest.raises(ConnectionResetError):
+            await connection.nats._process_op_err(ConnectionResetError())
+        connection.nats._transport.close()
+        with pytest.raises(wire.Unreachable):
+            await asyncio.wait_for(asking, 30)
+
+    on_wire(hub.admit(user, "dying"), die)
+
+
 def test_a_server_with_another_certificate_is_not_trusted(hub, user):
     ticket = Ticket.parse(hub.ticket("wary"))
     with user.acting():
@@ -221,12 +242,14 @@ def test_off_loopback_tls_is_required(user):
         assert 'host: "0.0.0.0"\nport: 7\ntls: {' in own.settings()
 
 
+@lengthy
 def test_a_second_hub_or_a_taken_port_is_refused(hub, user):
     assert "--port" in user.wardfs("fleet", "serve", "--port", str(hub.port), expect=2).stderr
     (port,) = free_ports(1)
     assert "already" in hub.fleet_command("serve", "--port", str(port), expect=1).stderr
 
 
+@lengthy
 def test_a_server_that_lets_anyone_in_is_not_used(tmp_path):
     (port,) = free_ports(1)
     with ExitStack() as stack:
@@ -236,3 +259,10 @@ def test_a_server_that_lets_anyone_in_is_not_used(tmp_path):
         eventually(lambda: "do not check the fleet's credentials" in hub.program.printed, 60)
         assert "fleet.conf" in hub.program.printed
         assert not list(tmp_path.glob("jetstream/*/streams/*"))
+
+
+@lengthy
+def test_without_the_extra_the_commands_say_what_to_install(user):
+    script = "import sys; sys.modules['nats'] = None; from wardfs.cli.main import main; main()"
+    done = user.run("python", "-c", script, "fleet", "status")
+    assert (done.returncode, "pip install '.[fleet]'" in done.stderr) == (2, True), done.stderr

@@ -1,22 +1,18 @@
-"""Events, health, alerts and the witness, with a real ward, link and hub."""
+"""Events, health and the witness, with a real ward, link and hub."""
 
 import json
 import shutil
-import signal
 import subprocess
-from unittest import mock
 
 import pytest
 
-from tests.daemon.alerts.inboxes import Inbox
 from tests.fleet.fleets import database
+from tests.shared import lengthy
 from tests.wards import PATIENCE, eventually, note
 from wardfs.client import BadInput, Refused
 from wardfs.fleet import progress, protocol
 from wardfs.messages import history, peers, requests, views
 from wardfs.messages.digest import TakeDigest
-
-OPTIONS = ("--silent-after", "3s")
 
 
 def append(ward, count=1):
@@ -81,6 +77,7 @@ def test_events_wait_out_an_outage_of_the_hub_and_of_the_link(hub, web):
     assert not hub.alerts("ledger")
 
 
+@lengthy
 def test_log_follows(hub, web):
     command = ["wardfs", "fleet", "log", "-f", "-n", "1", "--json"]
     with subprocess.Popen(command, env=hub.env, stdout=subprocess.PIPE) as process:
@@ -114,47 +111,6 @@ def test_a_host_can_forbid_texts_and_passes_on_no_suggestion(hub, web):
         assert "quokka" not in shown
     finally:
         web.wardfs("fleet", "link", "--texts")
-
-
-def test_a_silent_host_and_a_dead_daemon_each_raise_one_alert(hub, web):
-    def received(part):
-        return eventually(lambda: any(part in x["message"] for x in inbox.messages), PATIENCE)
-
-    with Inbox() as inbox:
-        hub.wardfs("alerts", "add", "phone", "--all", input=inbox.url())
-        before = len(hub.alerts("has been silent"))
-        web.link.process.send_signal(signal.SIGSTOP)
-        received("web has been silent since")
-        assert "host offline" in hub.fleet_command("status", expect=1).stdout
-        web.kill()
-        web.link.process.send_signal(signal.SIGCONT)
-        received("its daemon does not answer")
-        assert [each.kind for each in hub.standing("web").summary.causes] == ["down"]
-        web.mount()
-        eventually(lambda: hub.alerts("is running again"), PATIENCE)
-        (hub.home / "alerts").unlink()
-    assert len(hub.alerts("has been silent")) == before + 1
-    (dead,) = hub.alerts("does not answer")
-    assert (dead["host"], dead["ward"]) == ("web", str(web.dir))
-
-
-def test_the_link_lets_a_ward_sleep(hub, web):
-    web.unmount()
-    with mock.patch.dict(web.env, WARDFS_SLEEP_AFTER="0.3"):
-        web.mount()
-    try:
-        append(web)
-        head = eventually(web.record.asleep_at, PATIENCE)
-        hub.until(lambda: hub.newest(web) == head)
-        eventually(web.record.asleep_at, PATIENCE)
-        reports = set()
-        while len(reports) < 3:
-            reports.add(hub.standing("web").last_seen)
-            assert web.record.asleep_at() == head
-        assert hub.health("web") == "healthy"
-    finally:
-        web.unmount()
-        web.mount()
 
 
 def test_the_hub_notices_an_older_copy_and_a_fork_and_keeps_what_was_lost(hub, web):

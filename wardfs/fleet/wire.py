@@ -29,6 +29,7 @@ from wardfs.text import size, visible
 log = logging.getLogger(__name__)
 
 PATIENCE = 30  # seconds for an answer
+_LOOK_EVERY = 0.25
 _PART = 1 << 19  # bytes of an answer in one message
 _LARGEST_ANSWER = 48 << 20  # a NATS server drops a client that is 64 MiB behind
 _MOST_AT_ONCE = 64  # questions from one sender
@@ -49,7 +50,6 @@ class NotAdmitted(Refused):
 class Wire:
     def __init__(self, name: str) -> None:
         self.nats = Client()
-        self.closed = asyncio.Event()
         self._name, self._session, self._numbers = name, secrets.token_hex(8), itertools.count()
         self._waiting: dict[str, asyncio.Queue[Msg | None]] = {}
         self._at_work: dict[str, set[asyncio.Task[None]]] = {}
@@ -66,11 +66,11 @@ class Wire:
             )
         parts = self._waiting[reply] = asyncio.Queue()
         try:
-            await self.nats.publish(subject, data, reply)
             async with asyncio.timeout(patience):
+                await self.nats.publish(subject, data, reply)
                 return _result(await _joined(parts))
-        except (TimeoutError, EOFError, nats.errors.Error):
-            if to == subjects.HUB:
+        except (OSError, EOFError, nats.errors.Error):
+            if to == subjects.HUB or not self.nats.is_connected:
                 raise Unreachable(f"The hub does not answer. {_START_IT}") from None
             raise Unreachable(
                 f"The host {to} is offline. Check it, and that `wardfs fleet link` runs there."
@@ -119,11 +119,6 @@ class Wire:
         async def on_error(error: Exception) -> None:
             self._last_error = error
 
-        async def on_close() -> None:
-            self.closed.set()
-            for parts in self._waiting.values():
-                parts.put_nowait(None)
-
         async def on_answer(message: Msg) -> None:
             if parts := self._waiting.get(message.subject):
                 parts.put_nowait(message)
@@ -143,12 +138,23 @@ class Wire:
             connect_timeout=5,
             ping_interval=5,
             error_cb=on_error,
-            closed_cb=on_close,
         )
         mine = subjects.question("*", self._name, f"{self._session}.*")
         await self.nats.subscribe(subjects.answer_to(mine), cb=on_answer)
+        self._at_work[self._name] = {asyncio.create_task(self.until_closed())}
+
+    async def until_closed(self) -> None:
+        """It looks, since nats-py calls nobody back if a connection dies with data to send."""
+        while self.nats.is_connected:
+            await asyncio.sleep(_LOOK_EVERY)
+        self._give_up()
+
+    def _give_up(self) -> None:
+        for parts in self._waiting.values():
+            parts.put_nowait(None)
 
     async def _close(self) -> None:
+        self._give_up()
         for tasks in self._at_work.values():
             for task in tasks:
                 task.cancel()

@@ -36,6 +36,7 @@ _FREE_OF_TEXT = (
     *(requests.Status, requests.Explain, requests.Losses, keys.Keys, standing.Standing),
     *(views.Pulse, views.Weave, views.Absences, views.Timeline, views.Search, views.Chain),
     *(requests.Approve, requests.Reject, requests.Put, standing.Revoke),
+    *(keys.AddKey, keys.RemoveKey),
     *(requests.Repair, requests.Reweave, views.RepairMany),
 )
 

@@ -79,8 +79,9 @@ def _sleeps_as_known(record: Record, known: Reported | None) -> bool:
 
 def _look(record: Record) -> Reported:
     summary = health.summary(record)
-    end = _excerpt(record, None) if summary.mark else None
-    return Reported(summary=summary, head=end and end.head, hash=end.hash if end else "")
+    if summary.mark and (end := _excerpt(record, None)):
+        return Reported(summary=summary, head=end.head, hash=end.hash)
+    return Reported(summary=summary)
 
 
 def _excerpt(record: Record, after: int | None) -> Excerpt | None:

@@ -5,6 +5,7 @@ import hashlib
 import logging
 import time
 from collections.abc import Iterable
+from functools import partial
 from typing import NoReturn
 
 import trio
@@ -94,8 +95,8 @@ class Alerts:
             lines = [f"{wording.moment(x.time)}: {x.text}" for x in owed[:_IN_ONE_MESSAGE]]
             if more := len(owed) - len(lines):
                 lines.append(f"`wardfs fleet status` shows {counted(more, 'more alert')}.")
-            job = delivery._send, url, "wardfs: the fleet", "\n\n".join(lines)
-            if failure := await asyncio.to_thread(trio.run, *job):
+            send = partial(delivery._send, url, "wardfs: the fleet", "\n\n".join(lines))
+            if failure := await asyncio.to_thread(trio.run, send):
                 log.warning("The receiver %s did not get an alert: %s", name, failure.cause)
                 tries = self._failures[name] = self._failures.get(name, 0) + 1
                 self._next_try[name] = time.monotonic() + delivery.RETRIES[:tries][-1]

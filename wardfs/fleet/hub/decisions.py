@@ -47,7 +47,7 @@ class Decisions:
             raise OverLimit(f"{_MOST:,} decisions wait for {decision.host}. Bring it back first.")
         await self._storage.put("decision", decision.id, decision)
         queue[decision.id] = decision
-        answer = self._listeners[decision.id] = asyncio.get_running_loop().create_future()
+        answer = self._listeners[decision.id] = asyncio.Future[Delivery]()
         self.start_delivery(decision.host, is_urgent=True)
         try:
             return await asyncio.wait_for(answer, _WAIT)

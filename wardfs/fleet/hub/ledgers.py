@@ -18,7 +18,7 @@ from wardfs.fleet.protocol import Batch
 from wardfs.messages.excerpts import Excerpt
 from wardfs.messages.health import Cause
 
-_PAGE_EVENTS, _PAGE_BATCHES = 1000, 50
+_PAGE_BYTES, _PAGE_BATCHES = 1 << 19, 50
 
 # Is given a host, a ward, a finding, and the end of the ledger that the finding is about.
 OnFinding = Callable[[str, str, Cause, str], Awaitable[None]]
@@ -71,7 +71,7 @@ class Ledgers:
                     received=time.time_ns(),
                     earlier=tip.place,
                     excerpt=excerpt,
-                    finding=finding and finding.detail,
+                    finding=finding.detail if finding else None,
                 )
                 ledger.tip = ledger.search = None  # if this fails, it may have been stored or not
                 ledger.tip = _tip_of(await self._storage.append(batch), batch)
@@ -87,12 +87,12 @@ class Ledgers:
         elif starts is None:
             starts = [(await self._settled_tip(*each)).place for each in asked.wards or ()]
         ahead = sorted(-place for place in starts if place >= oldest)
-        batches, events = list[Batch](), 0
-        while ahead and events < _PAGE_EVENTS and len(batches) < _PAGE_BATCHES:
+        batches, size = list[Batch](), 0
+        while ahead and size < _PAGE_BYTES and len(batches) < _PAGE_BATCHES:
             batch = await self._storage.batch(place := -heapq.heappop(ahead))
             if batch and place <= newest:  # a later one is for the next look
                 batches.append(batch)
-                events += len(batch.excerpt.bodies)
+                size += len(batch.directory) + sum(len(body) + 3 for body in batch.excerpt.bodies)
             earlier = place - 1 if asked.wards is None else batch.earlier if batch else 0
             if earlier >= oldest:
                 heapq.heappush(ahead, -earlier)

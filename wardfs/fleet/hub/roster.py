@@ -6,16 +6,17 @@ from typing import NamedTuple
 
 from pydantic import ConfigDict
 
-from wardfs.errors import BadInput, OverLimit
+from wardfs.errors import BadInput, NoDaemon, OverLimit
 from wardfs.fleet import protocol
 from wardfs.fleet.files import Stored
 from wardfs.fleet.hub import witness
 from wardfs.fleet.hub.storage import Storage
 from wardfs.messages import timestamp
 from wardfs.messages.health import Cause, Summary
-from wardfs.text import argument
+from wardfs.text import argument, size
 
 _MOST_FINDINGS = 10  # of one ward. The first is kept, and the newest
+_LARGEST_REPORT = 2 << 20
 _SAVE_EVERY = 60  # seconds, for a host that has nothing new but its heartbeat
 _TO_SETTLE = 2  # seconds for the witness to learn just what happened
 
@@ -70,9 +71,10 @@ class Roster:
     def note_report(self, name: str, report: protocol.Report) -> None:
         host = self._hosts[name]
         wards = host.wards | {ward: each.summary for ward, each in report.wards.items()}
-        if len(wards) > protocol.MOST_WARDS:
+        if len(wards) > protocol.MOST_WARDS or sum(map(_bulk, wards.values())) > _LARGEST_REPORT:
             raise OverLimit(
-                f"A host may have {protocol.MOST_WARDS:,} wards, with those that have left it. "
+                f"The hub keeps {protocol.MOST_WARDS:,} wards of one host, and "
+                f"{size(_LARGEST_REPORT)} about them, with those that have left it. "
                 f"`wardfs fleet accept {name}` forgets those."
             )
         now = wards, sorted(wards.keys() - report.wards.keys()), report.sends_texts
@@ -111,7 +113,7 @@ class Roster:
         if host := self._hosts.get(name):
             try:
                 await self._storage.put("host", name, host)
-            except BaseException:
+            except NoDaemon:
                 self._unsaved.add(name)
                 raise
             self._saved_at[name] = time.monotonic()
@@ -182,6 +184,11 @@ class Roster:
         if len(hosts := places.get(ward, ())) > 1 and host.name in hosts:
             found["twin"] = witness.twin(next(each for each in hosts if each != host.name))
         return found
+
+
+def _bulk(said: Summary) -> int:
+    causes = sum(len(each.words) + len(each.detail) + 50 for each in said.causes)
+    return len(said.id) + len(said.directory) + len(said.mark) + len(said.host or "") + causes
 
 
 def _offline(host: Host) -> Cause:

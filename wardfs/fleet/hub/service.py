@@ -10,7 +10,7 @@ from collections.abc import Awaitable, Callable, Coroutine
 from contextlib import suppress
 from typing import Any, NoReturn
 
-from wardfs.errors import NoDaemon, Refused
+from wardfs.errors import NoDaemon, OverLimit, Refused
 from wardfs.fleet import files, membership, protocol, running, subjects, wire
 from wardfs.fleet.hub import identity, server
 from wardfs.fleet.hub.alerts import Alerts
@@ -67,16 +67,17 @@ class Hub:
         await self._alerts.load()
         await self._wire.answer(self._handlers, self._handle)
         on_ready()
-        await _first_of(self._watch(), self._alerts.deliver(), self._wire.closed.wait())
+        await _first_of(self._watch(), self._alerts.deliver(), self._wire.until_closed())
         raise NoDaemon("The hub has lost its NATS server, and is connecting again.")
 
     async def _watch(self) -> NoReturn:
         while True:
             await asyncio.sleep(min(self._beat, 1))
             with suppress(NoDaemon):  # while a cluster chooses a leader. The next round makes it up
-                await self._roster.save_changes()
                 await self._alerts.consider(self._roster.troubles(), self._members.hosts())
                 await self._decisions.drop_expired()
+                with suppress(OverLimit):  # what is in memory will do
+                    await self._roster.save_changes()
 
     async def _handle(self, sender: str, question: Message) -> object:
         role, handler = self._handlers[type(question)]

@@ -77,11 +77,11 @@ class Storage:
 
     async def last_batch(self, host: str, ward: str) -> tuple[int, Batch] | None:
         found = await self._get(EVENTS, subject=subjects.events(host, ward))
-        return found and (found.seq or 0, _parsed(Batch, found))
+        return (found.seq or 0, _parsed(Batch, found)) if found else None
 
     async def batch(self, place: int) -> Batch | None:
         found = await self._get(EVENTS, place)
-        return found and _parsed(Batch, found)
+        return _parsed(Batch, found) if found else None
 
     async def places(self) -> range:
         with _failures():

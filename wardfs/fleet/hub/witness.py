@@ -34,8 +34,7 @@ class Tip(NamedTuple):
 
 @dataclass(slots=True)
 class Search:
-    """Looks for the last event that the host and the hub share: back in growing steps, then by
-    halves."""
+    """Looks for the last event that both share: back in growing steps, and then by halves."""
 
     differs: int
     shared: int = 0

@@ -1,2 +1,1 @@
-"""What runs on the owner's device, which has the key. It takes nothing from the hub on trust
-that a signature would then cover."""
+"""What runs on the owner's device, which has the key, and checks what it is asked to sign."""

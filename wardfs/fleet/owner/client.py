@@ -38,7 +38,7 @@ class Fleet:
 
     async def _ask(self, to: str, question: Message) -> Any:
         async with self._turn:
-            if self._wire is None or self._wire.closed.is_set():
+            if self._wire is None or not self._wire.nats.is_connected:
                 await self._open.aclose()
                 connecting = wire.connected(self._member.servers, self._member.login)
                 self._wire = await self._open.enter_async_context(connecting)

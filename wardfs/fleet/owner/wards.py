@@ -54,7 +54,9 @@ class FleetWards:
 
 
 def _summary(standing: Standing) -> Summary:
-    return standing.summary.model_copy(update={"id": standing.name, "host": standing.host})
+    directory = standing.summary.directory or "(no ward)"
+    changes = {"id": standing.name, "host": standing.host, "directory": directory}
+    return standing.summary.model_copy(update=changes)
 
 
 @contextmanager
