@@ -266,7 +266,7 @@ def test_a_phone_is_enrolled_and_approves_through_a_cockpit_that_has_no_key(hub,
     assert web.read("TOOLS.md").endswith("by a real passkey\n")
 
 
-def test_the_cockpit_lists_the_fleet_and_approves_on_another_host(hub, web, need):
+def test_the_cockpit_lists_the_fleet_and_approves_for_a_host_that_is_away(hub, web, need):
     need("chromium")
     proposal = propose(hub, web, "echo from the page >> TOOLS.md")
     with (
@@ -280,5 +280,10 @@ def test_the_cockpit_lists_the_fleet_and_approves_on_another_host(hub, web, need
             assert cockpit.get(f"{ward}/{name}").status == 200
         page.goto(f"{cockpit.address}{ward}/proposal?id={proposal.id}")
         page.get_by_text("from the page").first.wait_for()
+        web.link.kill()
+        page.reload()  # from what this device has seen
+        page.get_by_text("from the page").first.wait_for()
         press(page, "Approve")
-        eventually(lambda: web.read("TOOLS.md").endswith("from the page\n"))
+        page.get_by_text("is signed, and waits for web").wait_for()
+        web.link.start()
+        eventually(lambda: web.read("TOOLS.md").endswith("from the page\n"), PATIENCE)

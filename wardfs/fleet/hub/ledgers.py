@@ -36,18 +36,23 @@ class Ledgers:
         self._storage, self._on_finding = storage, on_finding
         self._known: dict[tuple[str, str], _Ledger] = {}
 
-    async def wanted(self, host: str, ward: str, head: int, its_hash: str) -> int | None:
-        """The event after which the host should go on, or None if its ledger is all here."""
-        ledger = self._of(host, ward)
-        async with ledger.turn:
-            tip = await self._tip(host, ward)
-            if (head, its_hash) == (tip.seq, tip.hash):
+    async def wanted(self, host: str, wards: dict[str, protocol.Reported]) -> dict[str, int]:
+        """For each ledger that is not all here, the event after which its host is to go on."""
+        answering = {ward: each for ward, each in wards.items() if each.head is not None}
+        unread = (ward for ward in answering if self._of(host, ward).tip is None)
+        await asyncio.gather(*(self._settled_tip(host, ward) for ward in unread))
+        wanted = {}
+        for ward, said in answering.items():
+            ledger = self._of(host, ward)
+            tip = ledger.tip or await self._settled_tip(host, ward)
+            if (said.head, said.hash) != (tip.seq, tip.hash):
+                wanted[ward] = ledger.search.next if ledger.search else tip.seq
+            else:
                 ledger.search = None
-                return None
-            return ledger.search.next if ledger.search else tip.seq
+        return wanted
 
     async def take(self, host: str, ward: str, directory: str, excerpt: Excerpt) -> int | None:
-        """Check and store an excerpt. The answer is as from `wanted`."""
+        """Check and store an excerpt. Returns the event to go on after, or None at the end."""
         ledger = self._of(host, ward)
         async with ledger.turn:
             tip, search = await self._tip(host, ward), ledger.search

@@ -95,25 +95,13 @@ class Hub:
     async def _report(self, host: str, report: protocol.Report) -> protocol.Wanted:
         self._roster.note_report(host, report)
         self._decisions.start_delivery(host)
-        return await self._wanted(
-            {
-                ward: self._ledgers.wanted(host, ward, each.head, each.hash)
-                for ward, each in report.wards.items()
-                if each.head is not None
-            }
-        )
+        after = await self._ledgers.wanted(host, report.wards)
+        return protocol.Wanted(after=after, beat=self._beat)
 
     async def _offer(self, host: str, offer: protocol.Offer) -> protocol.Wanted:
-        places = {ward: self._roster.directory(host, ward) for ward in offer.excerpts}
-        return await self._wanted(
-            {
-                ward: self._ledgers.take(host, ward, places[ward], excerpt)
-                for ward, excerpt in offer.excerpts.items()
-            }
-        )
-
-    async def _wanted(self, work: dict[str, Coroutine[Any, Any, int | None]]) -> protocol.Wanted:
-        answers = zip(work, await asyncio.gather(*work.values()), strict=True)
+        folders = {ward: self._roster.directory(host, ward) for ward in offer.excerpts}
+        work = (self._ledgers.take(host, x, folders[x], offer.excerpts[x]) for x in folders)
+        answers = zip(folders, await asyncio.gather(*work), strict=True)
         after = {ward: seq for ward, seq in answers if seq is not None}
         return protocol.Wanted(after=after, beat=self._beat)
 

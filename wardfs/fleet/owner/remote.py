@@ -9,7 +9,7 @@ from wardfs.fleet import Queued, protocol, wire
 from wardfs.fleet.owner import checks
 from wardfs.fleet.owner.client import Fleet
 from wardfs.fleet.owner.seen import Seen
-from wardfs.messages import Message, replies, requests, timestamp, views
+from wardfs.messages import Message, keys, replies, requests, timestamp, views
 from wardfs.messages.once import Once
 
 LASTS = 86400  # seconds for which a decision can wait, unless the owner says otherwise
@@ -66,6 +66,9 @@ class RemoteWard:
             self._seen.note(query, answer)
         except (KeyError, TypeError):
             raise wire.unreadable() from None
+        if isinstance(query, requests.Proposal):
+            with suppress(WardError):
+                self.ask(keys.Keys())  # by which to choose a key, should the host go away now
         return answer
 
     def _shown(self, request: Message) -> replies.ProposalDetail | None:
