@@ -15,7 +15,11 @@ class GivenPolicy:
     policy: Policy
 
 
-def read(file: Path) -> GivenPolicy:
+def read(
+    file: Path,
+    outcome: str = "Nothing was protected",
+    way_on: str = f"Give --policy a {POLICY_FILE}, or name a preset with --preset.",
+) -> GivenPolicy:
     """Read and check the file. That is done once, so it may be a pipe, and cannot change later."""
     name = visible(str(file))
     try:
@@ -23,9 +27,6 @@ def read(file: Path) -> GivenPolicy:
             data = source.read(MAX_POLICY_BYTES + 1)
         return GivenPolicy(name, data, load(data))
     except OSError as error:
-        raise BadInput(
-            f"Nothing was protected: {name} cannot be read: {error.strerror}. "
-            f"Give --policy a {POLICY_FILE}, or name a preset with --preset."
-        ) from error
+        raise BadInput(f"{outcome}: {name} cannot be read: {error.strerror}. {way_on}") from error
     except PolicyError as error:
-        raise BadInput(f"Nothing was protected: {name} is not a valid policy.\n{error}") from error
+        raise BadInput(f"{outcome}: {name} is not a valid policy.\n{error}") from error

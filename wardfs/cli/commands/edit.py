@@ -142,10 +142,14 @@ def _report(path: str, outcome: Outcome, as_json: bool) -> None:
 
 def show_losses(ward: Session, new_policy: bytes) -> list[str]:
     """Print and return what a new ward.toml would protect less. The outcome will repeat it."""
+    for line in (lines := losses_under(ward, new_policy)):
+        output.warn(line)
+    return lines
+
+
+def losses_under(ward: Session, new_policy: bytes) -> list[str]:
     query, needs_key = requests.Losses(data=new_policy), len(new_policy) > LONGEST_UNANNOUNCED // 2
     lines: list[str] = send_signed(ward, query) if needs_key else ward.ask(query)
-    for line in lines:
-        output.warn(line)
     return lines
 
 

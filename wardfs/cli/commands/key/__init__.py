@@ -36,7 +36,7 @@ WhichKey = Annotated[
 @app.command("list")
 def list_keys(ctx: typer.Context, as_json: AsJson = False) -> None:
     """List the keys that the ward trusts, and those that it once did."""
-    found = _keys(session.chosen(ctx))
+    found = keys_of(session.chosen(ctx))
     if as_json:
         output.print_json(found)
         return
@@ -77,7 +77,7 @@ def add(
 def remove(ctx: typer.Context, given: WhichKey, as_json: AsJson = False) -> None:
     """Take a key's authority away, at once. What it signed before stays valid."""
     ward = session.chosen(ctx)
-    name = _fingerprint(_keys(ward), " ".join(given))
+    name = fingerprint_named(keys_of(ward), " ".join(given))
     ward.order(keys.RemoveKey(fingerprint=name))
     _report(ward, name, "can no longer sign for this ward.", as_json)
 
@@ -109,7 +109,7 @@ def recover(ctx: typer.Context, given: AnyPublicKey = None, as_json: AsJson = Fa
     say(f"This is in the ledger. Run {ward.record.command('mount')}, which raises an alert of it.")
 
 
-def _keys(ward: Session) -> list[keys.Key]:
+def keys_of(ward: Session) -> list[keys.Key]:
     return [keys.Key.model_validate(each) for each in ward.ask(keys.Keys())]
 
 
@@ -121,12 +121,12 @@ def _row(key: keys.Key) -> tuple[output.Cell, ...]:
 
 def _report(ward: Session, name: str, told: str, as_json: bool) -> None:
     if as_json:
-        output.print_json(next(each for each in _keys(ward) if each.fingerprint == name))
+        output.print_json(next(each for each in keys_of(ward) if each.fingerprint == name))
     else:
         say(f"{name} {told}", "green")
 
 
-def _fingerprint(known: list[keys.Key], given: str) -> str:
+def fingerprint_named(known: list[keys.Key], given: str) -> str:
     named = [
         key.fingerprint
         for key in known

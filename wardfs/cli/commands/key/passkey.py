@@ -11,7 +11,7 @@ from wardfs import signing
 from wardfs.cli import session
 from wardfs.cli.render import output
 from wardfs.cli.session import Session
-from wardfs.client import BadInput, Refused, connection, invitation, keyfile, status_checks
+from wardfs.client import BadInput, Refused, invitation, keyfile, status_checks
 from wardfs.client.ward import fingerprint_of
 from wardfs.messages import keys
 
@@ -37,7 +37,7 @@ def add_passkey(ward: Session, name: str, as_json: bool) -> signing.Passkey:
 
 
 def _must_be_able_to_sign(ward: Session) -> None:
-    connection.greeting_of(ward.record)
+    ward.must_answer()
     if fingerprint_of(ward) not in status_checks.trusted(ward.ask):
         raise Refused(
             "A key that the ward trusts must sign the passkey in, and you have none here. Name "
