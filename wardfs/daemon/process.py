@@ -7,7 +7,7 @@ import time
 from contextlib import ExitStack, closing
 
 from wardfs import libc, mountpoint
-from wardfs.daemon import held_store, last_reading, mounting
+from wardfs.daemon import held_store, mounting
 from wardfs.daemon.alerts import Alerts
 from wardfs.daemon.carried import Carried
 from wardfs.daemon.handover import KEEPER_KILLED, Handover
@@ -21,6 +21,7 @@ from wardfs.fs.adapter import WardOperations
 from wardfs.gate.file_calls import FileCalls
 from wardfs.gate.gate import Gate
 from wardfs.home import Record
+from wardfs.operations import last_reading
 from wardfs.store.events.ledger import Entry
 from wardfs.store.failures import logged
 from wardfs.store.store import Store
