@@ -93,6 +93,18 @@ metadata.read_link = lambda *_: os.kill(os.getpid(), 9)"""
         assert keeper.wait(60) == GAVE_UP
 
 
+def test_such_a_call_fails_by_itself_if_that_takes_too_long_and_the_ward_goes_on(ward):
+    poison = """import os, time
+from wardfs.fs.calls import metadata
+metadata.read_link = lambda *_: (time.sleep(0.2), os.kill(os.getpid(), 9))"""
+    (ward.dir / "src/link").symlink_to("main.py")
+    with planted(ward, poison, wait=0.3):
+        with fails_with(errno.ENOTCONN):
+            os.readlink(ward.dir / "src/link")
+        assert ward.client.status().healthy
+        assert ward.shell("/bin/echo more >> MEMORY.md").returncode == 0
+
+
 def test_the_fifth_death_raises_one_alert_and_the_ward_goes_on(ward):
     for _ in range(40):
         crash(ward)

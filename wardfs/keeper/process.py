@@ -1,7 +1,7 @@
 """A keeper's life: start a daemon, hold what it hands over, and replace it when it goes.
 
 Calls on the mount wait while no daemon serves. After `_LONGEST_WAIT` the keeper fails them, until
-one does. If five in a row die before they serve, it lets go of the mount, which is then dead.
+one does. If ten in a row die before they serve, it lets go of the mount, which is then dead.
 """
 
 import os
@@ -24,7 +24,8 @@ from wardfs.keeper.readiness import SILENCE, Readiness
 GAVE_UP = os.EX_TEMPFAIL  # its exit status, if it leaves a dead mount
 
 _LONGEST_WAIT = 10  # seconds
-_PAUSES = (0, 0, 0.2, 0.5, 1)  # seconds before a start, by how many in a row have failed
+# Seconds before a start, by how many in a row have failed. Together they outlast a `pip install`.
+_PAUSES = (0, 0, 0.2, 0.5, 1, 2, 3, 4, 5, 5)
 _DEATHS, _WITHIN, _ALARM_EVERY = 5, 600, 3600  # so many deaths in so many seconds are told of
 _STOPS = (signal.SIGTERM, signal.SIGINT, signal.SIGHUP)
 _PATIENCE = 5  # seconds, for a daemon to take a message
@@ -54,7 +55,7 @@ class Keeper:
         self._nap: Nap | None = None
         self._is_mounted = self._is_ending = False
         self._exit: int | None = None
-        self._refuse_from = _NEVER
+        self._unserved_since = self._refuse_from = _NEVER
         self._is_refusing = self._has_refused = self._is_stuck = False
         self._failures = 0
         self._death = self._stop = ""
@@ -152,8 +153,13 @@ class Keeper:
     def _wake(self) -> None:
         self._nap = None
         self._pid_file.write()
-        self._refuse_from = time.monotonic() + _LONGEST_WAIT
+        self._note_unserved()
         self._start()
+
+    def _note_unserved(self) -> None:
+        """Count the calls' wait from the last daemon that served, whatever others have tried."""
+        self._unserved_since = min(self._unserved_since, time.monotonic())
+        self._refuse_from = self._unserved_since + _LONGEST_WAIT
 
     def _start(self) -> None:
         self._start_at = _NEVER
@@ -219,7 +225,7 @@ class Keeper:
                 daemon.say("taken", "refused" if self._has_refused else "")
             case "serving":
                 daemon.is_serving, self._has_refused = True, False
-                self._failures, self._death = 0, ""
+                self._failures, self._death, self._unserved_since = 0, "", _NEVER
                 if self._stop:
                     daemon.say("stop", self._stop)
                 self._promote()
@@ -233,7 +239,7 @@ class Keeper:
                 if word == "asleep" and not (self._next or self._stop):
                     with suppress(ValueError):
                         self._nap = Nap(text)
-                        self._start_at = self._refuse_from = _NEVER
+                        self._start_at = self._unserved_since = self._refuse_from = _NEVER
                         self._pid_file.write(self._nap.head)
                 self._promote()
             case "end":
@@ -248,7 +254,7 @@ class Keeper:
             return
         self._current = None
         if daemon.has_device:
-            self._refuse_from = time.monotonic() + _LONGEST_WAIT
+            self._note_unserved()
         if LISTENER in self._kept:  # or the socket would go on naming a pid that is no longer ours
             with suppress(OSError), socket.socket(fileno=os.dup(self._kept[LISTENER])) as listener:
                 listener.listen(socket.SOMAXCONN)

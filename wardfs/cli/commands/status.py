@@ -13,6 +13,8 @@ from wardfs.cli.session import Session
 from wardfs.client import NoDaemon, Status, WardError
 from wardfs.home import Record
 
+_WOKEN_AT_ONCE = 4
+
 
 def status(ctx: typer.Context, every: AllWards = False, as_json: AsJson = False) -> None:
     """Say whether the ward is healthy, and what waits for you."""
@@ -48,7 +50,10 @@ def _look_at_all() -> tuple[list[tuple[Record, Status | WardError]], int]:
     for error in unreadable:
         output.warn(str(error), "red")
     wards: list[tuple[Record, Status | WardError]] = []
-    for record in records:
+    for number, record in enumerate(records):
+        for later in records[number : number + _WOKEN_AT_ONCE]:
+            if later.asleep_at():
+                later.listener()  # so that it wakes while the others are asked
         try:
             wards.append((record, Session(record).status()))
         except WardError as error:

@@ -68,10 +68,12 @@ class Resumption:
         self._make_nodes(kept)
         fs.changes.carried_out.update({c: True for c in journal["carried out"] if c in resent})
         for key, (path, before, *facts) in journal["intents"].items():
-            if identity(fs.tree, path) != before:
-                self._follow(key, path, before, facts, resent)
+            with suppress(OSError, WardError):  # the call then meets the same failure
+                if identity(fs.tree, path) != before:
+                    self._follow(key, path, before, facts, resent)
         for node in list(fs.nodes):
-            self._check(node)
+            with suppress(OSError):  # one folder that cannot be read must not end the mount
+                self._check(node)
         for number, (kind, node, *facts) in journal["handles"].items():
             with suppress(OSError):  # its node is gone, and each call on it fails
                 self._open(number, kind, fs.nodes[node], facts, is_whole)
