@@ -11,8 +11,8 @@ import pytest
 from tests.wards import SAMPLE
 from wardfs import libc
 from wardfs.daemon.alerts.grouping import Topic
-from wardfs.daemon.carried import Carried
 from wardfs.daemon.door.answers import Door
+from wardfs.daemon.handover.carried import Carried
 from wardfs.errors import Held
 from wardfs.fs.filesystem import Filesystem
 from wardfs.fs.handover.codec import Codec

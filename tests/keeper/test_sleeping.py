@@ -16,7 +16,7 @@ from tests.keeper.daemons import alerts, children, fall_asleep, remount
 from tests.shared import lengthy
 from tests.wards import SAMPLE, eventually, note
 from wardfs.client import NoDaemon
-from wardfs.daemon import sleeping
+from wardfs.daemon.handover import sleeping
 from wardfs.harness import door
 
 

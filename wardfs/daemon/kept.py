@@ -21,8 +21,8 @@ def main(state: str, mode: str, descriptor: str) -> int:
     libc.hide_memory()
     os.environ["PYDANTIC_DISABLE_PLUGINS"] = "1"  # no stranger's code, and no search for it
     gc.disable()
-    from wardfs.daemon import held_store, log_file, mounting, process
-    from wardfs.daemon.handover import CannotResume
+    from wardfs.daemon import log_file, mounting, process
+    from wardfs.daemon.handover import CannotResume, held_store
     from wardfs.daemon.keeper_link import Dismissed, KeeperLink
     from wardfs.home import Record
 

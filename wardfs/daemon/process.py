@@ -7,10 +7,10 @@ import time
 from contextlib import ExitStack, closing
 
 from wardfs import libc, mountpoint
-from wardfs.daemon import held_store, mounting
+from wardfs.daemon import mounting
 from wardfs.daemon.alerts import Alerts
-from wardfs.daemon.carried import Carried
-from wardfs.daemon.handover import KEEPER_KILLED, Handover
+from wardfs.daemon.handover import KEEPER_KILLED, Handover, held_store
+from wardfs.daemon.handover.carried import Carried
 from wardfs.daemon.keeper_link import NoKeeper
 from wardfs.daemon.mount_watcher import MountWatcher
 from wardfs.daemon.serving import UNSAFE, Serving

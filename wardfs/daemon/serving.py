@@ -10,9 +10,9 @@ import trio
 
 from wardfs.daemon import lease_timer, veto_timer
 from wardfs.daemon.alerts import Alerts
-from wardfs.daemon.carried import Carried
 from wardfs.daemon.file_events import FileEvents
 from wardfs.daemon.handover import Handover
+from wardfs.daemon.handover.carried import Carried
 from wardfs.daemon.mount_watcher import UNMOUNTED, MountWatcher
 from wardfs.daemon.socket import server
 from wardfs.daemon.socket.dispatch import Dispatcher

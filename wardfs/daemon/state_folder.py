@@ -14,7 +14,7 @@ import trio
 from inotify_simple import INotify, flags
 
 from wardfs import disk
-from wardfs.daemon.held_store import Loss
+from wardfs.daemon.handover.held_store import Loss
 from wardfs.daemon.keeper_link import NoKeeper
 from wardfs.daemon.mounting import LOCK
 from wardfs.daemon.socket import server

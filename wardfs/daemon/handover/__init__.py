@@ -10,8 +10,9 @@ from math import inf
 import trio
 
 from wardfs import disk
-from wardfs.daemon import held_store, mounting, sleeping
-from wardfs.daemon.carried import Carried
+from wardfs.daemon import mounting
+from wardfs.daemon.handover import held_store, sleeping
+from wardfs.daemon.handover.carried import Carried
 from wardfs.daemon.keeper_link import NoKeeper
 from wardfs.daemon.mount_watcher import MountWatcher
 from wardfs.daemon.socket.server import Server
