@@ -18,7 +18,7 @@ from wardfs.fleet.protocol import Batch
 from wardfs.messages.excerpts import Excerpt
 from wardfs.messages.health import Cause
 
-_PAGE_EVENTS, _PAGE_BATCHES = 1000, 50
+_PAGE_BYTES, _PAGE_BATCHES = 1 << 19, 50
 
 # Is given a host, a ward, a finding, and the end of the ledger that the finding is about.
 OnFinding = Callable[[str, str, Cause, str], Awaitable[None]]
@@ -36,18 +36,23 @@ class Ledgers:
         self._storage, self._on_finding = storage, on_finding
         self._known: dict[tuple[str, str], _Ledger] = {}
 
-    async def wanted(self, host: str, ward: str, head: int, its_hash: str) -> int | None:
-        """The event after which the host should go on, or None if its ledger is all here."""
-        ledger = self._of(host, ward)
-        async with ledger.turn:
-            tip = await self._tip(host, ward)
-            if (head, its_hash) == (tip.seq, tip.hash):
+    async def wanted(self, host: str, wards: dict[str, protocol.Reported]) -> dict[str, int]:
+        """For each ledger that is not all here, the event after which its host is to go on."""
+        answering = {ward: each for ward, each in wards.items() if each.head is not None}
+        unread = (ward for ward in answering if self._of(host, ward).tip is None)
+        await asyncio.gather(*(self._settled_tip(host, ward) for ward in unread))
+        wanted = {}
+        for ward, said in answering.items():
+            ledger = self._of(host, ward)
+            tip = ledger.tip or await self._settled_tip(host, ward)
+            if (said.head, said.hash) != (tip.seq, tip.hash):
+                wanted[ward] = ledger.search.next if ledger.search else tip.seq
+            else:
                 ledger.search = None
-                return None
-            return ledger.search.next if ledger.search else tip.seq
+        return wanted
 
     async def take(self, host: str, ward: str, directory: str, excerpt: Excerpt) -> int | None:
-        """Check and store an excerpt. The answer is as from `wanted`."""
+        """Check and store an excerpt. Returns the event to go on after, or None at the end."""
         ledger = self._of(host, ward)
         async with ledger.turn:
             tip, search = await self._tip(host, ward), ledger.search
@@ -71,7 +76,7 @@ class Ledgers:
                     received=time.time_ns(),
                     earlier=tip.place,
                     excerpt=excerpt,
-                    finding=finding and finding.detail,
+                    finding=finding.detail if finding else None,
                 )
                 ledger.tip = ledger.search = None  # if this fails, it may have been stored or not
                 ledger.tip = _tip_of(await self._storage.append(batch), batch)
@@ -87,12 +92,12 @@ class Ledgers:
         elif starts is None:
             starts = [(await self._settled_tip(*each)).place for each in asked.wards or ()]
         ahead = sorted(-place for place in starts if place >= oldest)
-        batches, events = list[Batch](), 0
-        while ahead and events < _PAGE_EVENTS and len(batches) < _PAGE_BATCHES:
+        batches, size = list[Batch](), 0
+        while ahead and size < _PAGE_BYTES and len(batches) < _PAGE_BATCHES:
             batch = await self._storage.batch(place := -heapq.heappop(ahead))
             if batch and place <= newest:  # a later one is for the next look
                 batches.append(batch)
-                events += len(batch.excerpt.bodies)
+                size += len(batch.directory) + sum(len(body) + 3 for body in batch.excerpt.bodies)
             earlier = place - 1 if asked.wards is None else batch.earlier if batch else 0
             if earlier >= oldest:
                 heapq.heappush(ahead, -earlier)

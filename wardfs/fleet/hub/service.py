@@ -10,7 +10,7 @@ from collections.abc import Awaitable, Callable, Coroutine
 from contextlib import suppress
 from typing import Any, NoReturn
 
-from wardfs.errors import NoDaemon, Refused
+from wardfs.errors import NoDaemon, OverLimit, Refused
 from wardfs.fleet import files, membership, protocol, running, subjects, wire
 from wardfs.fleet.hub import identity, server
 from wardfs.fleet.hub.alerts import Alerts
@@ -67,16 +67,17 @@ class Hub:
         await self._alerts.load()
         await self._wire.answer(self._handlers, self._handle)
         on_ready()
-        await _first_of(self._watch(), self._alerts.deliver(), self._wire.closed.wait())
+        await _first_of(self._watch(), self._alerts.deliver(), self._wire.until_closed())
         raise NoDaemon("The hub has lost its NATS server, and is connecting again.")
 
     async def _watch(self) -> NoReturn:
         while True:
             await asyncio.sleep(min(self._beat, 1))
             with suppress(NoDaemon):  # while a cluster chooses a leader. The next round makes it up
-                await self._roster.save_changes()
                 await self._alerts.consider(self._roster.troubles(), self._members.hosts())
                 await self._decisions.drop_expired()
+                with suppress(OverLimit):  # what is in memory will do
+                    await self._roster.save_changes()
 
     async def _handle(self, sender: str, question: Message) -> object:
         role, handler = self._handlers[type(question)]
@@ -94,25 +95,13 @@ class Hub:
     async def _report(self, host: str, report: protocol.Report) -> protocol.Wanted:
         self._roster.note_report(host, report)
         self._decisions.start_delivery(host)
-        return await self._wanted(
-            {
-                ward: self._ledgers.wanted(host, ward, each.head, each.hash)
-                for ward, each in report.wards.items()
-                if each.head is not None
-            }
-        )
+        after = await self._ledgers.wanted(host, report.wards)
+        return protocol.Wanted(after=after, beat=self._beat)
 
     async def _offer(self, host: str, offer: protocol.Offer) -> protocol.Wanted:
-        places = {ward: self._roster.directory(host, ward) for ward in offer.excerpts}
-        return await self._wanted(
-            {
-                ward: self._ledgers.take(host, ward, places[ward], excerpt)
-                for ward, excerpt in offer.excerpts.items()
-            }
-        )
-
-    async def _wanted(self, work: dict[str, Coroutine[Any, Any, int | None]]) -> protocol.Wanted:
-        answers = zip(work, await asyncio.gather(*work.values()), strict=True)
+        folders = {ward: self._roster.directory(host, ward) for ward in offer.excerpts}
+        work = (self._ledgers.take(host, x, folders[x], offer.excerpts[x]) for x in folders)
+        answers = zip(folders, await asyncio.gather(*work), strict=True)
         after = {ward: seq for ward, seq in answers if seq is not None}
         return protocol.Wanted(after=after, beat=self._beat)
 
