@@ -99,6 +99,7 @@ def backup(places):
 
 
 def others(places):
+    """At a tenth of the size some of these take little more than start-up, so ratios are rough."""
     yield _command(places, "`export`", "export", "FILE")
     yield _command(places, "`log --grep`", "log", "--grep", "- 1 ")
     yield _command(places, "`digest`", "digest", "--since", "10 years ago")
