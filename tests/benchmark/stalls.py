@@ -55,7 +55,7 @@ def large(places):
     top, sizes = places.ward("ward").dir, places.sized((32, 2, 8), (1, 1, 1))
     data, held, edited = _prose(sizes[0] * MIB), top / "memory/held.md", top / "memory/edited.md"
     works.write(held, _prose(places.sized(sizes[1] * MIB, KIB)))
-    works.write(edited, _prose(places.sized(sizes[2] * MIB, KIB)))
+    works.write(edited, _prose(places.sized(sizes[2] * MIB, 2 * KIB)))
 
     def commit():
         works.write(top / f"memory/big{os.getpid()}.md", data, sync=True)
