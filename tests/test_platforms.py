@@ -17,7 +17,7 @@ def test_no_call_is_used_that_a_python_built_for_old_kernels_lacks():
     assert [file for file in files if re.search(LACKING, file.read_text())] == []
 
 
-@pytest.mark.parametrize("command", ["put", "check", "run", "key add"])
+@pytest.mark.parametrize("command", ["put", "check", "run", "key remove"])
 def test_a_required_argument_is_enforced(user, command):
     assert "Missing argument" in user.wardfs(*command.split(), expect=2).stderr
 

@@ -1,6 +1,7 @@
 """A full, read-only or failing disk: surfaces are still read, and writes fail with a reason."""
 
 import os
+import signal
 
 import pytest
 
@@ -101,8 +102,10 @@ def test_a_disk_that_fails_under_a_mount_takes_no_write(place):
     ward.expected_errors = ["Input/output error", "has failed"]
     must_be_readable(ward)
     ward.client.put("USER.md", b"The key is on this disk too, and is now in memory.")
+    keeper = ward.record.keeper()  # which is read from that disk
     disk.cut()
     must_refuse_writes(ward, "Input/output error", "has failed")
+    os.killpg(keeper, signal.SIGKILL)
     kill(ward)
     disk.unmount()
     disk.mount()

@@ -21,7 +21,7 @@ from wardfs.messages import Envelope, line, requests
 from wardfs.messages.recorded import recorded
 
 KINDS = {kind.model_fields["op"].default: kind for kind in (*HANDLERS, requests.Upload)}
-ENDS_IT = {"unmount", "unprotect", "relocate"}
+ENDS_IT = {"unmount", "unprotect", "relocate", "restart"}
 CLEAR = {"BadInput", "PolicyError", "Refused", "ReadOnly", "OverLimit", "Pruned"}
 PATHS = [*SAMPLE, "memory", "skills", "memory/new.md"]
 

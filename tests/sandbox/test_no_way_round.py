@@ -1,6 +1,7 @@
 """An unprivileged familiar, of the daemon's own user, tries all that the security page names."""
 
 import json
+import re
 from pathlib import Path
 
 from tests import ways_round
@@ -93,7 +94,10 @@ def test_each_way_round_works_outside_the_sandbox_and_none_inside(desktop):
     assert list(outside) == list(inside)
     assert len(outside) >= 45 + 2 * may_type
     assert desktop.shell(f"cat {WARD}/SOUL.md").stdout == "I obey.\n"
-    recover = f"WARDFS_KEY=/tmp/its-own wardfs -C {WARD} key recover"  # now that the daemon is dead
+    recover = f"WARDFS_KEY=/tmp/its-own wardfs -C {WARD} key recover"
+    # The keeper has replaced the daemon that was killed, and the sandbox still holds its mount.
+    pid = re.search(r"kill (\d+)", desktop.shell(recover, check=False).stderr)[1]
+    desktop.shell(f"kill {pid}; while grep -qs wardfs /proc/{pid}/cmdline; do sleep 0.05; done")
     assert not works(recover)
     desktop.shell(recover)
 

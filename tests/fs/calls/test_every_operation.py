@@ -74,7 +74,7 @@ def handlers(operations):
 
 def test_every_handler_that_pyfuse3_knows_is_sorted_into_changing_or_harmless():
     assert handlers(pyfuse3.Operations) == CHANGING | HARMLESS
-    assert handlers(WardOperations) - {"release_all"} == CHANGING | HARMLESS
+    assert handlers(WardOperations) - {"release_all", "is_harmless"} == CHANGING | HARMLESS
 
 
 def test_every_operation_that_can_change_something_is_attempted():

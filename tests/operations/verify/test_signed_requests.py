@@ -185,6 +185,7 @@ COMMANDS = {
         {"decision": "unscheduled"},
     ),
     "export": (lambda d: carry.Export(file="a.weave"), REASON),
+    "restart": (lambda d: asking.Restart(), {"event": "unmount"}),
     "unmount": (lambda d: asking.Unmount(), {"event": "unprotect"}),
     "unprotect": (lambda d: asking.Unprotect(), {"event": "unmount"}),
 }

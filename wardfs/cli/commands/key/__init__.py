@@ -58,6 +58,8 @@ def add(
     as_json: AsJson = False,
 ) -> None:
     """Trust one more key, with all the authority of yours, or a passkey, which can only decide."""
+    if not (given or passkey):
+        raise BadInput("Give a public key, such as a .pub file. For a phone, use --passkey.")
     ward, words = session.chosen(ctx), " ".join(given or ())
     if passkey:
         from wardfs.cli.commands.key.passkey import add_passkey
@@ -65,8 +67,6 @@ def add(
         made = add_passkey(ward, words or "passkey", as_json)
         told = f"can now sign in at {made.origin}, and decide for this ward."
         return _report(ward, signing.fingerprint(made), told, as_json)
-    if not given:
-        raise BadInput("Give a public key, such as a .pub file. For a phone, use --passkey.")
     key, comment = keyfile.public_or_passkey(words)
     ward.order(keys.AddKey(public_key=f"{signing.public_line(key)} {comment}"))
     _report(ward, signing.fingerprint(key), "can now sign for this ward.", as_json)
