@@ -53,7 +53,7 @@ def benches(folder):
     try:
         yield make
         for bench in made:
-            assert not problems(found_by_verify(bench.store, bench.gate))
+            assert not (found := problems(found_by_verify(bench.store, bench.gate))), found
     finally:
         for bench in made:
             bench.store.close()

@@ -3,7 +3,7 @@
 from io import BytesIO
 from itertools import islice
 
-from wardfs.meanwhile import give_way
+from wardfs.meanwhile import LARGE, give_way
 
 
 def lines_of(text: bytes, start: int = 0) -> BytesIO:
@@ -30,20 +30,23 @@ def shared_ends(
     start, end, first, last = within or (0, len(old), 0, len(new))
     room = min(end - start, last - first)
     longest = min(1 << 16, 1 << room.bit_length() >> 1)
+    is_long = room > LARGE
     head, step = 0, longest
     while step:
-        a, b = start + head, first + head
-        if head + step <= room and old.startswith(new[b : b + step], a):
+        place = first + head
+        if head + step <= room and old.startswith(new[place : place + step], start + head):
             head += step
-            give_way()
+            if is_long:
+                give_way()
         else:
             step //= 2
     tail, step = 0, longest
     while step:
-        a, b = end - tail, last - tail
-        if head + tail + step <= room and old.startswith(new[b - step : b], a - step):
+        place = last - tail
+        if head + tail + step <= room and old.endswith(new[place - step : place], 0, end - tail):
             tail += step
-            give_way()
+            if is_long:
+                give_way()
         else:
             step //= 2
     return head, tail

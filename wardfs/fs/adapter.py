@@ -40,18 +40,20 @@ log = logging.getLogger(__name__)
 P = ParamSpec("P")
 R = TypeVar("R")
 
+_QUICK = ("lookup", "getattr", "read", "release")  # so seldom long that they never give way
 _SPACE = ("bsize", "frsize", "blocks", "bfree", "bavail", "files", "ffree", "favail", "namemax")
 
 
 def _handler(call: Callable[P, R]) -> Callable[P, Coroutine[Any, Any, R]]:
     """Turn any failure into an errno, and so a refusal. Only a FUSEError may reach pyfuse3."""
-    call = recorded(call)
+    call, may_be_long = recorded(call), call.__name__ not in _QUICK
 
     @functools.wraps(call)
     async def handle(*args: P.args, **kwargs: P.kwargs) -> R:
         try:
             if (changing := meanwhile.changing()) is None:
-                await pump.stand(pump.Stop.BEGUN)
+                if may_be_long:
+                    await pump.stand(pump.Stop.BEGUN)
             elif not cast(WardOperations, args[0]).is_harmless(changing, call.__name__, args[1:]):
                 await pump.stand(pump.Stop.PUT_OFF)
             return call(*args, **kwargs)

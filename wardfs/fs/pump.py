@@ -52,7 +52,7 @@ Loop = Coroutine[Stop, None, None]
 
 @types.coroutine
 def stand(stop: Stop) -> Generator[Stop, None, None]:
-    """Hand a request back to the pump. Every handler that may do long work starts with this."""
+    """Hand a request back to the pump. No others are taken during one that has not stood so."""
     yield stop
 
 
@@ -76,6 +76,7 @@ class Loops:
         self.has_ended = False  # the folder has been unmounted
         self._answered = answered
         self._idle: list[Loop] = []
+        self._may_read = True  # no request is running, or it has stood still
 
     @types.coroutine
     def wait_readable(self, device: int) -> Generator[Stop, None, None]:
@@ -90,7 +91,7 @@ class Loops:
         if not self._idle:
             self.add()
         if not self.has_ended:
-            self._drive(self._idle.pop())
+            self._drive(self._idle.pop(), has_stood=False)
 
     def catch_up(self) -> None:
         """Answer the oldest request that was put off."""
@@ -103,7 +104,7 @@ class Loops:
         ready, end, last = select.poll(), monotonic() + _SHARE, 0.0
         for each in (self.device,) if until is None else (self.device, until):
             ready.register(each, select.POLLIN)
-        while len(self.put_off) < _MOST_PUT_OFF and not self.has_ended:
+        while self._may_read and len(self.put_off) < _MOST_PUT_OFF and not self.has_ended:
             found = dict(ready.poll(0 if until is None else None))
             if until in found or (until is None and monotonic() > end):
                 return
@@ -120,13 +121,16 @@ class Loops:
         while self._idle:
             self._end_one()
 
-    def _drive(self, loop: Loop) -> None:
+    def _drive(self, loop: Loop, *, has_stood: bool = True) -> None:
+        self._may_read = has_stood
         try:
             while (stop := loop.send(None)) is Stop.BEGUN:
-                pass
+                self._may_read = True
         except StopIteration:
             self.has_ended = True
             return
+        finally:
+            self._may_read = True
         if stop is Stop.IDLE:
             self._idle.append(loop)
             self._answered()

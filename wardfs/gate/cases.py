@@ -15,6 +15,7 @@ from wardfs.gate.decision import Baseline, Case, Refuse
 from wardfs.gate.in_force import InForce
 from wardfs.gate.integrity.tension import Inspector
 from wardfs.gate.integrity.threads import Threads
+from wardfs.gate.peak_texts import PeakTexts
 from wardfs.gate.recent import Recent
 from wardfs.gate.rules import leased
 from wardfs.gate.sessions import Sessions
@@ -41,7 +42,7 @@ class Cases:
     ) -> None:
         self._store, self._in_force = store, in_force
         self._standing, self._archives = standing, archives
-        self._sessions = sessions
+        self._sessions, self._peak_texts = sessions, PeakTexts(store)
         self._threads, self._inspector, self._recent = threads, inspector, recent
 
     def of(self, change: Change, edit: Edit, channel: Channel, *, adopts: bool = False) -> Case:
@@ -101,7 +102,7 @@ class Cases:
 
     def _baselines(self, path: str) -> list[Baseline]:
         peaks = self._store.history.baselines(path, self._store.clock())
-        return [partial(self._store.contents.load, peak.content) for peak in peaks]
+        return [partial(self._peak_texts.of, peak) for peak in peaks]
 
     def _is_established(self, surface: Surface) -> bool:
         """Is it as the owner left it, or over a day old? One such version an hour is enough."""

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import zstandard
 
 from wardfs import meanwhile
-from wardfs.diff import shared_ends
+from wardfs.diff import shared_ends, spans
 from wardfs.errors import StoreBroken
 from wardfs.store.database import Database
 from wardfs.text import Bytes
@@ -19,6 +19,7 @@ _WORTH_PACKING = 256
 # Loading replays a chain, and each edit in the middle of a file moves its tail. So a chain is
 # cut by a whole copy after this many of them. Appends move nothing and are not counted.
 _DEEPEST = 128
+_MOST_PARTS = 8
 
 _WHOLE = "SELECT head, tail, packed, data FROM contents WHERE id = ? AND base IS NULL"
 _CHAIN = """
@@ -66,11 +67,26 @@ class Contents:
     def add(self, data: Bytes, base: Base | None = None) -> int:
         if base is not None:
             head, tail = shared_ends(base.data, data)
+            is_long = len(data) - head - tail >= meanwhile.LARGE
+            if is_long and (content := self._add_in_parts(data, base)):
+                return content
             depth = self._depth(base.content) + (head < len(base.data))
             if head + tail > len(data) // 8 and depth <= _DEEPEST:
                 middle = meanwhile.frozen(data, head, len(data) - tail)
                 return self._insert(base.content, head, tail, depth, middle)
         return self._insert(None, 0, 0, 0, data)
+
+    def _add_in_parts(self, data: Bytes, base: Base) -> int | None:
+        """Store a few changes that lie far apart as a row each, the last change first."""
+        found, depth = spans(base.data, data), self._depth(base.content)
+        is_little = sum(each.last - each.first for each in found) <= len(data) // 2
+        if not (1 < len(found) <= _MOST_PARTS and is_little and depth + len(found) <= _DEEPEST):
+            return None
+        content = base.content
+        for more, (start, _, first, last) in enumerate(reversed(found), 1):
+            part = meanwhile.frozen(data, first, last)
+            content = self._insert(content, start, len(data) - last, depth + more, part)
+        return content
 
     def append(self, base: int, base_size: int, data: Bytes) -> int:
         return self._insert(base, base_size, 0, self._depth(base), data)

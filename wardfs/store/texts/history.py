@@ -1,6 +1,7 @@
 """Each path's past: its numbered versions, and the peaks that `keep` measures erosion against."""
 
 from collections.abc import Iterator
+from heapq import nsmallest
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -55,7 +56,8 @@ class _PeakRow(NamedTuple):
     until: int
 
 
-def _distance(earlier: _PeakRow, later: _PeakRow) -> float:
+def _distance(pair: tuple[_PeakRow, _PeakRow]) -> float:
+    earlier, later = pair
     gain = max(0, later.weight - earlier.weight) / max(1, later.weight)
     return gain + (later.until - earlier.until) / BASELINE_SPAN
 
@@ -224,8 +226,8 @@ class History:
         self._db.rows("DELETE FROM peaks WHERE path = ? AND until <= ?", raw, now - BASELINE_SPAN)
         self._db.rows("INSERT INTO peaks VALUES (?, ?, ?, ?)", raw, *peak, now)
         rows = self._peaks(path, now)
-        closest = sorted(pairwise(rows[:-1]), key=lambda pair: _distance(*pair))
-        for _, row in closest[: max(0, len(rows) - _MOST_PEAKS)]:
+        pairs = pairwise(rows[:-1])
+        for _, row in nsmallest(len(rows) - _MOST_PEAKS, pairs, key=_distance):
             self._db.rows("DELETE FROM peaks WHERE rowid = ?", row.id)
 
     def _peaks(self, path: str, now: int) -> list[_PeakRow]:
@@ -234,7 +236,7 @@ class History:
             "ORDER BY until, rowid",
             *(paths.encode(path), now - BASELINE_SPAN),
         )
-        return [_PeakRow(*row) for row in rows]
+        return list(map(_PeakRow._make, rows))
 
     def copy_peaks(self, source: str, target: str) -> None:
         self._db.rows(

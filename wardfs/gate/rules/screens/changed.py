@@ -51,8 +51,9 @@ class Changed:
 
     def brings(self, *passages: bytes) -> bool:
         """Would the touched lines have one of these, each of which lies within a line?"""
-        parts = whole_lines(self.come) if len(self.come) > LARGE else (self.come,)
-        return any(each in part for part in parts for each in passages)
+        if len(self.come) < LARGE:
+            return any(map(self.come.__contains__, passages))
+        return any(each in part for part in whole_lines(self.come) for each in passages)
 
 
 def _matches(pattern: re.Pattern[bytes], text: bytes) -> int:
