@@ -16,6 +16,7 @@ from wardfs.text import Bytes, argument, visible
 
 _CACHE_BYTES = 32 << 20
 _OVERHEAD = 4096  # two hashers
+_MOST_CACHED = 1024  # a small text is soon loaded again, and costs more than its size to keep
 
 
 def thread_surface(path: str) -> str:
@@ -79,7 +80,7 @@ class Bodies:
         self._current[path] = body
         self._recent[path] = (body, cost)
         self._cached += cost
-        while self._cached - cost > _CACHE_BYTES:
+        while self._cached - cost > _CACHE_BYTES or len(self._recent) > _MOST_CACHED:
             self._cached -= self._recent.popitem(last=False)[1][1]
 
     def drop(self, path: str) -> None:
