@@ -48,13 +48,13 @@ def memory(places):
 
 def store(places):
     ward, data = places.ward("idle"), text(64 * KIB)
-    populate(ward.dir, {"memory/edited.md": data})
+    populate(ward.dir, {"memory/revised.md": data})
     draw = random.Random(0)
 
     def edit(_):
         nonlocal data
         data = works.edited(data, draw.randrange(len(data) // LINE))
-        works.replace(f"{ward.dir}/memory/edited.md", data)
+        works.replace(f"{ward.dir}/memory/revised.md", data)
 
     def append(number):
         works.append(ward.dir / "memory/day.md", text(200, number))
