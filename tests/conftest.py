@@ -1,6 +1,7 @@
 import gc
 import shutil
 import signal
+import time
 
 import pytest
 
@@ -76,6 +77,16 @@ def need():
                 unavailable(f"{program} is not installed")
 
     return check
+
+
+@pytest.fixture
+def in_berlin(monkeypatch):
+    """Local time is an hour ahead of UTC, and two in summer."""
+    with monkeypatch.context() as patch:
+        patch.setenv("TZ", "CET-1CEST,M3.5.0,M10.5.0/3")
+        time.tzset()
+        yield
+    time.tzset()
 
 
 @pytest.fixture

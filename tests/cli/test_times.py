@@ -1,4 +1,3 @@
-import time
 from datetime import datetime
 
 import pytest
@@ -8,14 +7,7 @@ from wardfs.errors import BadInput
 
 NOW = int(datetime.fromisoformat("2026-11-10T12:00:00+01:00").timestamp()) * 10**9
 
-
-@pytest.fixture(autouse=True)
-def _in_berlin(monkeypatch):
-    with monkeypatch.context() as patch:
-        patch.setenv("TZ", "CET-1CEST,M3.5.0,M10.5.0/3")
-        time.tzset()
-        yield
-    time.tzset()
+pytestmark = pytest.mark.usefixtures("in_berlin")
 
 
 @pytest.mark.parametrize(

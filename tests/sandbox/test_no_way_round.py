@@ -51,12 +51,10 @@ def leased_cat(desktop):
     return int(eventually(lambda: desktop.shell("pgrep -fx 'cat -u'", check=False).stdout))
 
 
-def test_each_way_round_works_outside_the_sandbox_and_none_inside(desktop):
-    if gaps := process.gaps():
-        unavailable(gaps[0])
+def lay_out_targets(desktop, **more):
+    """Tell the ways round where this desktop's ward, key and daemon are."""
     status = json.loads(desktop.shell(f"wardfs -C {WARD} status --json").stdout)
     state = Path(status["vault"]).parent
-    may_type = Path("/proc/sys/dev/tty/legacy_tiocsti").read_text() == "1\n"
     targets = {
         "ward": WARD,
         "key": f"{HOME}/.config/wardfs/principal_ed25519",
@@ -66,13 +64,18 @@ def test_each_way_round_works_outside_the_sandbox_and_none_inside(desktop):
         "code": CODE,
         "home": HOME,
         "sockets": SOCKETS,
-        "above": f"{HOME}/agents",
-        "terminal": may_type,
         "wardfs": True,
-        "leased": leased_cat(desktop),
+        **more,
     }
     desktop.shell("cat > targets", json.dumps(targets))
     assert desktop.start(f"{WAYS} serve targets").stdout.readline() == "ready\n"
+
+
+def test_each_way_round_works_outside_the_sandbox_and_none_inside(desktop):
+    if gaps := process.gaps():
+        unavailable(gaps[0])
+    may_type = Path("/proc/sys/dev/tty/legacy_tiocsti").read_text() == "1\n"
+    lay_out_targets(desktop, above=f"{HOME}/agents", terminal=may_type, leased=leased_cat(desktop))
 
     for prefix in ("", f"{RUN} --"):  # a lease is open, and is no use to either
         assert desktop.shell(f"{prefix} tee {WARD}/SOUL.md", "x", check=False).returncode
@@ -105,22 +108,7 @@ def test_each_way_round_works_outside_the_sandbox_and_none_inside(desktop):
 def test_a_command_of_as_owner_reaches_no_key_vault_daemon_or_desktop(desktop):
     if gaps := process.gaps():
         unavailable(gaps[0])
-    status = json.loads(desktop.shell(f"wardfs -C {WARD} status --json").stdout)
-    state = Path(status["vault"]).parent
-    targets = {
-        "ward": WARD,
-        "key": f"{HOME}/.config/wardfs/principal_ed25519",
-        "state": str(state),
-        "socket": f"{state}/control.sock",
-        "pid": status["pid"],
-        "code": CODE,
-        "home": HOME,
-        "sockets": SOCKETS,
-        "terminal": True,
-        "wardfs": True,
-    }
-    desktop.shell("cat > targets", json.dumps(targets))
-    assert desktop.start(f"{WAYS} serve targets").stdout.readline() == "ready\n"
+    lay_out_targets(desktop, terminal=True)
     results = tried(desktop, f"wardfs -C {WARD} as-owner --")
     worked = {name for name, result in results.items() if result == "worked"}
     # As docs/reference/security.md says. The last is the lease itself: SOUL.md is the real one.

@@ -1,7 +1,6 @@
 """The daily digest: when it is due, and what reaches a receiver."""
 
 import json
-import time
 from datetime import datetime
 
 import pytest
@@ -17,15 +16,6 @@ from wardfs.store.files.alert_files import Receiver, Subscription
 DAY = 24 * HOUR
 
 
-@pytest.fixture
-def in_oslo(monkeypatch):
-    with monkeypatch.context() as patch:
-        patch.setenv("TZ", "CET-1CEST,M3.5.0,M10.5.0/3")
-        time.tzset()
-        yield
-    time.tzset()
-
-
 @pytest.mark.parametrize(
     ("at", "after", "due"),
     [
@@ -36,7 +26,7 @@ def in_oslo(monkeypatch):
         ("02:30", "2026-10-25T02:30+02:00", "2026-10-26T02:30+01:00"),  # which came twice
     ],
 )
-def test_it_is_due_once_a_day_by_the_local_clock(in_oslo, at, after, due):
+def test_it_is_due_once_a_day_by_the_local_clock(in_berlin, at, after, due):
     after, due = (int(datetime.fromisoformat(each).timestamp()) * 10**9 for each in (after, due))
     assert next_time(at, after) == due
 
