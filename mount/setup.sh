@@ -31,10 +31,10 @@ need() {
         fail "That failed. Have root run this, then try again: apt-get install ${missing[*]}"
 }
 
-# The first Python that is new enough, or else the package that brings one.
+# The first Python that is new enough, from $PYTHON on, or else the package that brings one.
 python_name() {
     local name
-    for name in python3 python3.{14,13,12,11}; do
+    for name in ${PYTHON:+"$PYTHON"} python3 python3.{14,13,12,11}; do
         if "$name" -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null; then
             echo "$name"
             return
@@ -57,8 +57,8 @@ set_up() {
         python=$(python_name)
         need "gcc:command -v gcc" "libc6-dev:test -e /usr/include/stdio.h" \
             "pkg-config:command -v pkg-config" "libfuse3-dev:pkg-config fuse3" \
-            "$python-venv:$python -c 'import ensurepip'" \
-            "$python-dev:test -e \"\$($python -c 'import sysconfig as s; print(s.get_path(\"include\"))')/Python.h\""
+            "${python##*/}-venv:$python -c 'import ensurepip'" \
+            "${python##*/}-dev:test -e \"\$($python -c 'import sysconfig as s; print(s.get_path(\"include\"))')/Python.h\""
         echo "Installing wardfs in $venv. pyfuse3 is compiled, which takes a minute." >&2
         "$python" -m venv "$venv" || fail "wardfs needs Python 3.11 or newer, with venv."
         (cd "$checkout" && "$venv/bin/python" -m pip install --quiet --disable-pip-version-check \
