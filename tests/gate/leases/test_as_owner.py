@@ -28,7 +28,7 @@ def with_pid(desktop, pid, script):
     choose = f'echo {pid - 1} > /proc/sys/kernel/ns_last_pid; "$@"; exit'
     at = command.index("setpriv")
     command[at:at] = ["sh", "-c", choose, "sh"]
-    return subprocess.run(command, capture_output=True, text=True, timeout=60)
+    return subprocess.run(command, env=desktop.env, capture_output=True, text=True, timeout=60)
 
 
 @pytest.mark.parametrize("way", ["yes", "no"], ids=["in place", "moved aside"])
