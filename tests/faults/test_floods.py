@@ -195,6 +195,28 @@ def test_open_handles_stop_at_a_limit_until_they_are_closed(ward, flood, name, t
     eventually(lambda: ward.shell("echo more >> kept/notes.md").returncode == 0)
 
 
+OPEN_AND_CLOSE = """
+import os, sys
+for _ in range(64):
+    if not os.fork():
+        for _ in range(100):
+            os.close(os.open(sys.argv[1], int(sys.argv[2])))
+        os._exit(0)
+sys.exit(any([os.wait()[1] for _ in range(64)]))
+"""
+
+
+def test_what_a_crowd_has_closed_does_not_count_as_open(ward):
+    limit_descriptors(ward)
+    for path, flags in (
+        ("protected/soul.md", os.O_RDONLY),
+        ("kept/notes.md", os.O_WRONLY | os.O_APPEND),
+        ("free", os.O_DIRECTORY),
+    ):
+        done = ward.run(sys.executable, "-c", OPEN_AND_CLOSE, ward.dir / path, str(flags))
+        assert (done.returncode, done.stderr[-200:]) == (0, ""), path
+
+
 def test_deleted_files_that_are_kept_open_cannot_take_every_descriptor(ward, flood):
     limit_descriptors(ward)
     with flood.of("deleted_files", DESCRIPTORS + 100):

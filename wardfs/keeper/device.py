@@ -8,6 +8,7 @@ from contextlib import suppress
 
 _IN, _OUT = struct.Struct("=IIQQIII4x"), struct.Struct("=IiQ")
 _INIT = struct.Struct("=5I")  # major, minor, readahead, flags, more flags
+_MOST_IN_BACKGROUND = 1024
 _LARGEST = 258 * os.sysconf("SC_PAGE_SIZE")  # the kernel refuses a buffer too small for any write
 _NOTIFY_RESEND = 7
 _HAS_RESEND = 1 << 39 - 32
@@ -31,6 +32,16 @@ def can_resend(greeting: bytes) -> bool:
     """Does the kernel that sent this FUSE_INIT send requests again? Linux 6.9 and later do."""
     body = Request(greeting).body
     return len(body) >= _INIT.size and bool(_INIT.unpack_from(body)[4] & _HAS_RESEND)
+
+
+def answer_greeting(device: int, answer: bytes) -> None:
+    """Send libfuse's answer to FUSE_INIT, with a limit raised that pyfuse3 has no way to set.
+
+    A release is a background request, and by default only 12 of those join the queue at a time.
+    With more callers than that, releases would fall behind opens until no more could be opened.
+    """
+    at = _OUT.size + 16  # max_background follows major, minor, readahead and flags
+    os.write(device, answer[:at] + struct.pack("=H", _MOST_IN_BACKGROUND) + answer[at + 2 :])
 
 
 def resend(device: int) -> None:

@@ -83,7 +83,8 @@ class Handover:
                 self._resume(last, fuse)
             else:
                 facts["greeting"] = device.read(fuse)
-                os.write(fuse, mounting.attach(operations, fuse, facts["greeting"], stack))
+                answer = mounting.attach(operations, fuse, facts["greeting"], stack)
+                device.answer_greeting(fuse, answer)
                 self._mount.find()
                 for name, each in ((mounting.LOCK, lock), (LISTENER, listener.fileno())):
                     keeper.keep(name, each)
