@@ -4,6 +4,7 @@ python -m tests.fleet.benchmark [WARDS]
 """
 
 import asyncio
+import logging
 import statistics
 import sys
 import tempfile
@@ -83,6 +84,7 @@ class Simulation:
 
 
 def main(wards=1000):
+    logging.getLogger("asyncio").setLevel(logging.ERROR)  # as in `fleet.running`
     with tempfile.TemporaryDirectory() as folder, ExitStack() as stack:
         few, many = (Simulation(Path(folder, str(n)), stack, n) for n in (10, int(wards)))
         print(timing.HEADER)
