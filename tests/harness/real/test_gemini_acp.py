@@ -27,8 +27,8 @@ def test_it_is_offered_a_suggestion_and_a_snap_cancels_its_turn(make_stage):
     command(ward, "grant", "robin.ward", "robin", "--intent", "interrupt")
     is_thinking, is_over = threading.Event(), threading.Event()
 
-    def reply_to(body, scripted=model.reply_to):
-        if (step := scripted(body)) == "Too late.":
+    def reply_to(*request, scripted=model.reply_to):
+        if (step := scripted(*request)) == "Too late.":
             is_thinking.set()
             is_over.wait(PATIENCE)
         return step
