@@ -12,7 +12,6 @@ from tests.cockpit.remote.phones import Phone, trusting_chromium
 from tests.cockpit.remote.proxies import NAME, adding, caddy, free_port
 from tests.fleet.fleets import Program, signing_as
 from tests.passkeys import SoftPasskey
-from tests.shared import lengthy
 from tests.ssh_agents import ssh_agent
 from tests.wards import PATIENCE, SAMPLE, eventually
 from wardfs import home
@@ -245,7 +244,6 @@ def test_a_passkey_decides_once_it_is_trusted_and_its_removal_waits_for_the_daem
     assert results("distrust", phone.fingerprint) == ["unchanged"]
 
 
-@lengthy
 def test_a_phone_is_enrolled_and_approves_through_a_cockpit_that_has_no_key(hub, web, need):
     need("chromium", "caddy")
     proposal = propose(hub, web, "echo by a real passkey >> TOOLS.md")

@@ -70,6 +70,8 @@ class Enrolments:
             # In the fragment, the token reaches no proxy's log.
             await command.send_all(line({"link": f"{self._origin}/passkey#{invited.token}"}))
             invited.is_added = await command.receive_some(1) == invitation.ADDED
+        if invited.is_added:
+            self._trust.expire()
         was_answered, invited.is_open = not invited.is_open, False
         invited.ended.set()
         await command.aclose()

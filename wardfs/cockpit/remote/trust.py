@@ -48,6 +48,11 @@ class Trust:
         asked = (known for name, known in self._known.items() if ward in (None, name))
         return any(key in known.passkeys for known in asked)
 
+    def expire(self) -> None:
+        """Have every ward asked at the next look. One on another host shows a change only later."""
+        for known in self._known.values():
+            known.mark = None
+
     def full_name(self, ward: str) -> str:
         """The id here of a ward that names itself in an alert. A fleet puts `HOST~` before it."""
         fitting = [each for each in self._known if each.endswith(f"~{ward}")]
