@@ -20,6 +20,8 @@ from wardfs.messages import once
 PROTOCOL = 1
 LONGEST_UNANNOUNCED = 1 << 16
 
+_EARLIEST, _LATEST = -62_135_596_800 * 10**9, 253_402_300_799 * 10**9  # the years 1 to 9999
+
 Binary = Annotated[
     bytes,
     BeforeValidator(lambda v: base64.b64decode(v, validate=True) if isinstance(v, str) else v),
@@ -64,5 +66,6 @@ def line(value: Any) -> bytes:
 
 
 def timestamp(nanoseconds: int) -> str:
-    moment = datetime.fromtimestamp(nanoseconds / 1e9, UTC)
+    """A request may name any time, so one beyond the calendar is given as the calendar's end."""
+    moment = datetime.fromtimestamp(min(max(nanoseconds, _EARLIEST), _LATEST) / 1e9, UTC)
     return moment.isoformat(timespec="milliseconds").replace("+00:00", "Z")

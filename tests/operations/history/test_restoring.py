@@ -36,6 +36,16 @@ def test_the_whole_ward_goes_back_in_one_commit_that_can_be_undone(desk):
     assert desk.files() == bad
 
 
+@pytest.mark.parametrize("far", [10**21, 10**30, 10**400], ids=["year", "time_t", "float"])
+def test_a_time_past_the_calendars_end_is_after_or_before_everything(desk, far):
+    a_bad_day(desk)
+    files = desk.files()
+    assert desk.restore(at=far)["files"] == []
+    with pytest.raises(BadInput):
+        desk.restore(at=-far)
+    assert desk.files() == files
+
+
 def test_a_folder_goes_back_alone_with_what_was_moved_in_it(desk):
     desk.save("memory.md", "a name that sorts between the folder and its files\n")
     then = desk.moment()
