@@ -12,6 +12,7 @@ from wardfs.text import size
 _MOST_OPEN = 16_384
 _OWN_DESCRIPTORS = 600  # the store, the callers that are remembered, and the control socket
 _NAME = 64  # bytes that a name costs, besides its length
+_COPIES = 3  # of a name: the listing's, the journal's, and another while that is written anew
 _SURFACES = 8  # of the largest size, which may always be open
 
 
@@ -58,7 +59,8 @@ class Capacity:
                     self._kept += len(body.data)
 
     def swap_names(self, old: list[str], new: list[str]) -> None:
-        self._kept += len("".join(new)) - len("".join(old)) + (len(new) - len(old)) * _NAME
+        letters = len("".join(new)) - len("".join(old))
+        self._kept += letters * _COPIES + (len(new) - len(old)) * _NAME
 
     def _most_kept(self) -> int:
         limits = self._gate.policy.limits

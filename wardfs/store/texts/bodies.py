@@ -33,11 +33,12 @@ class Body:
     __slots__ = ("__weakref__", "_content", "_entry", "data")
 
     def __init__(self, path: str, data: Bytes) -> None:
-        self.data = bytearray()
+        self.data = bytearray(len(data))  # grown by pieces, it leaves holes as large as itself
         self._content = blake3()
         self._entry = manifest_entry_hasher(thread_surface(path))
         for start, end in meanwhile.pieces(0, len(data)):
-            self.extend(data[start:end])
+            self.data[start:end] = piece = data[start:end]
+            self._hash(piece)
 
     def hashes(self, appended: bytes = b"") -> tuple[bytes, bytes]:
         """The content hash and the manifest entry that it would have with `appended`."""
@@ -48,8 +49,11 @@ class Body:
 
     def extend(self, appended: Bytes) -> None:
         self.data += appended
-        self._content.update(appended)
-        self._entry.update(appended)
+        self._hash(appended)
+
+    def _hash(self, more: Bytes) -> None:
+        self._content.update(more)
+        self._entry.update(more)
 
 
 class Bodies:
