@@ -93,7 +93,7 @@ def test_what_is_left_of_a_store_keeps_tampering_out_of_the_new_one(ward):
     ward.client.reweave("IDENTITY.md", reason="done")
 
 
-@pytest.mark.parametrize("table", ["events", *sized([], ["contents", "versions", "proposals"])])
+@pytest.mark.parametrize("table", ["events", "contents", *sized([], ["versions", "proposals"])])
 def test_with_a_table_destroyed_the_surfaces_are_still_read(ward, table):
     ward.unmount()
     wreck(ward, table)
@@ -101,7 +101,8 @@ def test_with_a_table_destroyed_the_surfaces_are_still_read(ward, table):
     ward.mount()
     assert {path: ward.read(path) for path in SAMPLE} == SAMPLE
     assert ward.shell("/bin/echo x >> AGENTS.md").returncode
-    assert "`wardfs rebuild`" in ward.read(".ward/last")
+    # With no versions, the file is frayed, and the write is refused before it needs the store.
+    assert ("frayed" if table == "versions" else "`wardfs rebuild`") in ward.read(".ward/last")
     for command in ("status", "verify"):
         told = ward.wardfs(command, expect=1)
         assert "`wardfs rebuild`" in told.stdout + told.stderr

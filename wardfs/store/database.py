@@ -131,6 +131,10 @@ class Database(SqliteFile):
             self._trouble = copy(error)  # without the traceback, and all that its frames hold
         return error
 
+    def damage(self) -> str | None:
+        """The damage that any use of it has met so far."""
+        return str(self._trouble) if isinstance(self._trouble, StoreBroken) else None
+
     def trouble(self) -> str | None:
         """The last failure, unless a write that is tried now shows it to be over."""
         if obstacle := self.obstacle():

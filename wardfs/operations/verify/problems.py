@@ -52,6 +52,7 @@ def _problems(store: Store, gate: Gate, signatures: Signatures) -> Iterator[str 
     yield from _proposals(store, prunes)
     if store.erasure.is_owed() and not store.erasure.is_running:
         yield UNERASED
+    yield store.db.damage()  # the checks above name only what it has cost
 
 
 def _ledger(store: Store, signatures: Signatures, kept: Retention) -> Iterator[str | None]:
