@@ -15,7 +15,7 @@ import pytest
 
 from tests.metrics.scrapes import RULES, fetched, figures, served
 from tests.shared import REPO
-from tests.wards import BIN, SAMPLE, daemon_pid, eventually, populate
+from tests.wards import BIN, PATIENCE, SAMPLE, daemon_pid, eventually, populate
 from wardfs import home
 from wardfs.errors import BadInput
 from wardfs.fleet import files, membership, progress
@@ -128,7 +128,8 @@ def test_a_scrape_neither_keeps_a_ward_awake_nor_wakes_it(ward):
     ward.mount()
     for times in (1, 2):
         ward.shell("echo more >> MEMORY.md; echo more >> SOUL.md")
-        eventually(lambda: scrape(ward)["wardfs_asleep"])
+        # Not too often: a scrape that comes just as the daemon ends does start the next one.
+        eventually(lambda: time.sleep(0.2) or scrape(ward)["wardfs_asleep"], PATIENCE)
         found = scrape(ward)
         assert ward.record.asleep_at() == found["wardfs_ledger_events"]
         assert (found["wardfs_healthy"], verdicts(found)) == (1, [times, 0, times])
