@@ -20,3 +20,7 @@ def test_excerpts_are_small_and_add_up_to_the_ledger_even_past_a_huge_event(desk
         tip = witness.Tip(excerpt.last, excerpt.hash, excerpt.key)
     assert [each["seq"] for each in events] == list(range(1, ledger.head() + 1))
     assert "too large to send" in events[-2]["reason"]
+
+
+def test_nothing_comes_after_the_largest_number(desk):
+    assert desk.ask(TakeExcerpt(after=2**63 - 1))["bodies"] == []
