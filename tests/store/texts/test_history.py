@@ -1,6 +1,7 @@
 import sqlite3
 from contextlib import closing
 
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -51,12 +52,21 @@ def test_an_append_or_a_small_edit_stores_the_change_and_not_the_file(gate):
     assert gate.store.db.value(stored) == before + 201
 
 
-def test_verify_finds_a_damaged_old_version(folder):
+def frame_that_claims(size):
+    return b"\x28\xb5\x2f\xfd\xe0" + size.to_bytes(8, "little") + b"\x01\0\0"
+
+
+@pytest.mark.parametrize(
+    ("packed", "data"),
+    [(0, b"\0"), (1, frame_that_claims(2**60)), (1, frame_that_claims(2**63 - 1))],
+    ids=["a byte", "more than memory", "more than bytes hold"],
+)
+def test_verify_finds_a_damaged_old_version(folder, packed, data):
     with stores.opened(folder) as gate:
         old = gate.store.catalog.get("SOUL.md").content
         stores.commit(gate, Write("SOUL.md", b"other"))
         gate.store.settle()
     with closing(sqlite3.connect(folder / "store.db")) as db, db:
-        db.execute("UPDATE contents SET data = x'00' WHERE id = ?", (old,))
+        db.execute("UPDATE contents SET packed = ?, data = ? WHERE id = ?", (packed, data, old))
     with stores.opened(folder) as gate:
         assert stores.problems(gate) == ["version 1 of SOUL.md is damaged in the store"]

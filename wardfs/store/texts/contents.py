@@ -127,6 +127,8 @@ class Contents:
                 whole[head : len(whole) - tail] = self._unpack(data) if packed else data
         except (zstandard.ZstdError, TypeError) as error:
             raise StoreBroken(f"Stored content {content} is damaged: {error}") from error
+        except (MemoryError, OverflowError) as error:  # a damaged row can claim any size
+            raise StoreBroken(f"Stored content {content} is damaged, or too large.") from error
         return whole
 
     def _unpack(self, data: bytes) -> bytes:
