@@ -100,6 +100,7 @@ def test_no_request_makes_the_daemon_fail(make_ward, report):
     ]
     for _ in range(sized(1, 20)):
         ward = make_ward()
+        ward.expected_errors = ["no longer takes its URL"]  # of a receiver that it has added
         with ward.acting():
             owner = own_key()
             for turn in range(sized(18, 150)):
