@@ -5,7 +5,7 @@ import os
 
 import pytest
 
-from tests.wards import SAMPLE, eventually, note
+from tests.wards import SAMPLE, eventually, note, populate
 
 DAY = "memory/2026-03-02.md"
 FACTS = note("fact", 60)
@@ -93,6 +93,21 @@ def test_a_clean_up_of_top_level_notes_is_one_decision(make_ward):
     assert [(each.action, each.files) for each in ward.proposals()] == [("delete", 24)]
     ward.wardfs("approve", "1", "--leave-out", "3.md", "--leave-out", "4.md")
     assert (succeeds(ward, "ls *.md").split(), ward.proposals()) == (["3.md", "4.md"], [])
+
+
+def test_a_session_that_has_no_leader_in_sight_is_one_tree_too(fuse, user):
+    """Its number is 0, as is that of a service whose init starts no sessions."""
+    if os.geteuid():
+        pytest.skip("only root may make a process namespace")
+    populate(user.base / "w", {f"memory/{n}.md": note(f"n{n}x") for n in range(4)})
+    script = """wardfs protect w >&2; test $(ps -o sid= $$) = 0
+    for n in 0 1 2; do rm w/memory/$n.md || true; done
+    setsid --wait rm w/memory/3.md || true
+    wardfs -C w proposals --json; wardfs unmount w >&2"""
+    apart = ("unshare", "--mount", "--pid", "--fork", "--kill-child", "--mount-proc")
+    done = user.run(*apart, "sh", "-ec", script)
+    assert done.returncode == 0, done.stderr
+    assert sorted(each["files"] for each in json.loads(done.stdout)) == [1, 3]
 
 
 @pytest.mark.parametrize(

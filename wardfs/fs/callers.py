@@ -145,7 +145,7 @@ class Callers:
 
     def _new(self, key: Key, lease: int, line: tuple[int, ...], *program: Any) -> Met:
         process = Met(key[0], lease=lease, line=line, met=key[1])
-        process.token, process.started, process.terminal = program or (None, None, 0)
+        process.token, process.started, process.terminal = program or (None, None, None)
         for name in _TABLES:
             setattr(process, name, self._journal.table((name, key)))
         self._note(process)

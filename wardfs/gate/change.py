@@ -32,7 +32,7 @@ class Process:
     line: tuple[int, ...] = ()  # its pid in there, and those of its ancestors
     token: str | None = None  # names it in the ledger, and no other process ever
     started: float | None = None  # in seconds since boot, as are the moments below
-    terminal: int = 0  # its session, in the kernel's sense
+    terminal: int | None = None  # its kernel session, which is 0 if that has no leader in sight
     # For a harness with several sessions: for which one it last wrote each file, and when, and
     # when it has read that file since.
     written_for: dict[str, tuple[str, float]] = field(default_factory=dict)

@@ -142,5 +142,5 @@ def _tree(writer: Writer) -> frozenset[str]:
     links = [link.rpartition("[") for link in writer.chain]
     harnesses = (link for link in links if link[0].startswith(_HARNESSES))
     pids = (pid for _, _, pid in (*links[:1], *islice(harnesses, 1)))
-    ties = (writer.process.terminal, writer.session)
-    return frozenset((*pids, *(f"{kind} {tie}" for kind, tie in enumerate(ties) if tie)))
+    ties = {"terminal": writer.process.terminal, "session": writer.session}
+    return frozenset((*pids, *(f"{kind} {tie}" for kind, tie in ties.items() if tie is not None)))
