@@ -263,6 +263,8 @@ def survey(*, everyones: bool = False) -> tuple[list[Record], list[StoreBroken]]
         except StoreBroken as error:
             unreadable.append(error)
             continue
+        if record.state.name != record.id and record.state.parent / record.id / _RECORD in files:
+            continue  # a copy, such as ID.bak, whose store is not the ward's
         if record.is_system:
             record = replace(record, state=SYSTEM / "wards" / record.state.name)
         found.append(record)

@@ -106,3 +106,21 @@ def test_protect_finishes_though_nobody_reads_what_it_prints(fuse, user, reader)
     populate(user.base / "w", SAMPLE)
     done = user.shell(f"set -o pipefail; wardfs protect w {reader}")
     assert (done.returncode, (user.base / "w").is_mount()) == (0, True), done.stderr
+
+
+def test_a_copy_of_the_state_folder_is_never_taken_for_the_ward(ward):
+    ward.unmount()
+    state = ward.record.state
+    copies = [state.with_name(name) for name in ("0-old", f"{state.name}.bak")]
+    for copy in copies:
+        assert ward.run("cp", "-a", state, copy).returncode == 0
+    ward.mount()
+    assert len(ward.json("list")) == 1
+    assert "daemon runs" in ward.wardfs("key", "recover", expect=1).stderr
+    ward.unmount()
+
+    said = ward.record.file.read_bytes()
+    ward.record.file.write_text("{")
+    assert f"{ward.record.file} is damaged" in ward.wardfs("mount", expect=None).stderr
+    ward.record.file.write_bytes(said)
+    ward.mount()
