@@ -1,5 +1,6 @@
 import sqlite3
 from contextlib import closing
+from unittest.mock import Mock
 
 import pytest
 from hypothesis import given, settings
@@ -70,3 +71,13 @@ def test_verify_finds_a_damaged_old_version(folder, packed, data):
         db.execute("UPDATE contents SET packed = ?, data = ? WHERE id = ?", (packed, data, old))
     with stores.opened(folder) as gate:
         assert stores.problems(gate) == ["version 1 of SOUL.md is damaged in the store"]
+
+
+def test_a_shortage_of_memory_is_not_taken_for_damage(folder, monkeypatch):
+    with stores.opened(folder) as gate:
+        contents = gate.store.contents
+        content = contents.add(bytes(1 << 25))  # no text is packed tighter
+        assert contents.load(content) == bytes(1 << 25)
+        monkeypatch.setattr(contents, "_unpacker", Mock(**{"decompress.side_effect": MemoryError}))
+        with pytest.raises(MemoryError):
+            contents.load(content)

@@ -16,6 +16,7 @@ from wardfs.store.database import Database
 from wardfs.text import Bytes
 
 _WORTH_PACKING = 256
+_TIGHTEST = zstandard.BLOCKSIZE_MAX // 4  # the shortest block takes four bytes
 # Loading replays a chain, and each edit in the middle of a file moves its tail. So a chain is
 # cut by a whole copy after this many of them. Appends move nothing and are not counted.
 _DEEPEST = 128
@@ -127,11 +128,11 @@ class Contents:
                 whole[head : len(whole) - tail] = self._unpack(data) if packed else data
         except (zstandard.ZstdError, TypeError) as error:
             raise StoreBroken(f"Stored content {content} is damaged: {error}") from error
-        except (MemoryError, OverflowError) as error:  # a damaged row can claim any size
-            raise StoreBroken(f"Stored content {content} is damaged, or too large.") from error
         return whole
 
     def _unpack(self, data: bytes) -> bytes:
+        if zstandard.frame_content_size(data) > len(data) * _TIGHTEST:
+            raise zstandard.ZstdError("it claims a size that it cannot have")
         if len(data) < meanwhile.LARGE:
             return self._unpacker.decompress(data)
         return meanwhile.aside(len(data), partial(zstandard.decompress, data))
