@@ -37,12 +37,12 @@ SAMPLE = {
 }
 
 
-def eventually(check, seconds=10):
+def eventually(check, seconds=10, every=0.02):
     """The first true result of `check`. `release` and the watchers come after a call returns."""
     deadline = time.monotonic() + seconds
     while not (result := check()):
         assert time.monotonic() < deadline, "it did not come to pass"
-        time.sleep(0.02)
+        time.sleep(every)
     return result
 
 

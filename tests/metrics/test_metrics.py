@@ -129,7 +129,7 @@ def test_a_scrape_neither_keeps_a_ward_awake_nor_wakes_it(ward):
     for times in (1, 2):
         ward.shell("echo more >> MEMORY.md; echo more >> SOUL.md")
         # Not too often: a scrape that comes just as the daemon ends does start the next one.
-        eventually(lambda: time.sleep(0.2) or scrape(ward)["wardfs_asleep"], PATIENCE)
+        eventually(lambda: scrape(ward)["wardfs_asleep"], PATIENCE, every=0.2)
         found = scrape(ward)
         assert ward.record.asleep_at() == found["wardfs_ledger_events"]
         assert (found["wardfs_healthy"], verdicts(found)) == (1, [times, 0, times])

@@ -127,7 +127,7 @@ class Database(SqliteFile):
 
     def failure(self, cause: Exception | str) -> WardError:
         error = failures.explain(self.file, cause)
-        if not isinstance(self._trouble, StoreBroken):  # damage does not go by itself
+        if self.damage() is None:  # damage does not go by itself
             self._trouble = copy(error)  # without the traceback, and all that its frames hold
         return error
 
@@ -139,8 +139,7 @@ class Database(SqliteFile):
         """The last failure, unless a write that is tried now shows it to be over."""
         if obstacle := self.obstacle():
             return obstacle
-        may_be_over = self._trouble and not isinstance(self._trouble, StoreBroken)
-        if may_be_over and failures.has_room(self.file):
+        if self._trouble and self.damage() is None and failures.has_room(self.file):
             with suppress(WardError):
                 self.script(f"PRAGMA user_version = {FORMAT};")
                 self._trouble = None

@@ -17,7 +17,7 @@ def take(call: Call, query: TakeExcerpt) -> Done:
     previous = ledger.hash_of(after) if after else ledger.origin
     last, digest, signature = after, previous, b""
     bodies, size, is_abridged = list[str](), 0, False
-    for seq, _, body, its_hash, its_signature in ledger.page(min(after, head) + 1, _MOST_EVENTS):
+    for seq, _, body, its_hash, its_signature in ledger.page(after, _MOST_EVENTS):
         size += len(body)
         if bodies and size > _MOST_BYTES:
             break

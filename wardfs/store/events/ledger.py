@@ -217,7 +217,7 @@ class Ledger:
 
     def vouched(self, seq: int) -> dict[str, Any] | None:
         """One event, if it follows its predecessor and carries the ward's signature."""
-        rows = self.page(seq - 1, 2)
+        rows = self.page(seq - 2, 2)
         if seq == 1 and rows:
             event, fault = self._judged(self.origin, 1, rows[0])
         elif len(rows) == 2:
@@ -229,17 +229,17 @@ class Ledger:
     def checked(self) -> Iterator[tuple[dict[str, Any], str | None]]:
         """Each event of the whole chain, with None, or with what is wrong at its place."""
         expected, previous = 1, self.origin
-        while rows := self.page(expected, _PAGE):
+        while rows := self.page(expected - 1, _PAGE):
             for row in rows:
                 yield self._judged(previous, expected, row)
                 expected, previous = row[0] + 1, row[3]
 
-    def page(self, first: int, limit: int) -> list[Any]:
+    def page(self, after: int, limit: int) -> list[Any]:
         """Rows as they are stored: the number, path, body, hash and signature of each event."""
         return self._db.rows(
             "SELECT seq, path, CAST(body AS BLOB), CAST(hash AS BLOB), CAST(signature AS BLOB) "
-            "FROM events WHERE seq >= ? ORDER BY seq LIMIT ?",
-            *(first, limit),
+            "FROM events WHERE seq > ? ORDER BY seq LIMIT ?",
+            *(after, limit),
         )
 
     def _judged(self, previous: bytes, expected: int, row: Any) -> tuple[Event, str | None]:
