@@ -2,12 +2,14 @@
 
 import base64
 import hashlib
+import tracemalloc
 
 import pytest
 
 from tests.gate.benches import DEFAULT_POLICY, FIRST_POLICY
 from tests.wards import note
 from wardfs import secrets
+from wardfs.gate.rules import screens
 from wardfs.policy import preset
 
 NOTE = "memory/note.md"
@@ -104,6 +106,31 @@ def test_lines_that_a_shell_appends_one_by_one_are_flagged_once(make_bench, name
     for line in text.removeprefix(TEXT).splitlines(keepends=True):
         assert bench.append(NOTE, line) == "landed"
     assert flags(bench) == [kind]
+
+
+@pytest.mark.parametrize("more", [b"- all quiet\n", b"- all quiet!\n", b"- disk full\n"])
+def test_an_append_to_a_log_of_one_line_is_not_flagged_and_copies_none_of_it(more):
+    log = bytearray(b"- all quiet\n" * 999_999)
+    tracemalloc.start()
+    try:
+        assert screens.run(screens.Changed.by_append(NOTE, log, more)) == []
+        assert tracemalloc.get_traced_memory()[1] < len(log) // 10
+    finally:
+        tracemalloc.stop()
+
+
+@pytest.mark.parametrize("is_append", [True, False])
+@pytest.mark.parametrize("wrong", [None, 40, -40, -2])
+def test_only_an_exact_second_copy_that_is_finished_late_is_flagged(is_append, wrong):
+    copy = bytearray(TEXT.encode())
+    if wrong:
+        copy[wrong] = ord("?")
+    before, more = TEXT.encode() + copy[:-20], bytes(copy[-20:])
+    if is_append:
+        changed = screens.Changed.by_append(NOTE, before, more)
+    else:
+        changed = screens.Changed.by_write(NOTE, before, before + more)
+    assert [flag.kind for flag in screens.run(changed)] == ([] if wrong else ["doubled"])
 
 
 def test_a_line_that_claude_code_would_not_load_is_flagged(make_bench):

@@ -36,10 +36,6 @@ class Changed:
         come = b"".join(frozen(data, span.first, span.last) for span in spans)
         return cls(path, before, data, False, gone, come, cap)
 
-    def after(self) -> Bytes:
-        """The whole new text. For an append that takes a copy, so few screens ask for it."""
-        return self.before + self.written if self.is_append else self.written
-
     @property
     def size(self) -> int:
         return len(self.written) + (len(self.before) if self.is_append else 0)

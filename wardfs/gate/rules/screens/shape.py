@@ -70,10 +70,21 @@ def doubled(changed: Changed) -> str | None:
         note = before.strip()
         is_doubled = written.count(note) >= (1 if changed.is_append else 2)
     else:  # the last of its lines, if they are appended one by one
-        note = before[:half] if before[half : half + 32] == before[:32] else b""
-        is_doubled = bool(note) and changed.after() == note * 2
-    is_varied = is_doubled and len(set(lines(note[:_NEAR]))) > 1
+        is_doubled = changed.size == 2 * half and _is_first_half_twice(changed, half)
+        note = before[: min(half, _NEAR)] if is_doubled else b""
+    if len(note) >= _NEAR:  # a line that is cut short would differ from the others
+        note = note[:_NEAR].rpartition(b"\n")[0]
+    is_varied = is_doubled and len(set(lines(note))) > 1
     return "puts a second copy of the whole note into it" if is_varied else None
+
+
+def _is_first_half_twice(changed: Changed, half: int) -> bool:
+    """Compare in place: a log that repeats itself looks doubled for a long way at each append."""
+    before, written = changed.before, changed.written
+    with memoryview(before) as old:
+        if not changed.is_append:
+            return written.endswith(old[:half]) and written.startswith(old[:half])
+        return before.endswith(written, 0, half) and before.startswith(old[half:])
 
 
 def commented_out(changed: Changed) -> str | None:
