@@ -4,9 +4,10 @@ import fcntl
 import grp
 import json
 import os
+import re
 import socket
 import time
-from collections.abc import Iterator
+from collections.abc import Container, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from enum import StrEnum
@@ -256,19 +257,33 @@ def survey(*, everyones: bool = False) -> tuple[list[Record], list[StoreBroken]]
         kept = "wards" if os.access(SYSTEM / "wards", os.R_OK) else "public"
         if os.access(SYSTEM / kept, os.R_OK):
             files.update((SYSTEM / kept).glob(f"*/{_RECORD}"))
-    found, unreadable = [], []
+    found, unreadable = [], {}
     for file in files:
         try:
-            record = Record.read(file.parent)
+            found.append(Record.read(file.parent))
         except StoreBroken as error:
-            unreadable.append(error)
-            continue
-        if record.state.name != record.id and record.state.parent / record.id / _RECORD in files:
-            continue  # a copy, such as ID.bak, whose store is not the ward's
-        if record.is_system:
-            record = replace(record, state=SYSTEM / "wards" / record.state.name)
-        found.append(record)
-    return sorted(found, key=lambda record: record.directory), unreadable
+            unreadable[file.parent] = error
+    records = (
+        replace(each, state=SYSTEM / "wards" / each.state.name) if each.is_system else each
+        for each in _without_copies(found, unreadable)
+    )
+    return sorted(records, key=lambda record: record.directory), list(unreadable.values())
+
+
+def _without_copies(records: list[Record], damaged: Container[Path]) -> Iterable[Record]:
+    """Leave out a state folder such as ID.bak: it names the ward's folder, but has another store.
+
+    wardfs names a state folder ID, or ID-xxxxxxxx if it was recovered beside its original.
+    """
+
+    def is_misnamed(record: Record) -> bool:
+        return not re.fullmatch("(-[0-9a-f]{8})?", record.state.name.removeprefix(record.id))
+
+    chosen: dict[tuple[Path, str, Path], Record] = {}
+    for each in sorted(records, key=lambda record: (is_misnamed(record), record.state)):
+        if not (is_misnamed(each) and each.state.parent / each.id in damaged):
+            chosen.setdefault((each.data, each.id, each.directory), each)
+    return chosen.values()
 
 
 def holding(place: Path) -> Record | None:

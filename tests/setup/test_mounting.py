@@ -1,5 +1,8 @@
+import itertools
 import os
+import shutil
 import subprocess
+from pathlib import Path
 
 import pytest
 
@@ -108,19 +111,31 @@ def test_protect_finishes_though_nobody_reads_what_it_prints(fuse, user, reader)
     assert (done.returncode, (user.base / "w").is_mount()) == (0, True), done.stderr
 
 
-def test_a_copy_of_the_state_folder_is_never_taken_for_the_ward(ward):
-    ward.unmount()
-    state = ward.record.state
-    copies = [state.with_name(name) for name in ("0-old", f"{state.name}.bak")]
-    for copy in copies:
-        assert ward.run("cp", "-a", state, copy).returncode == 0
-    ward.mount()
-    assert len(ward.json("list")) == 1
-    assert "daemon runs" in ward.wardfs("key", "recover", expect=1).stderr
-    ward.unmount()
+def test_a_copy_of_the_state_folder_is_never_taken_for_the_ward_but_a_recovered_one_is(ward):
+    def copy(state, name):
+        assert ward.run("cp", "-a", state, state.with_name(name)).returncode == 0
 
+    def listed():
+        return [Path(each["vault"]).parent for each in ward.json("list", expect=None)]
+
+    ward.wardfs("backup", ward.base / "backup")
+    ward.wardfs("recover", ward.base / "backup", ward.base / "second")
+    ward.wardfs("unmount", ward.base / "second")
+    ward.unmount()
+    first, second = ward.record.state, next(ward.record.state.parent.glob(f"{ward.record.id}-*"))
+    for state, name in itertools.product((first, second), ("0-{}", "{}.bak")):
+        copy(state, name.format(state.name))
+    copy(first, dated := f"{first.name}-20260302")
+    ward.mount()
+    ward.wardfs("mount", ward.base / "second")
+    assert listed() == [first, second]
+    assert "daemon runs" in ward.wardfs("key", "recover", expect=1).stderr
+    shutil.rmtree(first.with_name(dated))
+
+    ward.unmount()
     said = ward.record.file.read_bytes()
     ward.record.file.write_text("{")
     assert f"{ward.record.file} is damaged" in ward.wardfs("mount", expect=None).stderr
+    assert ward.json("-C", ward.base / "second", "status")["mounted"]
     ward.record.file.write_bytes(said)
     ward.mount()
