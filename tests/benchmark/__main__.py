@@ -10,12 +10,12 @@ import tempfile
 from contextlib import ExitStack, closing
 from pathlib import Path
 
-from tests.benchmark import calls, footprint, growth, restarts, stalls
+from tests.benchmark import calls, first_release, footprint, growth, restarts, stalls
 from tests.benchmark.places import Places
 from tests.benchmark.timing import HEADER
 from wardfs.setup import preflight
 
-MODULES = (calls, growth, stalls, footprint, restarts)
+MODULES = (calls, growth, stalls, footprint, restarts, first_release)
 ROWS = {row.__name__: row for module in MODULES for row in module.ROWS}
 ON_REQUEST = ("release", "hour")
 

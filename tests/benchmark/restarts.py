@@ -12,7 +12,7 @@ from tests.keeper.daemons import children
 from tests.wards import eventually, populate
 
 
-def _remount(ward, sleep_after):
+def remount(ward, sleep_after):
     ward.unmount()
     ward.env["WARDFS_SLEEP_AFTER"] = sleep_after
     return timed(lambda: ward.command("mount", ward.dir))
@@ -33,19 +33,23 @@ def _sleeps(ward):
     return ward.record.asleep_at() and len(children(ward.record.keeper())) == 1
 
 
+def waking(ward):
+    eventually(lambda: _sleeps(ward), 60)
+    return timed(lambda: works.read(ward.dir / "MEMORY.md"))
+
+
+def hundred(folder):
+    notes = {f"memory/{n}.md": text(4 * KIB, n) for n in range(98)}
+    populate(folder, {"MEMORY.md": text(4 * KIB), **notes})
+
+
 def pause(places):
     count = places.sized(100, 0)
-
-    def fill(folder):
-        notes = {f"memory/{n}.md": text(4 * KIB, n) for n in range(count - 2)}
-        populate(folder, {"MEMORY.md": text(4 * KIB), **notes})
-
-    ward = places.ward("hundred", fill if count else None)
+    ward = places.ward("hundred", hundred if count else None)
     file, taken = ward.dir / "MEMORY.md", {"restart": [], "waking": [], "`wardfs mount`": []}
     for _ in range(places.sized(9, 1)):
-        taken["`wardfs mount`"].append(_remount(ward, "0.3"))
-        eventually(lambda: _sleeps(ward), 60)
-        taken["waking"].append(timed(lambda: works.read(file)))
+        taken["`wardfs mount`"].append(remount(ward, "0.3"))
+        taken["waking"].append(waking(ward))
         taken["restart"].append(_longest_read(file, lambda: ward.command("restart", ward.dir)))
     for name in ("restart", "waking"):
         both = {each: taken[each] for each in (name, "`wardfs mount`")}
@@ -53,7 +57,7 @@ def pause(places):
             f"the pause at a {name}, {count} surfaces", both, "`wardfs mount`", 0.5, name
         )
     if count:
-        _remount(ward, "0")
+        remount(ward, "0")
 
 
 def _share(pid):
@@ -66,7 +70,7 @@ def many(places):
     wards = [places.ward(f"one of many {n}") for n in range(places.sized(20, 1))]
     awake = sum(_share(ward.record.keeper()) for ward in wards)
     for ward in wards if len(wards) > 1 else ():
-        _remount(ward, "1")
+        remount(ward, "1")
     for ward in wards:
         eventually(lambda: _sleeps(ward), 60)  # noqa: B023
     idle = sum(_share(ward.record.keeper()) for ward in wards)

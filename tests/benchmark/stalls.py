@@ -4,7 +4,6 @@ import itertools
 import multiprocessing
 import os
 import statistics
-import subprocess
 import sys
 import time
 from contextlib import contextmanager, suppress
@@ -13,11 +12,9 @@ from functools import partial
 from tests.benchmark import works
 from tests.benchmark.places import KIB, MIB, text
 from tests.benchmark.timing import line, p99, spelled, summary, timed
-from tests.shared import REPO
 from tests.wards import populate
 
 _FORK = multiprocessing.get_context("fork")
-_FIRST_RELEASE = "a970081"
 _CROWD = 32
 
 
@@ -34,12 +31,12 @@ def reads_during(what, path, work, times, idle_reads, most):
     return line(what, ours, f"idle {summary(idle)}", f"{ratio:.2f}", most, ratio <= most)
 
 
-def _prose(size):
+def prose(size):
     """Texts of different sizes share no line, which would count as moved from one to the other."""
     return b"".join(text(min(MIB, size), size + part) for part in range(max(1, size // MIB)))
 
 
-def _edit_both_ends(file):
+def edit_both_ends(file):
     """Read it, and save it with another first and last line."""
     body, stamp = file.read_bytes(), b"Updated at %020d\n" % time.time_ns()
     works.write(file, stamp + body[len(stamp) : -len(stamp)] + stamp, sync=True)
@@ -53,9 +50,9 @@ def _overwrite(file):
 
 def large(places):
     top, sizes = places.ward("ward").dir, places.sized((32, 2, 8), (1, 1, 1))
-    data, held, edited = _prose(sizes[0] * MIB), top / "memory/held.md", top / "memory/edited.md"
-    works.write(held, _prose(places.sized(sizes[1] * MIB, KIB)))
-    works.write(edited, _prose(places.sized(sizes[2] * MIB, 2 * KIB)))
+    data, held, edited = prose(sizes[0] * MIB), top / "memory/held.md", top / "memory/edited.md"
+    works.write(held, prose(places.sized(sizes[1] * MIB, KIB)))
+    works.write(edited, prose(places.sized(sizes[2] * MIB, 2 * KIB)))
 
     def commit():
         works.write(top / f"memory/big{os.getpid()}.md", data, sync=True)
@@ -63,33 +60,10 @@ def large(places):
     for what, work, times in (
         (f"another file's {sizes[0]} MiB commit", commit, 3),
         (f"a held save over {sizes[1]} MiB, as others wait", partial(_overwrite, held), 12),
-        (f"an edit at both ends of {sizes[2]} MiB", partial(_edit_both_ends, edited), 5),
+        (f"an edit at both ends of {sizes[2]} MiB", partial(edit_both_ends, edited), 5),
     ):
         counts = places.sized((times, 10_000), (1, 50))
         yield reads_during(what, str(top / "MEMORY.md"), work, *counts, 25)
-
-
-def _processor_time(pid):
-    return time.clock_gettime(~pid << 3 | 2)  # the id that clock_getcpuclockid(3) gives
-
-
-def release(places):
-    """The other ward is made and served by the first release, which comes from git's history."""
-    (old := places.scratch / "release").mkdir()
-    archive = subprocess.check_output(["git", "-C", REPO, "archive", _FIRST_RELEASE])
-    subprocess.run(["tar", "-xC", old], input=archive, check=True)
-    fill = partial(populate, files={"memory/edited.md": _prose(8 * MIB)})
-    wards = {"wardfs": places.ward("edited", fill)}
-    wards["old"] = places.ward("old", fill, environment={"PYTHONPATH": str(old)})
-    taken = {name: [] for name in wards}
-    for _, (name, ward) in itertools.product(range(7), wards.items()):
-        before = _processor_time(pid := ward.pid)
-        _edit_both_ends(ward.dir / "memory/edited.md")
-        time.sleep(1)  # for the vault's sync
-        taken[name].append(_processor_time(pid) - before)
-    ratio = statistics.median(taken["wardfs"]) / statistics.median(taken["old"])
-    what, beside = "daemon CPU for that edit", f"{_FIRST_RELEASE} {summary(taken['old'])}"
-    yield line(what, summary(taken["wardfs"]), beside, f"1/{1 / ratio:.1f}", "1/10", ratio <= 0.1)
 
 
 @contextmanager
@@ -164,4 +138,4 @@ def crowd(places):
         yield line(what, ours, f"idle {spelled(idle[name])}", f"{ratio:.2f}", 10, ratio <= 10)
 
 
-ROWS = (large, release, crowd)
+ROWS = (large, crowd)

@@ -18,5 +18,6 @@ def test_every_row_is_measured_and_is_in_the_docs(fuse, need, user):
         return [row[4] for row in rows if len(row) == 6]
 
     documented = targets((REPO / "docs/reference/performance.md").read_text())
-    assert targets(done.stdout) == [each for each in documented if each not in ("flat", "1/10")]
+    on_request = ("flat", "1/10", "1/2")
+    assert targets(done.stdout) == [each for each in documented if each not in on_request]
     assert not [place for place, _ in mountpoint.mounts() if place.is_relative_to(user.base)]
