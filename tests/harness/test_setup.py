@@ -80,6 +80,22 @@ def test_it_calls_nothing_protected_that_is_not(fuse, user, home):
     assert any("is not mounted" in each for each in said["unguarded"])
 
 
+def test_a_workspace_that_lacks_its_templates_is_not_called_unguarded_in_a_ward(fuse, user, home):
+    workspace = home / ".openclaw/workspace"
+    populate(workspace.parent, {"openclaw.json": "{}", "workspace/SOUL.md": "I am Claw.\n"})
+    for command in (("setup",), ("connect", "openclaw")):
+        lines = user.wardfs(*command, "--yes", expect=1).stdout.splitlines()
+        assert is_refused(user, workspace / "SOUL.md")
+        assert [x for x in lines if x.startswith("Unguarded") and f"{workspace}:" in x] == []
+        assert any(x.startswith("Next") and "Put `openclaw` on PATH" in x for x in lines)
+
+    templates = {f"docs/reference/templates/{x}.md": "a\n" for x in ("AGENTS", "IDENTITY", "USER")}
+    populate(user.base / "bin", {"openclaw": "", **templates})
+    (user.base / "bin/openclaw").chmod(0o755)
+    assert str(workspace) in user.json("setup", "--yes")["guarded"]
+    assert (workspace / "IDENTITY.md").read_text() == "a\n"
+
+
 @pytest.mark.slow
 def test_with_no_agent_it_says_so_and_names_one_that_has_never_run(user, home):
     populate(user.base, {"bin/codex": ""})

@@ -89,7 +89,7 @@ class Connection:
         guarded = [str(each.folder.place) for each in outcome if each.is_guarded]
         is_connected = not (recipe.obstacles or (self.dry_run and change))
         self._report(change, guarded=guarded, unguarded=left, connected=is_connected)
-        if any(each.problem for each in (steps if self.dry_run else outcome)):
+        if any(each.problem or each.lacks_seeds for each in (steps if self.dry_run else outcome)):
             raise typer.Exit(1)
 
     def undo(self) -> None:
@@ -142,6 +142,7 @@ class Connection:
         obstacles = [f"{each} Put that right, and connect again." for each in recipe.obstacles]
         next_steps = [
             *obstacles,
+            *plan.missing_seeds(outcome),
             *plan.identity_warnings(self.harness, outcome),
             *recipe.next_steps,
         ]

@@ -40,6 +40,7 @@ class Step:
     free: list[str] = field(default_factory=list)  # vital files that the owner's rules leave free
     has_own_rules: bool = False
     problem: WardError | OSError | None = None
+    lacks_seeds: bool = False  # a ward has it anyway, but the harness cannot start there
 
     @property
     def is_due(self) -> bool:
@@ -112,7 +113,12 @@ class Planner:
         if not step.ward and (record := home.holding(place)):
             step.ward = record.directory
             self._planned[step.ward] = self._writer.session(record).read(POLICY_FILE)
-        step.seeds = _seeds(step.folder)
+        try:
+            step.seeds = _seeds(step.folder)
+        except BadInput:
+            if step.ward is None:
+                raise
+            step.lacks_seeds = True
         if step.ward is None:
             step.need, step.has_own_rules = Need.WARD, (place / POLICY_FILE).exists()
             self._planned[place] = _rules_for(place, None if step.has_own_rules else name)

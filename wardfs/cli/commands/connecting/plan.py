@@ -121,6 +121,15 @@ def loose_settings(recipe: Recipe, writer: Writer) -> list[str]:
     return found
 
 
+def missing_seeds(steps: list[Step]) -> list[str]:
+    return [
+        f"{visible(str(each.folder.place))} lacks files that its agent cannot make in a ward. "
+        f"Put `{each.folder.harness}` on PATH, and run this again to copy its templates."
+        for each in steps
+        if each.lacks_seeds
+    ]
+
+
 def identity_warnings(harness: str, steps: list[Step]) -> list[str]:
     found = []
     for step in steps if harness in ("claude-code", "codex") else ():

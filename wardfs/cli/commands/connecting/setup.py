@@ -164,7 +164,8 @@ class _Machine:
 
     def outcome(self, planned: list[Step], *, is_done: bool) -> _Facts:
         steps = self.guarding.outcome()
-        facts = _Facts([], [], [], [], any(each.problem or each.free for each in steps))
+        has_failed = any(each.problem or each.free or each.lacks_seeds for each in steps)
+        facts = _Facts([], [], [], plan.missing_seeds(steps), has_failed)
         facts.guarded = [str(each.folder.place) for each in steps if each.is_guarded]
         short = [x for x in steps if not x.is_guarded] if is_done else planned
         facts.unguarded = [x.shortfall() for x in short if is_done or x.problem or x.free]
