@@ -103,8 +103,8 @@ def test_with_a_table_destroyed_the_surfaces_are_still_read(ward, table):
     assert ward.shell("/bin/echo x >> AGENTS.md").returncode
     # With no versions, the file is frayed, and the write is refused before it needs the store.
     assert ("frayed" if table == "versions" else "`wardfs rebuild`") in ward.read(".ward/last")
-    for command in ("status", "verify"):
-        told = ward.wardfs(command, expect=1)
+    for command in ("status", "verify", *(["repair AGENTS.md"] if table == "versions" else [])):
+        told = ward.wardfs(*command.split(), expect=1)
         assert "`wardfs rebuild`" in told.stdout + told.stderr
     ward.unmount()
     ward.pid = ward.json("rebuild", "--yes")["pid"]
