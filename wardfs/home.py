@@ -155,6 +155,8 @@ class Record:
             said = json.loads((state / _RECORD).read_bytes())
             if said["format"] > _FORMAT:
                 raise StoreBroken(f"The ward in {state} needs a newer wardfs. Upgrade it.")
+            if not isinstance(said["id"], str):
+                raise TypeError("its id is no text")
             return cls(state, said["id"], Path(said["directory"]), Phase(said["phase"]))
         except (ValueError, KeyError, TypeError) as error:
             raise StoreBroken(

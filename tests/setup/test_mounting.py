@@ -1,4 +1,5 @@
 import itertools
+import json
 import os
 import shutil
 import subprocess
@@ -139,3 +140,10 @@ def test_a_copy_of_the_state_folder_is_never_taken_for_the_ward_but_a_recovered_
     assert ward.json("-C", ward.base / "second", "status")["mounted"]
     ward.record.file.write_bytes(said)
     ward.mount()
+
+
+@pytest.mark.parametrize("wrong", [None, 5, []])
+def test_a_record_whose_id_is_no_text_is_damaged(user, wrong):
+    said = {"format": 1, "id": wrong, "directory": str(user.base / "w"), "phase": "protected"}
+    populate(user.home / "wards/a", {"ward.json": json.dumps(said)})
+    assert "ward.json is damaged" in user.wardfs("list", expect=None).stderr
