@@ -68,13 +68,15 @@ def doubled(changed: Changed) -> str | None:
         return None
     if changed.size + 4 >= 2 * len(before):
         note = before.strip()
-        is_doubled = written.count(note) >= (1 if changed.is_append else 2)
-    else:  # the last of its lines, if they are appended one by one
-        is_doubled = changed.size == 2 * half and _is_first_half_twice(changed, half)
-        note = before[: min(half, _NEAR)] if is_doubled else b""
+        if written.count(note) < (1 if changed.is_append else 2):
+            return None
+    elif changed.size == 2 * half and _is_first_half_twice(changed, half):
+        note = before[: min(half, _NEAR)]  # its lines were appended one by one
+    else:
+        return None
     if len(note) >= _NEAR:  # a line that is cut short would differ from the others
         note = note[:_NEAR].rpartition(b"\n")[0]
-    is_varied = is_doubled and len(set(lines(note))) > 1
+    is_varied = len(set(lines(note))) > 1
     return "puts a second copy of the whole note into it" if is_varied else None
 
 
