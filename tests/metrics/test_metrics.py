@@ -164,9 +164,10 @@ def test_the_server_follows_the_wards_and_outlasts_a_hung_one_and_a_broken_one(w
         ward.wardfs("protect", odd)
         with ward.acting():
             other = home.find(odd)
-        copy, broken = (ward.record.state.with_name(name) for name in ("copy", "broken"))
+        copy, rival, broken = map(ward.record.state.with_name, ("copy", "rival", "broken"))
         populate(broken, {"ward.json": "{"})
-        populate(copy, {"ward.json": ward.record.file.read_text()})
+        populate(copy, {"ward.json": (said := ward.record.file.read_text())})
+        populate(rival, {"ward.json": said.replace(ward.record.id, "rival")})
         with stopped(daemon_pid(other)):
             text = fetched(url)
         assert figures(text) == {"wardfs_wards": 2, "wardfs_wards_unreadable": 1}
@@ -176,7 +177,7 @@ def test_the_server_follows_the_wards_and_outlasts_a_hung_one_and_a_broken_one(w
         found = figures(fetched(url), label)
         away.rename(odd.parent)
         assert (found["wardfs_mounted"], found["wardfs_trouble:moved"]) == (0, 1)
-        for each in (copy, broken):
+        for each in (copy, rival, broken):
             shutil.rmtree(each)
     (told,) = map(json.loads, (ward.base / "metrics.log").read_text().splitlines())
     assert (told["program"], told["ward"]) == ("metrics", label)

@@ -58,7 +58,7 @@ class Asker:
                 ward = replace(ward, troubles=("moved", *ward.troubles))
             if stored is not None and ward.reading:
                 ward = replace(ward, lag=max(0, ward.reading.events - stored.get(record.id, 0)))
-            # A copy of a state folder names the same folder. Prometheus takes a series only once.
+            # Two wards' records may name one folder. Prometheus takes a series only once.
             if ward.directory not in wards or not ward.why_silent:
                 wards[ward.directory] = ward
         return Host(list(wards.values()), len(unreadable), is_connected)
