@@ -8,6 +8,7 @@ import pytest
 REPO = Path(__file__).resolve().parent.parent
 REFERENCE = REPO.parent / "shared" / "reference"
 IS_LONG = bool(os.environ.get("WARDFS_TEST_LONG"))
+FIRST_RELEASE = "a970081"
 
 lengthy = pytest.mark.skipif(not IS_LONG, reason="set WARDFS_TEST_LONG=1 to run it")
 

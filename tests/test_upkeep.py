@@ -5,7 +5,7 @@ import os
 
 import pytest
 
-from tests.wards import SAMPLE, eventually, note, populate
+from tests.wards import APART, SAMPLE, eventually, note, populate
 
 DAY = "memory/2026-03-02.md"
 FACTS = note("fact", 60)
@@ -104,8 +104,7 @@ def test_a_session_that_has_no_leader_in_sight_is_one_tree_too(fuse, user):
     for n in 0 1 2; do rm w/memory/$n.md || true; done
     setsid --wait rm w/memory/3.md || true
     wardfs -C w proposals --json; wardfs unmount w >&2"""
-    apart = ("unshare", "--mount", "--pid", "--fork", "--kill-child", "--mount-proc")
-    done = user.run(*apart, "sh", "-ec", script)
+    done = user.run(*APART, "sh", "-ec", script)
     assert done.returncode == 0, done.stderr
     assert sorted(each["files"] for each in json.loads(done.stdout)) == [1, 3]
 

@@ -16,6 +16,8 @@ from wardfs.testing.user import PATIENCE
 from wardfs.testing.ward import populate  # noqa: F401
 
 BIN = Path(sys.executable).parent
+# Put before a command, it gives that mounts and processes of its own, which end with it.
+APART = ("unshare", "--mount", "--pid", "--fork", "--kill-child", "--mount-proc")
 _AS_THEMSELVES = frozenset({"hook", "mcp"})  # which load no library, or only their own
 _UNWANTED = ("GIT_", "EDITOR", "VISUAL", "FORCE_COLOR", "NO_COLOR", "COLUMNS")
 

@@ -1,7 +1,6 @@
 """The same calls in a ward, behind bindfs and on the plain disk."""
 
 import os
-import statistics
 import subprocess
 import sys
 import time
@@ -9,7 +8,7 @@ from contextlib import suppress
 
 from tests.benchmark import works
 from tests.benchmark.places import KIB, MIB, git, text
-from tests.benchmark.timing import compared, interleaved, line, summary
+from tests.benchmark.timing import compared, fraction, interleaved
 from tests.wards import populate
 
 
@@ -90,9 +89,7 @@ def append(places):
     taken = interleaved(each, places.sized(30, 1), places.sized(20, 2))
     by_git, ours = taken.pop("git"), taken["wardfs"]
     yield compared("append 200 B to a surface, and fsync", taken, "disk", 8)
-    gain = statistics.median(by_git) / statistics.median(ours)
-    beside = f"git add and commit {summary(by_git)}"
-    yield line("the same", summary(ours), beside, f"1/{gain:.1f}", "1/15", gain >= 15)
+    yield fraction("the same", ours, by_git, "git add and commit", 15)
 
 
 def replace(places):

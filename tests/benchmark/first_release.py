@@ -2,23 +2,20 @@
 
 import compileall
 import itertools
-import statistics
 import subprocess
 import time
 from functools import partial
 
 from tests.benchmark import restarts, stalls
 from tests.benchmark.places import MIB
-from tests.benchmark.timing import line, summary
-from tests.shared import REPO
+from tests.benchmark.timing import fraction
+from tests.shared import FIRST_RELEASE, REPO
 from tests.wards import populate
-
-_COMMIT = "a970081"
 
 
 def release(places):
     (old := places.scratch / "release").mkdir()
-    archive = subprocess.check_output(["git", "-C", REPO, "archive", _COMMIT])
+    archive = subprocess.check_output(["git", "-C", REPO, "archive", FIRST_RELEASE])
     subprocess.run(["tar", "-xC", old], input=archive, check=True)
     compileall.compile_dir(old, quiet=1)
 
@@ -39,7 +36,7 @@ def _edit(wards):
         stalls.edit_both_ends(ward.dir / "memory/edited.md")
         time.sleep(1)  # for the vault's sync
         taken[ward].append(_processor_time(pid) - before)
-    return _fraction("daemon CPU for that edit", *taken.values(), _COMMIT, 10)
+    return fraction("daemon CPU for that edit", *taken.values(), FIRST_RELEASE, 10)
 
 
 def _waking(ward, old):
@@ -49,14 +46,9 @@ def _waking(ward, old):
         ours.append(restarts.waking(ward))
         restarts.remount(ward, "0")
         theirs.append(restarts.remount(old, "0"))
-    return _fraction(
-        "that pause, beside the first release", ours, theirs, f"`mount` of {_COMMIT}", 2
+    return fraction(
+        "that pause, beside the first release", ours, theirs, f"`mount` of {FIRST_RELEASE}", 2
     )
-
-
-def _fraction(what, ours, theirs, name, least):
-    gain, beside = statistics.median(theirs) / statistics.median(ours), f"{name} {summary(theirs)}"
-    return line(what, summary(ours), beside, f"1/{gain:.1f}", f"1/{least}", gain >= least)
 
 
 def _processor_time(pid):

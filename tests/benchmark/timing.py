@@ -55,3 +55,9 @@ def compared(work, taken, other, most, ours="wardfs"):
         if name != ours
     )
     return line(work, summary(taken[ours]), beside, f"{ratio:.2f}", f"{most:g}", ratio <= most)
+
+
+def fraction(work, ours, theirs, name, least):
+    """The median of `theirs` must be `least` times that of `ours`."""
+    gain, beside = statistics.median(theirs) / statistics.median(ours), f"{name} {summary(theirs)}"
+    return line(work, summary(ours), beside, f"1/{gain:.1f}", f"1/{least}", gain >= least)

@@ -4,10 +4,8 @@ import subprocess
 
 import pytest
 
-from tests.shared import REPO
+from tests.shared import FIRST_RELEASE, REPO
 from tests.wards import SAMPLE, populate
-
-RELEASE = "a970081"
 
 
 @pytest.fixture
@@ -15,9 +13,9 @@ def old(need, user):
     """The environment in which `wardfs` is that release."""
     need("git")
     (folder := user.base / "old").mkdir()
-    take = f"set -o pipefail; git archive {RELEASE} wardfs coven_threads | tar -x -C {folder}"
+    take = f"set -o pipefail; git archive {FIRST_RELEASE} wardfs coven_threads | tar -x -C {folder}"
     if user.shell(take, cwd=REPO, env={"HOME": str(REPO.home())}).returncode:
-        pytest.skip(f"this checkout's history lacks {RELEASE}")
+        pytest.skip(f"this checkout's history lacks {FIRST_RELEASE}")
     return {"PYTHONPATH": str(folder)}
 
 

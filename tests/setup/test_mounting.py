@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.wards import SAMPLE, eventually, populate
+from tests.wards import APART, SAMPLE, eventually, populate
 from wardfs import home, mountpoint
 from wardfs.testing import daemons
 
@@ -84,8 +84,7 @@ cat w/SOUL.md w/MEMORY.md w/memory/*; stat -c %a w/SOUL.md w/locked w/memory
 def test_a_user_who_is_not_root_can_do_it_all(fuse, user):
     if os.geteuid():
         pytest.skip("every other test here has shown it")
-    apart = ("unshare", "--mount", "--pid", "--fork", "--kill-child", "--mount-proc")
-    done = user.run(*apart, "sh", "-ec", AS_NOBODY, "sh", DAY)
+    done = user.run(*APART, "sh", "-ec", AS_NOBODY, "sh", DAY)
     said = "refused sealed new one two note more second 400 500 500"
     assert (done.returncode, " ".join(done.stdout.split())) == (0, said), done.stderr
 

@@ -15,7 +15,7 @@ from tests.setup.backup.luggage import backed_up, gate_of, own_key, protected, q
 from tests.setup.test_mounting import AS_NOBODY
 from tests.setup.trees import awkward, picture, small_disk
 from tests.shared import REPO
-from tests.wards import SAMPLE, eventually, note
+from tests.wards import APART, SAMPLE, eventually, note
 from wardfs import disk, home
 from wardfs.cli.commands import backup
 from wardfs.cli.session import Session
@@ -92,9 +92,8 @@ def test_another_user_recovers_it_and_it_obeys_only_the_old_key(ward):
         pytest.skip("only root can become another user")
     ward.shell("echo new > skills/new.md")
     ward.wardfs("backup", ward.base / "b.tar")
-    apart = ("unshare", "--mount", "--pid", "--fork", "--kill-child", "--mount-proc")
     script = ELSEWHERE.format(ward.base)
-    done = ward.run(*apart, "sh", "-ec", AS_NOBODY, "sh", script, cwd=ward.base)
+    done = ward.run(*APART, "sh", "-ec", AS_NOBODY, "sh", script, cwd=ward.base)
     said = "1 0 more refused new 65534 lacking 1"
     assert (done.returncode, " ".join(done.stdout.split())) == (0, said), done.stderr
 
